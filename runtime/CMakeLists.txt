@@ -1,0 +1,58 @@
+# LLVM-C cannot list passes, so ask opt: a row for each, with the level that it runs at.
+execute_process(COMMAND ${LLVM_bindir}/opt --print-passes
+  OUTPUT_VARIABLE listing COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX REPLACE "<[^\n]*" "" listing "${listing}")
+string(REPLACE "\n" ";" listing "${listing}")
+set(headings "Module;CGSCC;Function;Loop")
+foreach(line IN LISTS listing)
+  if(line MATCHES "^(Module|CGSCC|Function|Loop)(Nest)? passes")
+    list(FIND headings ${CMAKE_MATCH_1} level)
+  elseif(line MATCHES "^[A-Z]")
+    set(level -1)
+  elseif(line MATCHES "^  (.+)" AND level GREATER -1)
+    list(APPEND rows "{\"${CMAKE_MATCH_1}\", ${level}},")
+  endif()
+endforeach()
+list(REMOVE_DUPLICATES rows)
+list(SORT rows)
+list(JOIN rows "\n" rows)
+file(CONFIGURE OUTPUT pass_table.inc CONTENT "${rows}\n")
+
+file(GLOB sources CONFIGURE_DEPENDS base/*.c service/*.c pool/*.c process/*.c passes/*.c object/*.c)
+add_library(lope SHARED ${sources})
+target_include_directories(lope PUBLIC include PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(lope PRIVATE LOPE_LLVM_MAJOR=${LLVM_major}
+  LOPE_LLVM_VERSION="${LLVM_version}" LOPE_LLVM_BINDIR="${LLVM_bindir}")
+target_link_libraries(lope PRIVATE PkgConfig::libxxhash Threads::Threads m ${CMAKE_DL_LIBS})
+
+file(GLOB sources CONFIGURE_DEPENDS transfer/*.c)
+add_library(lope-transfer SHARED ${sources})
+target_include_directories(lope-transfer PRIVATE .)
+target_link_libraries(lope-transfer PUBLIC lope
+  PRIVATE PkgConfig::libcurl PkgConfig::libarchive PkgConfig::libcrypto)
+
+foreach(library lope lope-transfer)
+  set_target_properties(${library} PROPERTIES SOVERSION 0)
+  lope_place(${library} lib)
+endforeach()
+
+add_library(llvm-c INTERFACE)
+target_include_directories(llvm-c SYSTEM INTERFACE ${LLVM_includedir})
+target_link_directories(llvm-c INTERFACE ${LLVM_libdir})
+target_link_libraries(llvm-c INTERFACE ${LLVM_libs})
+# LLVM 22 deprecates the parser call that 19 has.
+target_compile_options(llvm-c INTERFACE -Wno-deprecated-declarations)
+
+file(GLOB sources CONFIGURE_DEPENDS llvm/*.c)
+add_executable(lope-worker ${sources} pool/wire.c)
+target_include_directories(lope-worker PRIVATE .)
+# LLVM spends much of its time in malloc. mimalloc replaces it by coming first.
+find_library(LOPE_MIMALLOC mimalloc)
+if(LOPE_MIMALLOC AND NOT LOPE_SANITIZE)
+  target_link_libraries(lope-worker PRIVATE -Wl,--no-as-needed ${LOPE_MIMALLOC} -Wl,--as-needed)
+endif()
+target_link_libraries(lope-worker PRIVATE lope llvm-c PkgConfig::libxxhash)
+lope_place(lope-worker lib/lope)
+set_property(TARGET lope-worker APPEND PROPERTY INSTALL_RPATH ${LLVM_libdir})
+
+install(DIRECTORY include/ DESTINATION include)

@@ -1,0 +1,253 @@
+/* Serves requests on descriptor 0 until it closes. This process never generates code or sets an
+ * option, as both leave marks in LLVM's globals: forked children do. */
+#include "worker.h"
+#include "pool/wire.h"
+
+#include <llvm-c/Support.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+static unit slots[SLOT_COUNT];
+static lope_buffer reply;
+
+static void reply_begin(void) {
+  wire_begin(&reply);
+  wire_add_number(&reply, LOPE_OK);
+}
+
+static void reply_send(lope_status status, const lope_error *err) {
+  if (status != LOPE_OK) {
+    wire_begin(&reply);
+    wire_add_number(&reply, status);
+    wire_add_bytes(&reply, text_bytes(err->message));
+  }
+  if (!wire_finish(&reply))
+    _exit(WIRE_EXIT_MEMORY);
+  for (size_t sent = 0; sent < reply.size;) {
+    ssize_t size = send(STDIN_FILENO, reply.data + sent, reply.size - sent, MSG_NOSIGNAL);
+    if (size < 0 && errno != EINTR)
+      _exit(EXIT_FAILURE);
+    sent += size > 0 ? (size_t)size : 0;
+  }
+}
+
+static lope_status reply_add_view(unit *loaded, uint64_t wanted, target machine, lope_error *err) {
+  static lope_buffer value;
+  lope_buffer_clear(&value);
+  lope_status status = view_add(&value, loaded, (view)wanted, machine, err);
+  wire_add_bytes(&reply, lope_buffer_bytes(&value));
+  reply.failed |= value.failed;
+  return status;
+}
+
+/* Returns true in the child. The parent returns once the child has done its work; if the child
+ * fails, the parent dies in the same way, so the runtime has one kind of failure to handle. */
+static bool in_child(void) {
+  pid_t pid = fork();
+  if (pid == 0) {
+    watchdog_start();
+    return true;
+  }
+  int status = 0;
+  while (pid > 0 && waitpid(pid, &status, 0) < 0 && errno == EINTR)
+    continue;
+  if (pid < 0) {
+    perror("fork");
+    _exit(EXIT_FAILURE);
+  }
+  if (WIFSIGNALED(status)) {
+    signal(WTERMSIG(status), SIG_DFL);
+    raise(WTERMSIG(status));
+  }
+  if (status != 0)
+    _exit(WEXITSTATUS(status));
+  return false;
+}
+
+/* A worker sees the same few programs again and again, and verifies each once. */
+static lope_status load_verified(unit *slot, lope_bytes program, lope_error *err) {
+  static uint64_t verified[256];
+  uint64_t hash = XXH3_64bits(program.data, program.size);
+  lope_status status = unit_load(slot, program, err);
+  if (status == LOPE_OK && verified[hash % COUNT_OF(verified)] != hash)
+    status = unit_verify(slot, err);
+  if (status == LOPE_OK)
+    verified[hash % COUNT_OF(verified)] = hash;
+  return status;
+}
+
+static lope_status reach_position(unit **out, wire_reader *request, lope_error *err) {
+  unit *slot = *out = &slots[wire_number(request) % SLOT_COUNT];
+  lope_status status = LOPE_OK;
+  if (wire_number(request))
+    status = load_verified(slot, wire_bytes(request), err);
+  else if (!slot->module)
+    status = lope_fail(err, LOPE_EINVAL, "the slot is empty");
+  for (size_t left = wire_count(request); status == LOPE_OK && left > 0; left--)
+    status = unit_run(slot, wire_bytes(request).data, err);
+  return status;
+}
+
+/* Reads the whole list, whatever happens. */
+static lope_status apply_actions(bool *changed, unit *slot, wire_reader *request, lope_error *err) {
+  lope_status status = LOPE_OK;
+  bool unverified = false;
+  for (size_t left = wire_count(request); left > 0; left--) {
+    const char *action = wire_bytes(request).data;
+    /* Once something has changed, one check at the end is cheaper than one for each action. */
+    unverified = *changed;
+    if (status == LOPE_OK)
+      status = *changed ? unit_run(slot, action, err) : unit_apply(changed, slot, action, err);
+  }
+  return status == LOPE_OK && unverified ? unit_verify(slot, err) : status;
+}
+
+static void serve_step(wire_reader *request, target machine) {
+  lope_error err;
+  unit *slot;
+  bool changed = false;
+  lope_status status = reach_position(&slot, request, &err);
+  if (status == LOPE_OK)
+    status = apply_actions(&changed, slot, request, &err);
+  reply_begin();
+  wire_add_number(&reply, changed);
+  for (size_t left = wire_count(request); status == LOPE_OK && left > 0; left--)
+    status = reply_add_view(slot, wire_number(request), machine, &err);
+  if (status != LOPE_OK)
+    unit_close(slot);
+  reply_send(status, &err);
+}
+
+/* How far the children have come through a probe's candidates. Shared with them. */
+static struct {
+  wire_reader request;
+  size_t left;
+} *probed;
+
+/* Most single passes change nothing, so a child goes on to the next candidate for as long as its
+ * module is untouched, down to the order of its use lists. */
+static void probe_until_changed(unit *slot, uint64_t wanted, uint64_t uses, target machine) {
+  for (bool untouched = true; untouched && probed->left > 0; probed->left--) {
+    lope_error err;
+    bool changed = false;
+    lope_status status = apply_actions(&changed, slot, &probed->request, &err);
+    reply_begin();
+    if (status == LOPE_OK)
+      status = reply_add_view(slot, wanted, machine, &err);
+    reply_send(status, &err);
+    untouched = status == LOPE_OK && !changed && wanted < VIEW_OBJECT &&
+                fingerprint_uses(slot->module) == uses;
+  }
+}
+
+static void serve_probe(wire_reader *request, target machine) {
+  lope_error err;
+  unit *slot;
+  lope_status status = reach_position(&slot, request, &err);
+  reply_begin();
+  reply_send(status, &err);
+  if (status != LOPE_OK) {
+    unit_close(slot);
+    return;
+  }
+  uint64_t wanted = wire_number(request), uses = fingerprint_uses(slot->module);
+  if (!slot->printed)
+    fingerprint_take(&slot->print, slot->module);
+  slot->printed = true;
+  probed->left = wire_count(request);
+  probed->request = *request;
+  while (probed->left > 0) {
+    if (in_child()) {
+      probe_until_changed(slot, wanted, uses, machine);
+      _exit(EXIT_SUCCESS);
+    }
+  }
+}
+
+/* The forceattrs pass reads attributes from a file, here one in memory. */
+static lope_status set_options(lope_bytes options, lope_bytes attributes, lope_error *err) {
+  lope_buffer lines = {0}, argv = {0};
+  lope_buffer_printf(&lines, "lope-worker\n%s", options.data);
+  if (attributes.size > 0) {
+    int file = memfd_create("attributes", 0);
+    if (file < 0 || write(file, attributes.data, attributes.size) != (ssize_t)attributes.size)
+      lines.failed = true;
+    lope_buffer_printf(&lines, "-forceattrs-csv-path=/proc/self/fd/%d\n", file);
+  }
+  char *rest = lines.data;
+  for (char *word; !lines.failed && (word = strtok_r(rest, "\n", &rest));)
+    lope_buffer_add(&argv, (const void *)&word, sizeof word);
+  bool failed = lines.failed || argv.failed;
+  if (!failed && argv.size > sizeof(char *))
+    LLVMParseCommandLineOptions((int)(argv.size / sizeof(char *)), (const char **)argv.data, NULL);
+  lope_buffer_free(&argv);
+  lope_buffer_free(&lines);
+  return failed ? out_of_memory(err) : LOPE_OK;
+}
+
+static void serve_build(wire_reader *request, target machine) {
+  if (!in_child())
+    return;
+  lope_bytes program = wire_bytes(request);
+  lope_bytes options = wire_bytes(request);
+  lope_bytes attributes = wire_bytes(request);
+  lope_bytes pipeline = wire_bytes(request);
+
+  lope_error err;
+  unit loaded = {0};
+  lope_status status = set_options(options, attributes, &err);
+  if (status == LOPE_OK)
+    status = unit_load(&loaded, program, &err);
+  if (status == LOPE_OK && pipeline.size > 0)
+    status = unit_run(&loaded, pipeline.data, &err);
+  if (status == LOPE_OK && pipeline.size > 0)
+    status = unit_verify(&loaded, &err);
+  reply_begin();
+  if (status == LOPE_OK)
+    status = reply_add_view(&loaded, wire_number(request), machine, &err);
+  reply_send(status, &err);
+  _exit(EXIT_SUCCESS);
+}
+
+static void serve(wire_reader *request) {
+  uint64_t operation = wire_number(request);
+  watchdog_set_limit(wire_number(request));
+  target machine;
+  machine.cpu = wire_bytes(request).data;
+  machine.features = wire_bytes(request).data;
+  machine.abi = wire_bytes(request).data;
+  if (operation == OP_STEP)
+    serve_step(request, machine);
+  else if (operation == OP_PROBE)
+    serve_probe(request, machine);
+  else
+    serve_build(request, machine);
+  /* The log need only explain a crash in the next request. */
+  if (lseek(STDERR_FILENO, 0, SEEK_END) > 0 && ftruncate(STDERR_FILENO, 0) != 0)
+    _exit(EXIT_FAILURE);
+}
+
+int main(void) {
+  setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+  probed = mmap(NULL, sizeof *probed, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (probed == MAP_FAILED)
+    return EXIT_FAILURE;
+  target_init();
+  watchdog_start();
+
+  wire_inbox inbox = {0};
+  for (;;) {
+    wire_reader request;
+    wire_progress progress = wire_receive(&request, &inbox, STDIN_FILENO, 0);
+    if (progress == WIRE_BROKEN)
+      _exit(EXIT_SUCCESS);
+    if (progress == WIRE_READY)
+      serve(&request);
+  }
+}

@@ -1,0 +1,126 @@
+/* Loading a module, running passes on it, and checking what they leave. */
+#include "worker.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/IRReader.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+
+/* Without a handler, LLVM exits on the first error. */
+static void note_diagnostic(LLVMDiagnosticInfoRef info, void *diagnostics) {
+  if (LLVMGetDiagInfoSeverity(info) != LLVMDSError)
+    return;
+  char *text = LLVMGetDiagInfoDescription(info);
+  lope_buffer_printf(diagnostics, "%s\n", text);
+  LLVMDisposeMessage(text);
+}
+
+static lope_status adopt_target(unit *loaded, lope_error *err) {
+  loaded->assumed_triple = !*LLVMGetTarget(loaded->module);
+  if (loaded->assumed_triple) {
+    char *host = LLVMGetDefaultTargetTriple();
+    LLVMSetTarget(loaded->module, host);
+    LLVMDisposeMessage(host);
+  }
+  lope_status status = target_for_passes(&loaded->machine, loaded->module, err);
+  if (status == LOPE_OK && !*LLVMGetDataLayoutStr(loaded->module)) {
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(loaded->machine);
+    LLVMSetModuleDataLayout(loaded->module, layout);
+    LLVMDisposeTargetData(layout);
+  }
+  return status;
+}
+
+lope_status unit_load(unit *out, lope_bytes program, lope_error *err) {
+  unit_close(out);
+  out->context = LLVMContextCreate();
+  LLVMContextSetDiagnosticHandler(out->context, note_diagnostic, &out->diagnostics);
+
+  char *why = NULL;
+  /* The parser consumes the buffer even when it fails. */
+  LLVMMemoryBufferRef bytes =
+      LLVMCreateMemoryBufferWithMemoryRange(program.data, program.size, "-", true);
+  lope_status status;
+  if (LLVMParseIRInContext(out->context, bytes, &out->module, &why))
+    status = lope_fail(err, LOPE_EPARSE, "%s", why + strspn(why, "-: "));
+  else
+    status = adopt_target(out, err);
+  LLVMDisposeMessage(why);
+  if (status != LOPE_OK)
+    unit_close(out);
+  return status;
+}
+
+void unit_close(unit *loaded) {
+  if (loaded->context)
+    LLVMContextDispose(loaded->context); /* And its module. */
+  lope_buffer_free(&loaded->print.functions);
+  lope_buffer_free(&loaded->diagnostics);
+  *loaded = (unit){0};
+}
+
+lope_status unit_verify(unit *loaded, lope_error *err) {
+  char *why = NULL;
+  lope_status status = LOPE_OK;
+  if (LLVMVerifyModule(loaded->module, LLVMReturnStatusAction, &why))
+    status = lope_fail(err, LOPE_EINVALID_IR, "the IR is invalid: %s", why);
+  LLVMDisposeMessage(why);
+  return status;
+}
+
+lope_status unit_run(unit *loaded, const char *pipeline, lope_error *err) {
+  static LLVMPassBuilderOptionsRef options;
+  if (!options)
+    options = LLVMCreatePassBuilderOptions();
+  loaded->printed = false;
+  LLVMErrorRef failure = LLVMRunPasses(loaded->module, pipeline, loaded->machine, options);
+  if (failure) {
+    char *why = LLVMGetErrorMessage(failure);
+    lope_fail(err, LOPE_EINVAL, "%s", why);
+    LLVMDisposeErrorMessage(why);
+    return LOPE_EINVAL;
+  }
+  if (loaded->diagnostics.size > 0)
+    return lope_fail(err, LOPE_ECRASH, "%s", loaded->diagnostics.data);
+  return LOPE_OK;
+}
+
+static lope_status verify_changes(bool *changed, unit *loaded, const fingerprint *before,
+                                  lope_error *err) {
+  const fingerprint *after = &loaded->print;
+  if (before->globals != after->globals || before->functions.size != after->functions.size) {
+    *changed = true;
+    return unit_verify(loaded, err);
+  }
+  /* Equal globals mean the same functions in the same order. */
+  const function_print *old = (const void *)before->functions.data;
+  const function_print *new = (const void *)after->functions.data;
+  for (size_t i = 0; i < after->functions.size / sizeof *new; i++) {
+    if (old[i].hash == new[i].hash)
+      continue;
+    *changed = true;
+    if (LLVMIsDeclaration(new[i].function) ||
+        LLVMVerifyFunction(new[i].function, LLVMReturnStatusAction))
+      return unit_verify(loaded, err); /* Only this call gives the reason. */
+  }
+  return LOPE_OK;
+}
+
+lope_status unit_apply(bool *changed, unit *loaded, const char *pipeline, lope_error *err) {
+  if (!loaded->printed)
+    fingerprint_take(&loaded->print, loaded->module);
+  lope_status status = unit_run(loaded, pipeline, err);
+  if (status != LOPE_OK)
+    return status;
+
+  fingerprint before = loaded->print;
+  loaded->print = (fingerprint){0};
+  fingerprint_take(&loaded->print, loaded->module);
+  loaded->printed = true;
+  if (before.functions.failed || loaded->print.functions.failed)
+    status = out_of_memory(err);
+  else
+    status = verify_changes(changed, loaded, &before, err);
+  lope_buffer_free(&before.functions);
+  return status;
+}

@@ -1,0 +1,82 @@
+/* lope-worker: the only program that links LLVM. passes/protocol.h is its contract. */
+#ifndef LOPE_WORKER_H
+#define LOPE_WORKER_H
+
+#include "base/util.h"
+#include "passes/protocol.h"
+
+#include <llvm-c/Core.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm/Config/llvm-config.h>
+
+#define EACH_FUNCTION(f, module)                                                                   \
+  for (LLVMValueRef f = LLVMGetFirstFunction(module); f; (f) = LLVMGetNextFunction(f))
+#define EACH_BLOCK(b, function)                                                                    \
+  for (LLVMBasicBlockRef b = LLVMGetFirstBasicBlock(function); b; (b) = LLVMGetNextBasicBlock(b))
+#define EACH_INSTRUCTION(i, block)                                                                 \
+  for (LLVMValueRef i = LLVMGetFirstInstruction(block); i; (i) = LLVMGetNextInstruction(i))
+
+typedef struct {
+  LLVMValueRef function;
+  uint64_t hash;
+} function_print;
+
+/* Hashes of everything in a module that a pass can change. They are made of addresses, so they
+ * compare only with earlier prints of the same module. */
+typedef struct {
+  uint64_t globals;      /* All but the bodies and attributes of functions. */
+  lope_buffer functions; /* A function_print for each, in order. */
+  int64_t instructions;
+} fingerprint;
+
+/* A module in a context of its own: memory that passes leave in a context goes with it. */
+typedef struct {
+  LLVMContextRef context;
+  LLVMModuleRef module;
+  LLVMTargetMachineRef machine; /* For passes. Borrowed from target.c. */
+  bool assumed_triple;
+  bool printed; /* Whether `print` is current. */
+  fingerprint print;
+  lope_buffer diagnostics; /* Errors that LLVM reported through the context. */
+} unit;
+
+typedef struct {
+  const char *cpu, *features, *abi;
+} target;
+
+/* unit.c */
+lope_status unit_load(unit *out, lope_bytes program, lope_error *err);
+void unit_close(unit *loaded);
+lope_status unit_verify(unit *loaded, lope_error *err);
+/* Runs a pipeline and checks nothing. */
+lope_status unit_run(unit *loaded, const char *pipeline, lope_error *err);
+/* Runs a pipeline, sets `changed` if it did anything, and verifies what it changed. */
+lope_status unit_apply(bool *changed, unit *loaded, const char *pipeline, lope_error *err);
+
+/* fingerprint.c */
+void fingerprint_take(fingerprint *out, LLVMModuleRef module);
+/* The order of use lists, which steers later passes though it is no part of the program. */
+uint64_t fingerprint_uses(LLVMModuleRef module);
+
+/* target.c */
+void target_init(void);
+lope_status target_for_passes(LLVMTargetMachineRef *out, LLVMModuleRef module, lope_error *err);
+const char *target_relocation_model(LLVMModuleRef module);
+/* Changes the module. */
+lope_status target_emit(lope_buffer *out, unit *loaded, target wanted, LLVMCodeGenFileType type,
+                        lope_error *err);
+/* The value of an integer module flag; 0 when absent. */
+uint64_t module_flag(LLVMModuleRef module, const char *name);
+
+/* features.c */
+void features_inst_count(int64_t out[INST_COUNT_LENGTH], LLVMModuleRef module);
+void features_autophase(int64_t out[AUTOPHASE_LENGTH], LLVMModuleRef module);
+
+/* view.c */
+lope_status view_add(lope_buffer *out, unit *loaded, view wanted, target machine, lope_error *err);
+
+/* watchdog.c: exits with WIRE_EXIT_MEMORY once this process passes the limit. */
+void watchdog_start(void);
+void watchdog_set_limit(uint64_t bytes);
+
+#endif

@@ -1,0 +1,34 @@
+/* What the runtime asks of lope-worker. A worker keeps modules in numbered slots and decides
+ * nothing: the runtime remembers what each slot holds.
+ *
+ * A request is: operation, memory limit, CPU, features, ABI, and then
+ *
+ *   OP_STEP   position, actions, views         one reply: changed, a value for each view
+ *   OP_PROBE  position, view, lists of actions one empty reply, then one for each list: a value
+ *   OP_BUILD  program, options, attributes, pipeline, view         one reply: a value
+ *
+ * A position is: slot, whether to load, the program if so, and actions to replay. Lists start with
+ * their length, and options are joined by newlines. Every reply starts with a lope_status, and
+ * after a failure holds only a message. */
+#ifndef LOPE_PROTOCOL_H
+#define LOPE_PROTOCOL_H
+
+enum { OP_STEP, OP_PROBE, OP_BUILD };
+
+enum { SLOT_COUNT = 32, INST_COUNT_LENGTH = 70, AUTOPHASE_LENGTH = 56 };
+
+/* What a worker can tell of a module. Those from VIEW_OBJECT on generate code, which changes the
+ * module and latches options, so only a forked child computes them and OP_STEP cannot. */
+typedef enum {
+  VIEW_IR,
+  VIEW_BITCODE,
+  VIEW_COUNT,
+  VIEW_INST_COUNT,
+  VIEW_AUTOPHASE,
+  VIEW_SUMMARY,
+  VIEW_OBJECT,
+  VIEW_LOWERED_OBJECT, /* After the fewest passes that let code generation succeed. */
+  VIEW_ASSEMBLY,
+} view;
+
+#endif
