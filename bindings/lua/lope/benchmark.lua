@@ -1,0 +1,226 @@
+--- A benchmark is a program's sources and flags, and perhaps a way to run it.
+local Uri = require("lope.uri")
+local check = require("lope.util.check")
+local compiler_flags = require("lope.compiler_flags")
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local lists = require("lope.util.lists")
+local text = require("lope.util.text")
+
+---@class lope.BenchmarkOptions
+---@field sources string|string[] C, C++, CUDA, .ll or .bc files.
+---@field flags string|string[]|nil
+---@field run string|string[]|nil How to run the built program, "{}" standing for it.
+---@field directory string? Where paths start from; the working directory by default.
+
+---@class lope.Benchmark
+---@field uri string
+---@field name string Short, for people.
+---@field sources string[] As the user spelt them.
+---@field flags string[]
+---@field directory string
+---@field run string|string[]|nil
+---@field cannot_run string? Why there is no run command.
+---@field run_files table<string, string>? Written to a fresh folder, in which the program then runs.
+---@field outputs string[]? Files that a run leaves there, to be compared.
+---@field ignore_stdout boolean?
+---@field expected string? What a correct run prints.
+---@field prepare function? Called before the first run.
+---@field text string? The source itself, where it is generated rather than a file.
+---@field language string? That of `text`, as clang's -x names it.
+---@field in_dataset boolean?
+local Benchmark = {}
+Benchmark.__index = Benchmark
+
+Benchmark.DEFAULT = "benchmark://starter-v0/interpreter"
+
+local languages = { c = "c", i = "c", ll = "ir", bc = "ir", cu = "cuda", cl = "cl" }
+for suffix in ("cc cpp cxx c++ C ii"):gmatch("%S+") do
+  languages[suffix] = "c++"
+end
+
+--- The language that a file's name implies.
+---@param path string
+---@return string?
+function Benchmark.language_of(path)
+  return languages[path:match("%.([^./]+)$")]
+end
+
+---@param value string|string[]|nil
+---@return string[]
+local function as_words(value)
+  if type(value) == "string" then
+    return errors.expect(text.split_command(value))
+  end
+  return lists.join(value or {})
+end
+
+local function check_source(source, directory, flags)
+  local path = fs.absolute(source, directory)
+  local file, why = io.open(path, "rb")
+  local first
+  if file then
+    first, why = file:read(1)
+    file:close()
+  end
+  if not first then
+    errors.fail("cannot read '%s': %s", source, why and why:match("([^:]*)$"):gsub("^ ", "") or "it is empty")
+  elseif not Benchmark.language_of(source) and not compiler_flags.find(flags, { "%-x" }) then
+    errors.fail("'%s' is not a .c, .cpp, .cu, .ll or .bc file; name its language with -x", source)
+  end
+end
+
+local function uri_of(sources, flags, directory)
+  local uri = Uri.parse("file://")
+  uri.path = Uri.escape(fs.absolute(sources[1], directory), "[%%?#%c]")
+  for i = 2, #sources do
+    uri:add("source", fs.absolute(sources[i], directory))
+  end
+  for _, flag in ipairs(flags) do
+    uri:add("flag", flag)
+  end
+  if compiler_flags.find(flags, { "%-[Ii]" }) then
+    uri:add("directory", directory)
+  end
+  return tostring(uri)
+end
+
+---@param options lope.BenchmarkOptions
+---@return lope.Benchmark
+function Benchmark.new(options)
+  check.fields(options, {
+    sources = "string|strings",
+    flags = "string|strings?",
+    run = "string|strings?",
+    directory = "string?",
+  }, "lope.benchmark")
+  local directory, flags = fs.absolute(options.directory or "."), as_words(options.flags)
+  local given = type(options.sources) == "string" and { options.sources } or options.sources
+  local sources = lists.map(given --[[@as string[] ]], function(source)
+    source = fs.expand_home(source)
+    check_source(source, directory, flags)
+    return source:find("^[-@]") and "./" .. source or source -- Or a compiler takes it for a flag.
+  end)
+  if #sources == 0 then
+    errors.misuse("lope.benchmark: 'sources' is empty")
+  end
+  return setmetatable({
+    uri = uri_of(sources, flags, directory),
+    name = table.concat(lists.map(sources, fs.name), "+"),
+    sources = sources,
+    flags = flags,
+    directory = directory,
+    run = options.run,
+    cannot_run = not options.run and "no run command was given" or nil,
+  }, Benchmark)
+end
+
+--- A dataset's member, from the fields of lope.Benchmark.
+---@param fields table
+---@return lope.Benchmark
+function Benchmark.member(fields)
+  local defaults = { name = fields.uri:match("://(.*)"), sources = {}, flags = {}, directory = "/" }
+  defaults.cannot_run = not fields.run and "its dataset gives no run command" or nil
+  return setmetatable(lists.merge(defaults, fields, { in_dataset = true }), Benchmark)
+end
+
+--- A copy with more flags, or another run command.
+---@param flags string[]
+---@param run string|string[]|nil
+---@return lope.Benchmark
+function Benchmark:with(flags, run)
+  local copy, uri = setmetatable(lists.merge(self), Benchmark), Uri.parse(self.uri)
+  for _, flag in ipairs(flags) do
+    uri:add("flag", flag)
+  end
+  copy.uri, copy.flags = tostring(uri), lists.join(self.flags, flags)
+  if run then
+    copy.run, copy.cannot_run = run, nil
+  end
+  if run or #flags > 0 then
+    copy.expected = nil
+  end
+  return copy
+end
+
+--- A URI may come from a stranger's states file, so its flags are held to the harmless ones.
+---@param uri lope.Uri
+---@return string[]
+local function flags_of(uri)
+  local flags = uri.query.flag or {}
+  local harmful = compiler_flags.first_harmful(flags, function()
+    return true
+  end)
+  if harmful then
+    errors.fail("the flag '%s' is not accepted inside a URI; use lope.benchmark{ flags = }", harmful)
+  end
+  return flags
+end
+
+--- Whether a name that a user gave is a path rather than a URI.
+---@param name string
+---@return boolean
+function Benchmark.is_path(name)
+  return not name:find("^%a[%w+.-]*://")
+    and (fs.kind(name) == "file" or Benchmark.language_of(name) ~= nil or name:find("^[.~]*/") ~= nil)
+end
+
+---@param given string|lope.Benchmark|lope.BenchmarkOptions A URI, a path or a benchmark.
+---@return lope.Benchmark
+function Benchmark.resolve(given)
+  if getmetatable(given) == Benchmark then
+    return given --[[@as lope.Benchmark]]
+  elseif type(given) ~= "string" then
+    return Benchmark.new(given --[[@as lope.BenchmarkOptions]])
+  elseif Benchmark.is_path(given) then
+    return Benchmark.new({ sources = given })
+  end
+  local uri = Uri.parse(given)
+  if uri.scheme == "file" then
+    return Benchmark.new({
+      sources = lists.join({ Uri.unescape(uri.dataset .. uri.path) }, uri.query.source or {}),
+      flags = flags_of(uri),
+      directory = (uri.query.directory or {})[1],
+    })
+  end
+  local member = require("lope.datasets").benchmark(uri)
+  return uri.query.flag and member:with(flags_of(uri)) or member
+end
+
+--- Whether any source is in this language.
+---@param language string
+---@return boolean
+function Benchmark:has(language)
+  return self.language == language or lists.index(lists.map(self.sources, Benchmark.language_of))[language] ~= nil
+end
+
+--- Adds a step that compiles each source, and returns the temporary files that they make.
+---@param recipe lope.Recipe
+---@param command string[] The compiler and its flags.
+---@param suffix string
+---@return string[]
+function Benchmark:compile_each(recipe, command, suffix)
+  local made = {}
+  for i = 1, self.text and 1 or #self.sources do
+    made[i] = recipe.temporary(("unit%d%s"):format(i, suffix))
+    local step = recipe:add(command, self:input_words(recipe, i), { "-o", made[i] })
+    step.input = self.text and "source" or nil
+  end
+  return made
+end
+
+--- The words that name a source to a compiler. Generated text comes on standard input, so that no
+--- scratch path becomes part of the object.
+---@param recipe lope.Recipe
+---@param index integer
+---@return string[]
+function Benchmark:input_words(recipe, index)
+  recipe.files.source = self.text
+  return self.text and { "-x", self.language, "-" } or { self.sources[index] }
+end
+
+function Benchmark:__tostring()
+  return self.uri
+end
+
+return Benchmark

@@ -1,0 +1,118 @@
+--- The `lope` command: runs a script, a subcommand or the REPL, and turns errors into exit statuses.
+local core = require("lope.core")
+local errors = require("lope.util.errors")
+
+local cli = {}
+
+local USAGE = [[
+Lope is a compiler you can script.
+
+Usage:
+  lope                      explore in the REPL
+  lope SCRIPT.lua [ARGS]    run a script
+  lope -e CODE              run a line of Lua
+  lope COMMAND [ARGS]       see lope COMMAND --help
+
+Commands:
+  tune        make a program smaller or faster than the compiler's default does
+  cc          compile with the recipes that `tune --project` found
+  datasets    list, add, install, remove and pack sets of benchmarks
+  validate    replay saved states and check their rewards
+  experiment  run tuners on benchmarks, here or on a cluster
+  report      summarise experiments and saved states
+  info        print versions, environments, spaces and tuners
+]]
+
+local COMMANDS = { "tune", "cc", "datasets", "validate", "experiment", "report", "info" }
+
+--- An argument parser whose errors are misuse.
+---@param name string
+---@param description string
+---@return any
+function cli.parser(name, description)
+  local parser = require("argparse")("lope " .. name, description):help_max_width(100):usage_max_width(100)
+  function parser.error(_, message)
+    errors.misuse("%s; see lope %s --help", message, name)
+  end
+  return parser
+end
+
+--- A converter for an option that takes a number.
+---@param option string
+---@param expected string As lope.util.check names types.
+---@return fun(word: string): number?, string?
+function cli.number(option, expected)
+  return function(word)
+    local value = tonumber(word) or word
+    local fault = require("lope.util.check").fault(value, expected)
+    return not fault and (expected ~= "positive" and math.tointeger(value) or value) --[[@as number]] or nil,
+      fault and option .. " " .. fault
+  end
+end
+
+--- Scripts see `lope` and `arg` as globals.
+local function run_chunk(chunk, name, arguments)
+  _G.lope, _G.arg = require("lope"), table.move(arguments, 1, #arguments, 1, { [-1] = core.prefix .. "/bin/lope", [0] = name })
+  chunk(table.unpack(arguments))
+end
+
+---@param argv string[]
+---@return integer?
+local function dispatch(argv)
+  local first, rest = argv[1], table.move(argv, 2, #argv, 1, {})
+  for _, name in ipairs(COMMANDS) do
+    if first == name then
+      return assert(loadfile(("%s/share/lope/commands/%s.lua"):format(core.prefix, name)))()(rest)
+    end
+  end
+  if not first then
+    return require("lope.repl").run()
+  elseif first == "--help" or first == "-h" or first == "help" then
+    io.write(USAGE)
+  elseif first == "--version" then
+    print("lope " .. core.version)
+  elseif first == "-e" then
+    local code = table.remove(rest, 1) or errors.misuse("-e needs a line of Lua")
+    run_chunk(errors.expect(load(code, "=(command line)", "t")), "-e", rest)
+  elseif first:find("^%-.") then
+    errors.misuse("unknown option '%s'; see lope --help", first)
+  else
+    local fs, text = require("lope.util.fs"), require("lope.util.text")
+    if first ~= "-" and not fs.kind(first) and not first:find("[./]") then
+      require("lope.util.check").unknown("command", first, COMMANDS)
+    elseif require("lope.benchmark").language_of(first) then
+      errors.misuse("'%s' is not a Lua script; did you mean lope tune %s?", first, text.quote(first))
+    end
+    run_chunk(text.load(first == "-" and io.read("a") or fs.read(first), first), first, rest)
+  end
+  return 0
+end
+
+--- An error that Lope did not raise on purpose keeps its traceback.
+local function explain(message)
+  if message == "interrupted" or errors.status(message) then
+    return message
+  end
+  return (debug.traceback(tostring(message), 2):gsub("\n[^\n]*lope/cli%.lua.*", ""))
+end
+
+---@param argv string[]
+---@return integer status
+function cli.main(argv)
+  core.on_signal("raise")
+  local ok, result = xpcall(dispatch, explain, argv)
+  debug.sethook()
+  if not ok and result ~= "interrupted" then
+    io.stdout:flush()
+    io.stderr:write("lope: ", result, "\n")
+  end
+  if core.signal() then
+    return 128 + core.signal()
+  elseif ok and not io.stdout:flush() then
+    io.stderr:write("lope: cannot write to standard output\n")
+    return 1
+  end
+  return ok and (result or 0) or errors.status(result) or 1
+end
+
+return cli

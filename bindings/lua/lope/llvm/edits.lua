@@ -1,0 +1,226 @@
+--- The llvm environment's parameters: edits to clang's own pipeline and to code generation.
+---
+---   drop:gvn  drop:instcombine#3    leave out a pass, everywhere or once
+---   early:gvn-hoist  late:sink      insert a pass at one of knobs.places
+---   finish:mergefunc                end with a module pass
+---   opt:-inline-threshold           an option of the optimiser
+---   codegen:-regalloc               an option of the code generator
+---   all:frame-pointer               an attribute for every function
+---   fn:frame-pointer:main           the opposite of that, for one function
+local cache = require("lope.util.cache")
+local compiler_flags = require("lope.compiler_flags")
+local knobs = require("lope.llvm.knobs")
+local lists = require("lope.util.lists")
+local parameters = require("lope.parameters")
+local process = require("lope.process")
+local text = require("lope.util.text")
+local tools = require("lope.llvm.tools")
+
+local edits = {}
+
+--- Calls `change` on each pass of a pipeline, with its name and its "name#occurrence".
+---@param pipeline string
+---@param change fun(pass: string, name: string, occurrence: string): string?
+---@return string
+local function each_pass(pipeline, change)
+  local seen = {}
+  return (pipeline:gsub("[^(),]+", function(pass)
+    local name = pass:match("^[^<]*")
+    seen[name] = (seen[name] or 0) + 1
+    return change(pass, name, name .. "#" .. seen[name])
+  end))
+end
+
+--- LLVM-C ignores an option that it does not know, so stock clang is asked which it rejects.
+---@return table<string, integer> rejected Names, and "name=value"s.
+local function rejected_options()
+  local argv, clang = text.words("-fsyntax-only -x c /dev/null"), tools.find("clang")
+  for _, option in ipairs(lists.join(knobs.optimiser, knobs.codegen)) do
+    for _, value in ipairs(option.values) do
+      table.move({ "-mllvm", option.name .. "=" .. value }, 1, 2, #argv + 1, argv)
+    end
+  end
+  local key = cache.identity(clang) .. table.concat(argv)
+  local complaints = cache.get(key)
+  if not complaints then
+    complaints = process.run(lists.join({ clang }, argv), { timeout = 60 }).stderr
+    cache.put(key, complaints)
+  end
+  local rejected = {}
+  for option in complaints:gmatch("Unknown command line argument '([^']*)'") do
+    rejected[option] = 1
+  end
+  for name, value in complaints:gmatch("for the %-*(%-%S+) option: [^\n']*'([^']*)'") do
+    rejected[name .. "=" .. value] = 1
+  end
+  return rejected
+end
+
+--- The attributes file has no way to quote a name.
+local function is_plain(name)
+  return name:find("^[%w_.$]+$") ~= nil
+end
+
+local function add_traits(add, family, flags, functions)
+  for _, trait in ipairs(knobs.traits) do
+    if (trait.targets or family) == family and not compiler_flags.find(flags, trait.unless or {}) then
+      if not trait.callee then
+        add("all:" .. trait.name)
+      end
+      for _, defined in ipairs(functions) do
+        local has = defined.traits
+        local free = not (has.noinline or has.alwaysinline) and defined.uses > 0 and has.internal
+        if is_plain(defined.name) and not has.optnone and not has.naked and (free or not trait.callee) then
+          local parameter = add(("fn:%s:%s"):format(trait.name, defined.name))
+          parameter.trait, parameter.part = trait.name, not trait.callee and defined.name or nil
+        end
+      end
+    end
+  end
+end
+
+--- The edits that suit a compiler and a module.
+---@param driver table As Program.ask_driver gives it.
+---@param flags string[] The user's.
+---@param functions table[] As in lope.ModuleSummary.
+---@param rejected table<string, integer>
+---@return lope.Parameter[]
+local function list_edits(driver, flags, functions, rejected)
+  local list, family = {}, knobs.family(driver.triple)
+  local function add(name, values)
+    list[#list + 1] = { name = name, kind = "enum", values = values or { false, true } }
+    list[#list].default = list[#list].values[1]
+    return list[#list]
+  end
+
+  local occurrences, present = {}, {}
+  each_pass(driver.pipeline, function(_, name, occurrence)
+    present[occurrence] = true
+    occurrences[#occurrences + 1] = knobs.droppable[name] and { name, occurrence } or nil
+  end)
+  for _, found in ipairs(occurrences) do
+    local _ = found[2]:find("#1$") and add("drop:" .. found[1])
+    local _ = present[found[1] .. "#2"] and add("drop:" .. found[2])
+  end
+  for _, place in ipairs(knobs.places) do
+    for _, pass in ipairs((not place.after or present[place.after]) and knobs.insertable or {}) do
+      add(place.name .. ":" .. pass[1])
+    end
+  end
+  for _, pass in ipairs(knobs.finishers) do
+    add("finish:" .. pass[1])
+  end
+
+  local fixed = lists.index(lists.map(driver.options, function(option)
+    return option:match("^%-*(%-[^=]*)")
+  end))
+  for _, stage in ipairs({ { "opt:", knobs.optimiser }, { "codegen:", knobs.codegen } }) do
+    for _, option in ipairs(stage[2]) do
+      local values = lists.map(option.values, function(value)
+        return not rejected[option.name .. "=" .. value] and value
+      end)
+      if #values > 0 and not fixed[option.name] and (option.targets or family) == family then
+        add(stage[1] .. option.name, lists.join({ "unset" }, values))
+      end
+    end
+  end
+  add_traits(add, family, flags, functions)
+  return list
+end
+
+---@param program lope.Program
+---@return lope.Parameters
+function edits.parameters(program)
+  local driver = program:driver()
+  local space = parameters.new(list_edits(driver, program.flags, program.summary.functions, rejected_options()))
+  local trained = require("lope.llvm.priors")
+  trained = trained[knobs.family(driver.triple)] or trained.other
+  space.priors = trained.weights
+  space.portfolio = lists.map(trained.portfolio, function(listed)
+    local configuration = space:configuration()
+    for name, value in listed:gmatch("([^%s=]+)=?(%S*)") do
+      value = value == "" or value
+      configuration[name] = not space:fault({ [name] = value }) and value or nil
+    end
+    return configuration
+  end)
+  return space
+end
+
+--- Why a configuration from a file is not one of ours; nil if it is. It runs no compiler.
+---@param configuration table
+---@param driver table
+---@param flags string[]
+---@param functions table[]
+---@return string?
+function edits.fault(configuration, driver, flags, functions)
+  return parameters.new(list_edits(driver, flags, functions, {})):fault(configuration)
+end
+
+local function chosen_options(configuration, prefix)
+  local options = {}
+  for name, value in pairs(configuration) do
+    options[#options + 1] = name:sub(1, #prefix) == prefix and name:sub(#prefix + 1) .. "=" .. value or nil
+  end
+  table.sort(options)
+  return options
+end
+
+local function chosen_passes(configuration, place, passes)
+  return table.concat(lists.map(passes, function(pass)
+    return configuration[place .. ":" .. pass[1]] and (pass[2] or pass[1])
+  end), ",")
+end
+
+local function apply_traits(configuration, functions, early, late)
+  local used = {}
+  for name in pairs(configuration) do
+    used[name:match("^fn:([^:]*)") or name:match("^all:(.*)") or ""] = true
+  end
+  for _, trait in ipairs(knobs.traits) do
+    local stage, all = trait.early and early or late, configuration["all:" .. trait.name] or false
+    for _, defined in ipairs(used[trait.name] and functions or {}) do
+      local name = defined.name
+      local wanted = all ~= (configuration[("fn:%s:%s"):format(trait.name, name)] or false)
+      local clash = trait.name == "noinline" and configuration["fn:inline:" .. name]
+      if wanted and not clash and is_plain(name) and not defined.traits.naked then
+        stage.attributes[#stage.attributes + 1] = trait.add and name .. "," .. trait.add
+        stage.options[#stage.options + 1] = trait.remove and ("-force-remove-attribute=%s:%s"):format(name, trait.remove)
+      end
+    end
+  end
+end
+
+--- How to build a configuration.
+---@param configuration lope.Configuration
+---@param driver table
+---@param functions table[]
+---@return lope.Plan
+function edits.plan(configuration, driver, functions)
+  local inserted = {}
+  for _, place in ipairs(knobs.places) do
+    inserted[place.after or "late"] = chosen_passes(configuration, place.name, knobs.insertable)
+  end
+  local pipeline = each_pass(driver.pipeline, function(pass, name, occurrence)
+    local dropped = configuration["drop:" .. name] or configuration["drop:" .. occurrence]
+    local more = inserted[occurrence] or ""
+    return (dropped and knobs.droppable[name] or pass) .. (more ~= "" and "," .. more or "")
+  end)
+
+  -- LLVM-C writes bitcode without the order of use lists, so opt is told to do the same.
+  local common = lists.join({ "-preserve-bc-uselistorder=false" }, driver.options)
+  local early = { passes = pipeline, options = lists.join(common, chosen_options(configuration, "opt:")), attributes = {} }
+  local late = { options = lists.join(common), attributes = {} }
+  apply_traits(configuration, functions, early, late)
+  local finishers = chosen_passes(configuration, "finish", knobs.finishers)
+  late.passes = table.concat(lists.map({
+    (#late.attributes > 0 or #late.options > #common) and "forceattrs" or "",
+    inserted.late ~= "" and "function(" .. inserted.late .. ")" or "",
+    finishers,
+  }, function(part)
+    return part ~= "" and part
+  end), ",")
+  return { early, late.passes ~= "" and late or nil, codegen = chosen_options(configuration, "codegen:") }
+end
+
+return edits

@@ -1,0 +1,97 @@
+--- The llvm environment's compiler: liblope's sessions, with the spaces that they offer.
+local Program = require("lope.llvm.program")
+local Session = require("lope.llvm.session")
+local commandline = require("lope.llvm.commandline")
+local core = require("lope.core")
+local errors = require("lope.util.errors")
+local features = require("lope.llvm.features")
+local lists = require("lope.util.lists")
+local made_in_lua = require("lope.llvm.observations")
+
+local llvm = {}
+
+llvm.OPTIONS = { time_limit = "positive?", memory_limit = "count?", level = "string?" }
+
+--- A runtime, with its spaces as Lua wants them.
+---@class lope.LlvmService
+---@field runtime lope.Runtime
+---@field action_spaces table[]
+---@field observations lope.ObservationSpace[]
+---@field indices table<string, integer> Where each of the runtime's observations is in its list.
+---@field legacy table<string, string>
+
+--- Environments with the same number of jobs share workers and caches.
+---@type table<integer, lope.LlvmService>
+local services = {}
+
+---@param jobs integer
+---@return lope.LlvmService
+function llvm.service(jobs)
+  if services[jobs] then
+    return services[jobs]
+  end
+  local runtime = errors.expect(core.runtime(jobs))
+  local action_spaces, observations = runtime:spaces()
+  local legacy = {}
+  for _, space in ipairs(action_spaces) do
+    for _, action in ipairs(space) do
+      action.text = core.pipeline(action.text) or "no-op-module" -- Not a pass of this LLVM.
+      legacy[action.name] = space.name == "PassesAll" and action.text or nil
+    end
+  end
+  for _, space in ipairs(observations) do
+    space.shape, space.length, space.labels = { space.length }, nil, features.labels[space.name]
+  end
+  services[jobs] = {
+    runtime = runtime,
+    action_spaces = action_spaces,
+    observations = observations,
+    indices = lists.index(lists.pluck(observations, "name")),
+    legacy = legacy,
+  }
+  return services[jobs]
+end
+
+--- By level, then by benchmark. A benchmark is compiled once for as long as somebody holds it.
+local programs = { ["-Oz"] = setmetatable({}, { __mode = "k" }), ["-O3"] = setmetatable({}, { __mode = "k" }) }
+
+---@param options table
+---@return lope.Compiler
+function llvm.compiler(options)
+  local service, level = llvm.service(options.jobs), options.level or "-Oz"
+  local known = programs[level] or errors.misuse("lope.make: 'level' must be -Oz or -O3, not '%s'", level)
+  return {
+    name = "llvm",
+    version = service.runtime:version(),
+    jobs = options.jobs,
+    action_spaces = service.action_spaces,
+    observations = lists.join(service.observations, made_in_lua.observations),
+    rewards = made_in_lua.rewards,
+    objectives = { "size", "instcount", "runtime" },
+    action = function(text)
+      if service.legacy[text] then
+        return service.legacy[text]
+      end
+      local default = service.action_spaces[1]
+      local names = lists.pluck(default, "name")
+      local listed = default[lists.index(names)[text]]
+      return commandline.normalise(listed and listed.text or text, names)
+    end,
+    parse = function(line)
+      return (commandline.parse(line, service.legacy))
+    end,
+    start = function(benchmark)
+      known[benchmark] = known[benchmark] or Program.new(benchmark, level)
+      local session = Session.start(service, known[benchmark])
+      if options.time_limit then
+        session:parameter("llvm.set_time_limit_in_ms", tostring(math.ceil(options.time_limit * 1000)))
+      end
+      if options.memory_limit then
+        session:parameter("llvm.set_memory_limit_in_bytes", ("%d"):format(options.memory_limit))
+      end
+      return session
+    end,
+  }
+end
+
+return llvm

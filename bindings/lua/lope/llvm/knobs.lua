@@ -1,0 +1,308 @@
+--- What may be changed about clang's own pipeline. Every entry keeps the program's behaviour, ABI,
+--- symbols and unwind tables; scripts/differential.lua checks that, and scripts/train.lua weighs
+--- them. Tuning files name these entries, so none may change its meaning.
+local text = require("lope.util.text")
+
+local knobs = {}
+
+--- Passes that may be left out, with the no-op that takes each one's place.
+knobs.droppable = {}
+for level, names in pairs({
+  module = "ipsccp deadargelim",
+  cgscc = "inline",
+  loop = "licm loop-rotate indvars loop-idiom loop-unroll-full simple-loop-unswitch loop-instsimplify",
+  ["function"] = [[
+    instcombine simplifycfg jump-threading gvn reassociate early-cse sroa correlated-propagation
+    tailcallelim mldst-motion memcpyopt constraint-elimination slp-vectorizer loop-vectorize loop-unroll
+    aggressive-instcombine vector-combine bdce dse div-rem-pairs lower-expect
+  ]],
+}) do
+  for _, name in ipairs(text.words(names)) do
+    knobs.droppable[name] = "no-op-" .. level
+  end
+end
+
+--- Where function passes may be inserted: after this occurrence of this pass. "late" is a second
+--- run of opt, whose input is cached.
+knobs.places = {
+  { name = "first", after = "sroa#1" },
+  { name = "early", after = "simplifycfg#3" },
+  { name = "middle", after = "gvn#1" },
+  { name = "last", after = "lower-constant-intrinsics#1" },
+  { name = "late" },
+}
+
+local CLEAN = "simplifycfg<hoist-common-insts;sink-common-insts;switch-range-to-icmp>"
+
+--- What may be inserted, in the order in which it runs where several share a place.
+knobs.insertable = {
+  { "lower-switch" },
+  { "rotate", "loop(loop-rotate<header-duplication>)" },
+  { "reg2mem" },
+  { "resink", "reg2mem," .. CLEAN .. ",sroa" },
+  { "rehoist", "reg2mem,gvn-hoist,sroa" },
+  { "sroa" },
+  { "jump-threading" },
+  { "correlated-propagation" },
+  { "break-crit-edges" },
+  { "gvn" },
+  { "gvn-hoist" },
+  { "early-cse", "early-cse<memssa>" },
+  { "mldst-motion", "mldst-motion<split-footer-bb>" },
+  { "licm", "loop-mssa(licm)" },
+  { "indvars", "loop(indvars)" },
+  { "loop-reduce", "loop(loop-reduce)" },
+  { "reassociate" },
+  { "nary-reassociate" },
+  { "split-geps", "separate-const-offset-from-gep" },
+  { "slsr" },
+  { "memcpyopt" },
+  { "mergeicmps" },
+  { "scalarizer" },
+  { "load-store-vectorizer" },
+  { "slp-vectorizer" },
+  { "speculative-execution" },
+  { "flatten-cfg" },
+  { "instcombine", "instcombine<no-verify-fixpoint>" },
+  { "simplifycfg", CLEAN },
+  { "sink" },
+  { "consthoist" },
+  { "instsimplify" },
+}
+
+--- Module passes that may follow the late ones.
+knobs.finishers = {
+  { "again", "cgscc(inline),function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>," .. CLEAN .. "),globaldce" },
+  { "argpromotion", "cgscc(argpromotion),function(sroa,instsimplify)" },
+  { "ipsccp", "ipsccp,deadargelim,globalopt" },
+  { "iroutliner" },
+  { "mergefunc" },
+}
+
+--- Lines of "option value value ...", under a heading for each family of targets.
+---@param listing string
+---@return { name: string, values: string[], targets: string? }[]
+local function options(listing)
+  local list, targets = {}, nil
+  for line in listing:gmatch("[^\n]+") do
+    local words = text.words(line)
+    local name = table.remove(words, 1)
+    if name and name:find(":$") then
+      targets = name:sub(1, -2)
+    elseif name then
+      list[#list + 1] = { name = name, values = words, targets = targets }
+    end
+  end
+  return list
+end
+
+--- Options of the optimiser.
+knobs.optimiser = options([[
+  -inline-threshold -30 -10 0 15 30 50 80
+  -inline-call-penalty 0 10 40 60
+  -inline-instr-cost 3 8
+  -inline-memaccess-cost 5
+  -phi-node-folding-threshold 0 1 4 8
+  -two-entry-phi-node-folding-threshold 0 1 2 8
+  -bonus-inst-threshold 0 3
+  -simplifycfg-branch-fold-threshold 0 1 4
+  -simplifycfg-merge-cond-stores false
+  -simplifycfg-merge-cond-stores-aggressively true
+  -simplifycfg-hoist-cond-stores false
+  -simplifycfg-max-small-block-size 0 3
+  -simplifycfg-hoist-common false
+  -simplifycfg-sink-common false
+  -speculate-one-expensive-inst false
+  -max-speculation-depth 0 1
+  -hoist-common-insts true
+  -sink-common-insts true
+  -keep-loops false true
+  -forward-switch-cond true false
+  -switch-range-to-icmp false
+  -switch-to-lookup false
+  -max-switch-cases-per-result 0
+  -jump-threading-threshold 0 1 6 12
+  -jump-threading-across-loop-headers true
+  -enable-pre false
+  -enable-load-pre false
+  -enable-load-in-loop-pre false
+  -enable-gvn-memdep false
+  -disable-licm-promotion true
+  -licm-max-num-int-reassociations 0
+  -indvars-widen-indvars false
+  -disable-lftr true
+  -replexitval never always
+  -instcombine-code-sinking false
+  -instcombine-negator-enabled false
+  -instcombine-max-num-phis 0
+  -available-load-scan-limit 1 30
+  -reassociate-use-cse-local false
+  -slp-threshold -4 -1 2 6
+  -unroll-optsize-threshold 12 30
+  -sroa-skip-mem2reg true
+  -memdep-block-number-limit 2 10
+  -memdep-block-scan-limit 5
+]])
+
+--- Options of the code generator.
+knobs.codegen = options([[
+  -enable-machine-outliner always never
+  -machine-outliner-reruns 1 3
+  -outliner-benefit-threshold 3 8 16 24
+  -disable-machine-licm true
+  -disable-postra-machine-licm true
+  -hoist-cheap-insts true
+  -hoist-const-loads false
+  -avoid-speculation false
+  -sink-insts-to-avoid-spills true
+  -disable-machine-cse true
+  -aggressive-machine-cse true
+  -disable-machine-sink true
+  -disable-postra-machine-sink true
+  -machine-sink-split false
+  -machine-sink-bfi false
+  -disable-lsr true
+  -lsr-insns-cost false true
+  -lsr-drop-solution true
+  -lsr-exp-narrow true
+  -lsr-filter-same-scaled-reg false
+  -lsr-preferred-addressing-mode none preindexed postindexed
+  -lsr-complexity-limit 2 64
+  -disable-cgp true
+  -disable-cgp-branch-opts true
+  -disable-cgp-ext-ld-promotion true
+  -disable-complex-addr-modes true
+  -disable-preheader-prot true
+  -addr-sink-new-phis true
+  -cgp-freq-ratio-to-skip-merge 0 1000
+  -cgp-icmp-eq2icmp-st true
+  -enable-andcmp-sinking false
+  -disable-constant-hoisting true
+  -consthoist-gep true
+  -consthoist-with-block-frequency false
+  -consthoist-min-num-to-rebase 2 4
+  -jump-is-expensive true
+  -min-jump-table-entries 2 8 16 1000
+  -optsize-jump-table-density 20 70
+  -combiner-store-merging false
+  -combiner-global-alias-analysis true false
+  -combiner-reduce-load-op-store-width false
+  -pre-RA-sched list-burr list-hybrid list-ilp source
+  -enable-misched false true
+  -misched ilpmax ilpmin
+  -misched-prera-direction topdown bottomup bidirectional
+  -misched-regpressure false
+  -misched-limit 1 4
+  -enable-aa-sched-mi true
+  -disable-post-ra true
+  -enable-post-misched false
+  -disable-peephole true
+  -disable-adv-copy-opt true
+  -aggressive-ext-opt true
+  -disable-copyprop true
+  -disable-early-ifcvt true
+  -disable-phi-elim-edge-splitting true
+  -phi-elim-split-all-critical-edges true
+  -no-phi-elim-live-out-early-exit true
+  -twoaddr-reschedule false
+  -join-globalcopies false true
+  -join-splitedges true
+  -terminal-rule true false
+  -regalloc basic
+  -split-spill-mode size default
+  -greedy-reverse-local-assignment true
+  -greedy-regclass-priority-trumps-globalness true
+  -regalloc-enable-priority-advisor dummy
+  -regalloc-csr-first-time-cost 1 100 10000
+  -split-threshold-for-reg-with-hint 0 30 150
+  -grow-region-complexity-budget 0
+  -enable-local-reassign true
+  -enable-shrink-wrap false true
+  -stack-symbol-ordering false
+  -use-newer-candidate false
+  -disable-block-placement true
+  -apply-ext-tsp-for-size true
+  -force-precise-rotation-cost true
+  -force-loop-cold-block true
+  -static-likely-prob 50 95
+  -branch-fold-placement false
+  -tail-dup-placement false
+  -tail-merge-size 1 2 5
+  -tail-merge-threshold 1000
+  -disable-early-taildup true
+  -disable-tail-duplicate true
+  -disable-branch-fold true
+  -enable-ipra true
+  x86:
+  -no-x86-call-frame-opt true
+  -x86-cmov-converter false
+  -x86-cmov-converter-force-mem-operand false
+  -x86-cmov-converter-force-all true
+  -fixup-byte-word-insts false
+  -disable-x86-lea-opt true
+  -x86-promote-anyext-load false
+  -x86-br-merging-base-cost -1 6
+  -x86-machine-combiner false
+  -x86-disable-avoid-SFB true
+  -x86-and-imm-shrink false
+  -x86-widen-shift false
+  -undef-reg-clearance 0
+  -x86-early-ifcvt true
+  -mul-constant-optimization false
+  -max-store-memcpy 1 8
+  -max-store-memset 1 4
+  arm:
+  -arm-global-merge false
+  -global-merge-group-by-use false
+  -global-merge-ignore-single-use false
+  -arm-atomic-cfg-tidy false
+  -disable-shifter-op true
+  -disable-type-promotion true
+  -disable-arm-parallel-dsp true
+  -arm-use-mulops false
+  -arm-load-store-opt false
+  -arm-prera-ldst-opt-reorder-limit 0 32
+  -arm-restrict-it true
+  -old-thumb2-ifcvt true
+  -ifcvt-limit 0
+  -disable-ifcvt-simple true
+  -disable-ifcvt-simple-false true
+  -disable-ifcvt-triangle true
+  -disable-ifcvt-triangle-false true
+  -disable-ifcvt-diamond true
+  -disable-ifcvt-forked-diamond true
+  -max-store-memcpy 1 8
+  -max-store-memset 1 4
+  riscv:
+  -riscv-enable-global-merge true false
+  -riscv-enable-sink-fold false
+  -riscv-enable-machine-combiner false
+  -riscv-disable-regalloc-hints true
+]])
+
+--- What may be set on one function, or on all. `early` ones go on before the optimiser runs.
+--- `unless` matches flags by which the user has already chosen.
+---@type { name: string, add: string?, remove: string?, early: boolean?, callee: boolean?, targets: string?, unless: string[]? }[]
+knobs.traits = {
+  { name = "frame-pointer", add = "frame-pointer=all", unless = { "%-f[no-]*omit%-frame%-pointer" } },
+  { name = "not-minsize", remove = "minsize" },
+  { name = "no-tail-calls", add = "disable-tail-calls=true", unless = { "%-f[no-]*optimize%-sibling" } },
+  { name = "tune-atom", add = "tune-cpu=atom", targets = "x86", unless = { "%-mtune" } },
+  { name = "tune-k8", add = "tune-cpu=k8", targets = "x86", unless = { "%-mtune" } },
+  { name = "tune-zen", add = "tune-cpu=znver3", targets = "x86", unless = { "%-mtune" } },
+  { name = "no-jump-tables", add = "no-jump-tables=true", early = true, unless = { "%-f[no-]*jump%-tables" } },
+  { name = "inline", add = "alwaysinline", early = true, callee = true },
+  { name = "noinline", add = "noinline", early = true, callee = true },
+}
+
+--- The family of a target triple, as the lists above name it.
+---@param triple string
+---@return string
+function knobs.family(triple)
+  return (triple:find("^x86") or triple:find("^i%d86")) and "x86"
+    or (triple:find("^thumb") or triple:find("^armv?%d*%-") or triple:find("^armv")) and "arm"
+    or triple:find("^riscv") and "riscv"
+    or "other"
+end
+
+return knobs

@@ -1,0 +1,1 @@
+return { other = { weights = {}, portfolio = {} } }

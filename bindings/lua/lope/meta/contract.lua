@@ -1,0 +1,67 @@
+---@meta
+--- What lope.Env and lope.tune ask of a compiler. llvm/, flags/ and scripted.lua implement it.
+
+---@class lope.Failure
+---@field error_type string
+---@field error_details string
+
+--- Work in progress on some candidates. It is closed by `finish`, `close` or `<close>`.
+---@class lope.Batch
+---@field wait fun(self: lope.Batch, seconds: number): boolean Whether all are done.
+---@field finish fun(self: lope.Batch): any[], table<integer, lope.Failure>, table[]? Cancels the rest.
+---@field close fun(self: lope.Batch)
+
+---@class lope.Compiler
+---@field name string
+---@field version string
+---@field jobs integer
+---@field benchmark lope.Benchmark? The default, where it is not Lope's own.
+---@field action_spaces table[] Lists of { name, text }, each with a name.
+---@field observations lope.ObservationSpace[]
+---@field rewards lope.RewardSpace[]
+---@field objectives string[] The default first.
+---@field action fun(text: string): string?, string? The text of an action that is in no list.
+---@field parse fun(commandline: string): string[]
+---@field start fun(benchmark: lope.Benchmark): lope.Session
+
+--- Candidates here are checked configurations or lists of action texts.
+---@class lope.Session
+---@field step fun(self: any, texts: string[], observations: string[]): any[]?, table
+---@field undo fun(self: any, count: integer)
+---@field fork fun(self: any): any
+---@field close fun(self: any)
+---@field submit fun(self: any, candidates: table[], observation: string): lope.Batch
+---@field parameter fun(self: any, key: string, value: string): string
+---@field parameters fun(self: any): lope.Parameters?
+---@field commandline fun(self: any, texts: string[]): string
+---@field check_behaviour fun(self: any): boolean?, string?
+---@field objective fun(self: any, name: string, env: lope.Env, deadline: number?): lope.Objective?
+
+--- What a search minimises. Its candidates are as a session's, from the episode's start, except in
+--- `submit`, where actions go on from the environment's state.
+---@class lope.Objective
+---@field name string
+---@field unit string
+---@field baseline number
+---@field baseline_name string
+---@field baseline_candidate table? One that builds the baseline, where there is one.
+---@field kinds ("sequence"|"configuration")[] The better first.
+---@field tuner string The default.
+---@field noisy boolean?
+---@field confirm_seconds number About how long `confirm` takes.
+---@field submit fun(candidates: table[]): lope.Batch
+---@field preview (fun(candidate: table): lope.Artifact?)? Cheap and unchecked, from the search's own work.
+---@field confirm fun(candidate: table?, seconds: number): lope.Artifact?, string? Nil is the baseline.
+---@field commandline (fun(candidate: table): string)?
+---@field close function?
+
+--- A result, with what rebuilds it.
+---@class lope.Artifact
+---@field cost number
+---@field checked string
+---@field files table<string, string> Contents, by name in the output folder.
+---@field recipe lope.Recipe?
+---@field state { reward: number?, commandline: string }? In place of the ratio and the recipe.
+---@field baseline number? Where it was measured again.
+---@field candidate table? Where it was simplified.
+---@field extra table? More fields for result.json.

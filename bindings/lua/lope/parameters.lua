@@ -1,0 +1,341 @@
+--- Typed parameters, and the configurations made of them. A configuration is a table from name to
+--- value in which an absent name means the default.
+local check = require("lope.util.check")
+local errors = require("lope.util.errors")
+local json = require("lope.util.json")
+local lists = require("lope.util.lists")
+
+---@class lope.Parameter
+---@field name string
+---@field kind "enum"|"integer"|"log_integer"|"float"|"permutation"
+---@field values any[]? The choices of an enum, or the items of a permutation.
+---@field min number?
+---@field max number?
+---@field default any
+---@field part string? The function that it alone affects.
+---@field trait string? What it has in common with that parameter of other functions.
+
+---@alias lope.Configuration table<string, any>
+
+local Configuration = {} -- Tells an empty configuration from an empty list of actions.
+
+local parameters = {}
+
+---@param candidate any
+---@return boolean
+function parameters.is_configuration(candidate)
+  return type(candidate) == "table"
+    and (getmetatable(candidate) == Configuration or type(next(candidate)) == "string")
+end
+
+--- A value as it appears in keys and in the names of actions.
+---@param value any
+---@return string
+function parameters.show(value)
+  if type(value) == "table" then
+    return table.concat(lists.map(value, tostring), ",")
+  end
+  return math.type(value) == "float" and require("lope.util.text").float(value) or tostring(value)
+end
+
+--- Whether the parameter can have this value.
+---@param parameter lope.Parameter
+---@param value any
+---@return boolean
+local function admits(parameter, value)
+  if parameter.kind == "enum" then
+    return lists.index(parameter.values)[value] ~= nil
+  elseif parameter.kind == "permutation" then
+    local present = type(value) == "table" and #value == #parameter.values and lists.index(value)
+    return present and #lists.map(parameter.values, function(item)
+      return present[item]
+    end) == #value or false
+  end
+  return type(value) == "number"
+    and value >= parameter.min
+    and value <= parameter.max
+    and (parameter.kind == "float" or math.tointeger(value) ~= nil)
+end
+
+local function declare(parameter, default)
+  if type(parameter.name) ~= "string" or parameter.name == "" then
+    errors.misuse("a parameter's first argument is its name")
+  elseif parameter.values then
+    local shown = type(parameter.values) == "table" and lists.map(parameter.values, tostring) or {}
+    if #shown == 0 or #lists.keys(lists.index(shown)) < #shown then
+      errors.misuse("parameter '%s' needs a list of different values", parameter.name)
+    end
+    parameter.default = parameter.values
+    if parameter.kind == "enum" then
+      parameter.default = parameter.values[1]
+    end
+  else
+    local expected = parameter.kind == "float" and "number" or "integer"
+    if check.fault(parameter.min, expected) or check.fault(parameter.max, expected) or parameter.min > parameter.max then
+      errors.misuse("parameter '%s' needs a least and a greatest %s, in that order", parameter.name, expected)
+    elseif expected == "integer" then
+      parameter.min, parameter.max = math.tointeger(parameter.min), math.tointeger(parameter.max)
+    end
+    parameter.default = parameter.min
+  end
+  if default ~= nil then
+    if not admits(parameter, default) then
+      errors.misuse("parameter '%s' cannot default to %s", parameter.name, parameters.show(default))
+    end
+    parameter.default = default
+  end
+  return parameter
+end
+
+--- The constructors that scripts see as `lope.parameters`. The default is the first value or the
+--- least, unless one is given.
+local constructors = {}
+parameters.constructors = constructors
+
+---@param name string
+---@param values any[]
+---@param default any
+---@return lope.Parameter
+function constructors.enum(name, values, default)
+  return declare({ name = name, kind = "enum", values = values or {} }, default)
+end
+
+---@param name string
+---@param default boolean?
+---@return lope.Parameter
+function constructors.boolean(name, default)
+  return constructors.enum(name, { false, true }, default)
+end
+
+--- "on", "off", or "default" to say nothing.
+---@param name string
+---@return lope.Parameter
+function constructors.flag(name)
+  return constructors.enum(name, { "default", "on", "off" })
+end
+
+---@param name string
+---@param min integer
+---@param max integer
+---@param default integer?
+---@return lope.Parameter
+function constructors.power_of_two(name, min, max, default)
+  declare({ name = name, kind = "integer", min = min, max = max })
+  local values = {}
+  for exponent = 0, 62 do
+    values[#values + 1] = 1 << exponent >= min and 1 << exponent <= max and 1 << exponent or nil
+  end
+  return constructors.enum(name, values, default)
+end
+
+---@param name string
+---@param items any[]
+---@param default any[]?
+---@return lope.Parameter
+function constructors.permutation(name, items, default)
+  return declare({ name = name, kind = "permutation", values = items or {} }, default)
+end
+
+---@param kind string
+---@return fun(name: string, min: number, max: number, default: number?): lope.Parameter
+local function numeric(kind)
+  return function(name, min, max, default)
+    return declare({ name = name, kind = kind, min = min, max = max }, default)
+  end
+end
+constructors.integer = numeric("integer")
+constructors.log_integer = numeric("log_integer")
+constructors.float = numeric("float")
+
+--- Where a value lies in its range, from 0 to 1. Not for permutations.
+---@param parameter lope.Parameter
+---@param value any
+---@return number
+function parameters.to_unit(parameter, value)
+  if parameter.kind == "enum" then
+    return (lists.index(parameter.values)[value] - 0.5) / #parameter.values
+  end
+  local offset, span = value - parameter.min, parameter.max - parameter.min + 0.0
+  if parameter.kind == "log_integer" then
+    return math.log(offset + 1.25) / math.log(span + 2)
+  end
+  return parameter.kind == "integer" and (offset + 0.5) / (span + 1) or span > 0 and offset / span or 0
+end
+
+--- The value at this point of the range. Points outside 0 to 1 give the nearer end.
+---@param parameter lope.Parameter
+---@param unit number
+---@return any
+function parameters.from_unit(parameter, unit)
+  unit = math.max(0, math.min(unit, 1))
+  if parameter.kind == "enum" then
+    return parameter.values[math.min(math.floor(unit * #parameter.values) + 1, #parameter.values)]
+  end
+  local span = parameter.max - parameter.min + 0.0
+  local offset = parameter.kind == "float" and unit * span
+    or math.floor(parameter.kind == "integer" and unit * (span + 1) or (span + 2) ^ unit - 1)
+  return math.min(parameter.min + offset, parameter.max)
+end
+
+--- How many values a parameter has.
+---@param parameter lope.Parameter
+---@return number
+function parameters.count(parameter)
+  if parameter.kind == "permutation" then
+    local orders = 1.0
+    for n = 2, #parameter.values do
+      orders = orders * n
+    end
+    return orders
+  elseif parameter.kind == "float" then
+    return parameter.max > parameter.min and math.huge or 1
+  end
+  return parameter.values and #parameter.values or parameter.max - parameter.min + 1.0
+end
+
+--- An environment's parameters, in order, with its constraints.
+---@class lope.Parameters
+---@field [integer] lope.Parameter
+---@field by_name table<string, lope.Parameter>
+---@field constraints (fun(configuration: lope.Configuration): boolean)[]
+---@field portfolio lope.Configuration[] Known to do well, best first.
+---@field priors table<string, number> How much a "name=value" tends to pay.
+local Parameters = {}
+Parameters.__index = Parameters
+
+---@param list lope.Parameter[]
+---@param constraints function[]?
+---@return lope.Parameters
+function parameters.new(list, constraints)
+  local self = { by_name = {}, constraints = constraints or {}, portfolio = {}, priors = {} }
+  for i, parameter in ipairs(list) do
+    if type(parameter) ~= "table" or not parameter.kind then
+      errors.misuse("parameter %d was not made by lope.parameters", i)
+    elseif self.by_name[parameter.name] then
+      errors.misuse("two parameters are called '%s'", parameter.name)
+    end
+    self[i], self.by_name[parameter.name] = parameter, parameter
+  end
+  return setmetatable(self, Parameters)
+end
+
+--- A new configuration: the defaults, then each of these in turn. It checks nothing.
+---@param ... table<string, any>
+---@return lope.Configuration
+function Parameters:configuration(...)
+  local merged = lists.merge(...)
+  for name, value in pairs(merged) do
+    local default = (self.by_name[name] or {}).default
+    if value == default or (type(value) == "table" and parameters.show(value) == parameters.show(default)) then
+      merged[name] = nil
+    end
+  end
+  return setmetatable(merged, Configuration)
+end
+
+--- Why this is not a configuration of these parameters; nil if it is.
+---@param configuration table
+---@return string?
+function Parameters:fault(configuration)
+  for name, value in pairs(configuration) do
+    local parameter = self.by_name[name]
+    if not parameter then
+      return check.unknown_message("parameter", name, lists.pluck(self, "name"))
+    elseif not admits(parameter, value) then
+      return ("parameter '%s' cannot be %s; it takes %s"):format(name, parameters.show(value), parameters.range(parameter))
+    end
+  end
+end
+
+--- A checked copy, with whole numbers as integers.
+---@param configuration table
+---@return lope.Configuration
+function Parameters:check(configuration)
+  local fault = self:fault(configuration)
+  if fault then
+    errors.misuse("%s", fault)
+  end
+  local copy = self:configuration(configuration)
+  for name, value in pairs(copy) do
+    local parameter = self.by_name[name]
+    if parameter.kind == "enum" then
+      copy[name] = parameter.values[lists.index(parameter.values)[value]]
+    elseif parameter.min then
+      copy[name] = parameter.kind == "float" and value + 0.0 or math.tointeger(value)
+    end
+  end
+  return copy
+end
+
+---@param configuration lope.Configuration
+---@param parameter lope.Parameter
+---@return any
+function parameters.value(configuration, parameter)
+  local value = configuration[parameter.name]
+  if value == nil then
+    return parameter.default
+  end
+  return value
+end
+
+--- Every parameter's value, defaults included: OpenTuner's form of a configuration.
+---@param configuration lope.Configuration
+---@return table<string, any>
+function Parameters:complete(configuration)
+  local complete = {}
+  for _, parameter in ipairs(self) do
+    complete[parameter.name] = parameters.value(configuration, parameter)
+  end
+  return complete
+end
+
+--- Whether the constraints all hold.
+---@param configuration lope.Configuration
+---@return boolean
+function Parameters:allows(configuration)
+  local complete = self.constraints[1] and self:complete(configuration)
+  for _, constraint in ipairs(self.constraints) do
+    if not constraint(complete) then
+      return false
+    end
+  end
+  return true
+end
+
+--- The number of configurations, before constraints.
+---@return number
+function Parameters:size()
+  local size = 1.0
+  for _, parameter in ipairs(self) do
+    size = size * parameters.count(parameter)
+  end
+  return size
+end
+
+--- The values that a parameter takes, in words.
+---@param parameter lope.Parameter
+---@return string
+function parameters.range(parameter)
+  if parameter.values then
+    local listed = table.concat(lists.map(parameter.values, parameters.show), ", ")
+    return parameter.kind == "permutation" and "an order of " .. listed or listed
+  end
+  return ("%s to %s (%s)"):format(parameter.min, parameter.max, parameter.kind:gsub("_", " "))
+end
+
+function Parameters:__tostring()
+  local rows = { { "parameter", "default", "values" } }
+  for i, parameter in ipairs(self) do
+    rows[i + 1] = { parameter.name, parameters.show(parameter.default), parameters.range(parameter) }
+  end
+  return require("lope.util.text").columns(rows)
+end
+
+--- Text that is equal for equal candidates, of either kind.
+---@param candidate table
+---@return string
+function parameters.key(candidate)
+  return parameters.is_configuration(candidate) and json.encode(candidate) or json.encode(json.array(lists.join(candidate)))
+end
+
+return parameters

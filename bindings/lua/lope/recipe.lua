@@ -1,0 +1,156 @@
+--- A recipe is the stock commands that build an artifact. Lope runs it to measure a result and
+--- prints it as replay.sh, so what is reported is what the user can rebuild.
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local lists = require("lope.util.lists")
+local process = require("lope.process")
+local text = require("lope.util.text")
+
+---@class lope.RecipeStep: string[]
+---@field input string? A temporary file, given as standard input.
+---@field quiet boolean? What it prints matters only if it fails.
+---@field yields string? The artifact that exists once this step is done.
+
+---@class lope.Recipe
+---@field directory string Where the commands run.
+---@field files table<string, string> Temporary files to write first, by name.
+---@field steps lope.RecipeStep[]
+---@field artifact string The temporary file that is the result.
+local Recipe = {}
+Recipe.__index = Recipe
+
+local BUILD_TIME_LIMIT = 600
+
+--- Stands for a temporary file within a word. No real argument can hold a zero byte.
+---@param name string
+---@return string
+function Recipe.temporary(name)
+  return "\0/" .. name
+end
+
+---@param directory string
+---@param artifact string
+---@return lope.Recipe
+function Recipe.new(directory, artifact)
+  return setmetatable({ directory = directory, files = {}, steps = {}, artifact = artifact }, Recipe)
+end
+
+--- Adds a step made of these lists of words.
+---@param ... string[]
+---@return lope.RecipeStep
+function Recipe:add(...)
+  self.steps[#self.steps + 1] = lists.join(...)
+  return self.steps[#self.steps]
+end
+
+--- Runs the steps with their temporary files in `folder`.
+---@param folder string
+---@param timeout number? For each step.
+---@return lope.ProcessResult? last
+---@return string? message
+---@return lope.ProcessResult? failed
+function Recipe:run(folder, timeout)
+  for name, contents in pairs(self.files) do
+    fs.write(folder .. "/" .. name, contents)
+  end
+  local result
+  for _, step in ipairs(self.steps) do
+    local argv = lists.map(step, function(word)
+      return (word:gsub("\0", { ["\0"] = folder }))
+    end)
+    result = process.run(argv, {
+      directory = self.directory,
+      environment = { "TMPDIR=" .. folder },
+      input = self.files[step.input],
+      timeout = timeout or BUILD_TIME_LIMIT,
+    })
+    if not result.ok then
+      return nil, ("%s %s"):format(fs.name(argv[1]), process.describe(result)), result
+    end
+  end
+  return result
+end
+
+--- Runs the recipe in a scratch folder and returns the artifact's bytes.
+---@param what string What the recipe builds, for the message if it fails.
+---@return string
+function Recipe:build(what)
+  local scratch <close> = fs.scratch()
+  local ok, why = self:run(scratch.path)
+  if not ok then
+    errors.fail("cannot compile %s: %s", what, why)
+  end
+  return fs.read(scratch.path .. "/" .. self.artifact)
+end
+
+local function shell_word(word)
+  if not word:find("\0") then
+    return text.quote(word)
+  end
+  return (word:gsub("[^\0]+", text.quote):gsub("\0", '"$tmp"'))
+end
+
+--- The shell's commands for the recipe, given $tmp.
+---@private
+---@param space string What goes before each option that may start a line.
+---@param after fun(step: lope.RecipeStep): string?
+---@return string[]
+function Recipe:commands(space, after)
+  local commands = { "cd " .. text.quote(self.directory) }
+  for _, name in ipairs(lists.keys(self.files)) do
+    local lines = {}
+    for line in self.files[name]:gsub("\n$", ""):gsub("$", "\n"):gmatch("(.-)\n") do
+      lines[#lines + 1] = text.quote(line)
+    end
+    commands[#commands + 1] = ("printf '%%s\\n' %s >\"$tmp\"/%s"):format(table.concat(lines, space), name)
+  end
+  for _, step in ipairs(self.steps) do
+    local command, used = "", 0
+    for i, word in ipairs(lists.map(step, shell_word)) do
+      local breaks = used + #word > 90 and word:find("^'?%-")
+      command = command .. (i == 1 and "" or breaks and space or " ") .. word
+      used = (breaks and 0 or used) + #word + 1
+    end
+    command = step.input and ('%s <"$tmp"/%s'):format(command, step.input) or command
+    if step.quiet then
+      command = ('{ %s 2>"$tmp"/log || { cat "$tmp"/log >&2; false; }; }'):format(command)
+    end
+    commands[#commands + 1] = command
+    commands[#commands + 1] = after(step)
+  end
+  return commands
+end
+
+local PREAMBLE = [[
+#!/bin/sh
+# Rebuilds a result of Lope's with stock tools: sh replay.sh OUT
+set -eu
+[ $# -eq 1 ] || { echo "usage: sh $0 OUT" >&2; exit 2; }
+case $1 in /*) out=$1 ;; *) out=$PWD/$1 ;; esac
+tmp=$(mktemp -d)
+tmp=$(cd "$tmp" && pwd)
+trap 'rm -rf "$tmp"' EXIT
+trap 'exit 130' HUP INT TERM
+]]
+
+--- The text of replay.sh. An OUT that ends in .bc gets the bitcode, where there is any.
+---@return string
+function Recipe:script()
+  local commands = self:commands(" \\\n  ", function(step)
+    if step.yields then
+      local test = step.yields == self.artifact and "*.o) ;; *)" or "*.bc)"
+      return ('case $out in %s cp "$tmp"/%s "$out"; exit ;; esac'):format(test, step.yields)
+    end
+  end)
+  local last = self.artifact == "tuned.bc" and "tuned.o" or self.artifact
+  return ('%s%s\ncp "$tmp"/%s "$out"\n'):format(PREAMBLE, table.concat(commands, "\n"), last)
+end
+
+--- One line for a shell, which leaves the artifact in the working directory.
+---@return string
+function Recipe:commandline()
+  local commands = table.concat(self:commands(" ", function() end), " && ")
+  return ('tmp=$(mktemp -d) && (%s) && cp "$tmp"/%s . && rm -r "$tmp"'):format(commands, self.artifact)
+end
+
+return Recipe

@@ -1,0 +1,144 @@
+--- Runs a built program, and compares what two runs did.
+local core = require("lope.core")
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local lists = require("lope.util.lists")
+local process = require("lope.process")
+local text = require("lope.util.text")
+
+local runner = {}
+
+--- How long a baseline may run.
+runner.TIME_LIMIT = 300
+
+---@class lope.Behaviour: lope.ProcessResult
+---@field files table<string, string> A hash of each output file.
+
+--- A command that needs a shell gets one. The program's path is quoted for it.
+---@param command string|string[]
+---@param program string
+---@return string[]
+local function argv_of(command, program)
+  if type(command) == "string" then
+    if command:find("[|&;<>()$`*?~\n]") or command:find("^%s*[%w_]+=") then
+      return { "sh", "-c", (command:gsub("{}", { ["{}"] = text.quote(program) })) }
+    end
+    command = errors.expect(text.split_command(command))
+  end
+  return lists.map(command, function(word)
+    return (word:gsub("{}", { ["{}"] = program }))
+  end)
+end
+
+---@param benchmark lope.Benchmark
+---@param program string
+---@param timeout number
+---@return lope.Behaviour
+function runner.run(benchmark, program, timeout)
+  if benchmark.prepare then
+    benchmark.prepare()
+  end
+  local scratch <close> = benchmark.run_files and fs.scratch() or nil
+  local directory = scratch and scratch.path or benchmark.directory
+  for name, contents in pairs(benchmark.run_files or {}) do
+    fs.write(directory .. "/" .. name, contents)
+  end
+  local argv = argv_of(benchmark.run or "{}", program)
+  local result = process.run(argv, { directory = directory, timeout = timeout }) --[[@as lope.Behaviour]]
+  result.files = {}
+  for _, name in ipairs(benchmark.outputs or {}) do
+    local contents = errors.protect(fs.read, directory .. "/" .. name)
+    result.files[name] = contents and core.hash(contents) or "missing"
+  end
+  if benchmark.ignore_stdout then
+    result.stdout, result.stdout_hash = "", 0
+  end
+  return result
+end
+
+--- Runs the baseline, which must end by itself and print what its dataset expects.
+---@param benchmark lope.Benchmark
+---@param program string
+---@param timeout number?
+---@return lope.Behaviour? reference
+---@return string? message
+function runner.reference(benchmark, program, timeout)
+  local result = runner.run(benchmark, program, timeout or runner.TIME_LIMIT)
+  if result.timed_out or result.signal or result.status == 126 or result.status == 127 then
+    return nil, "the baseline " .. process.describe(result)
+  elseif benchmark.expected and result.stdout ~= benchmark.expected then
+    return nil, "the baseline does not print the output that its dataset expects"
+  end
+  return result
+end
+
+--- How long a trial may run, given how long the baseline took.
+---@param reference lope.Behaviour
+---@return number
+function runner.patience(reference)
+  return 1 + 5 * reference.seconds
+end
+
+--- Whether two texts differ only in numbers that are within the relative tolerance.
+local function nearly_equal(a, b, tolerance)
+  local function split(output)
+    local numbers = {}
+    local rest = output:gsub("[-+]?%.?%d[%d.]*[eE]?[-+]?%d*", function(digits)
+      numbers[#numbers + 1] = tonumber(digits)
+      return tonumber(digits) and "#"
+    end)
+    return rest, numbers
+  end
+  local text_a, numbers_a = split(a)
+  local text_b, numbers_b = split(b)
+  if text_a ~= text_b or #numbers_a ~= #numbers_b then
+    return false
+  end
+  for i, x in ipairs(numbers_a) do
+    if math.abs(x - numbers_b[i]) > tolerance * math.max(math.abs(x), math.abs(numbers_b[i])) then
+      return false
+    end
+  end
+  return true
+end
+
+local function first_difference(a, b)
+  local at = 1
+  while at <= #a and a:byte(at) == b:byte(at) do
+    at = at + 1
+  end
+  local start = (a:sub(1, at - 1):match("^.*\n()") or 1) --[[@as integer]]
+  local function line(output)
+    return text.printable(output:match("^[^\n]*", math.max(start, at - 40)):sub(1, 80))
+  end
+  return ("it prints '%s' where the baseline prints '%s'"):format(line(a), line(b))
+end
+
+--- How a run differs from the reference; nil if it does not.
+---@param result lope.Behaviour
+---@param reference lope.Behaviour
+---@param tolerance number? Relative, for numbers in the output.
+---@return lope.Failure?
+function runner.difference(result, reference, tolerance)
+  local function failure(kind, details)
+    return { error_type = kind, error_details = details }
+  end
+  if result.timed_out or result.status ~= reference.status then
+    local kind = result.timed_out and "timeout" or result.signal and "crash" or "wrong_status"
+    return failure(kind, "the program " .. process.describe(result))
+  end
+  local comparable = tolerance and not result.truncated and not reference.truncated
+  if
+    result.stdout_hash ~= reference.stdout_hash
+    and not (comparable and nearly_equal(result.stdout, reference.stdout, tolerance))
+  then
+    return failure("wrong_output", first_difference(result.stdout, reference.stdout))
+  end
+  for _, name in ipairs(lists.keys(reference.files)) do
+    if result.files[name] ~= reference.files[name] then
+      return failure("wrong_output", ("its file %s differs from the baseline's"):format(name))
+    end
+  end
+end
+
+return runner

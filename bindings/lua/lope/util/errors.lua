@@ -1,0 +1,126 @@
+--- Errors are plain strings. The last one raised on purpose is remembered, so that the command
+--- line can print it without a traceback and choose its exit status.
+local core = require("lope.core")
+
+local errors = {}
+
+local last_message, last_status
+
+--- The line outside Lope that the running call came from, as "file:line: ".
+---@return string
+local function caller()
+  for level = 2, 60 do
+    local frame = debug.getinfo(level, "Sl")
+    if not frame then
+      break
+    end
+    local ours = frame.source:find("/share/lua/5.4/lope/", 1, true)
+      or frame.source:find("/share/lope/commands/", 1, true)
+    if frame.currentline > 0 and not ours then
+      return ("%s:%d: "):format(frame.short_src, frame.currentline)
+    end
+  end
+  return ""
+end
+
+---@param status integer
+---@param message string
+function errors.raise(status, message)
+  last_message, last_status = message, status
+  error(message, 0)
+end
+
+--- The input or the machine is at fault.
+---@param format string
+function errors.fail(format, ...)
+  errors.raise(1, format:format(...))
+end
+
+--- The caller is at fault.
+---@param format string
+function errors.misuse(format, ...)
+  errors.raise(2, caller() .. format:format(...))
+end
+
+--- As `assert`, for a call that returns nil and a message on an expected failure.
+---@generic T
+---@param value T?
+---@param message any?
+---@return T
+function errors.expect(value, message)
+  if not value then
+    errors.fail("%s", message)
+  end
+  return value
+end
+
+--- The exit status for an error raised by `fail` or `misuse`; nil for any other.
+---@param message any
+---@return integer?
+function errors.status(message)
+  return message == last_message and last_status or nil
+end
+
+--- As `pcall`, but an interrupt goes on up.
+---@param action function
+---@return boolean ok
+---@return any ...
+function errors.try(action, ...)
+  local results = table.pack(pcall(action, ...))
+  if not results[1] and results[2] == "interrupted" then
+    error("interrupted", 0)
+  end
+  return table.unpack(results, 1, results.n)
+end
+
+--- Calls `action` and turns an expected failure into nil and a message.
+---@param action function
+---@return any
+---@return any
+function errors.protect(action, ...)
+  local ok, result, more = errors.try(action, ...)
+  if ok then
+    return result, more
+  elseif errors.status(result) ~= 1 then
+    error(result, 0)
+  end
+  return nil, result
+end
+
+--- For loops that wait inside coroutines, which the signal handler cannot reach.
+function errors.check_interrupt()
+  if core.is_aborting() then
+    error("interrupted", 0)
+  end
+end
+
+local warned = {}
+
+--- Warns once for each text.
+---@param format string
+function errors.warn(format, ...)
+  local text = format:format(...)
+  if not warned[text] then
+    warned[text] = true
+    io.stderr:write("lope: warning: ", text, "\n")
+  end
+end
+
+--- Warns once for each name, at the line that used it.
+---@param name string
+---@param advice string
+function errors.deprecated(name, advice)
+  if not warned[name] then
+    warned[name] = true
+    io.stderr:write(("lope: warning: %s%s is deprecated; %s\n"):format(caller(), name, advice))
+  end
+end
+
+--- A value for `<close>` that calls `action` when its scope ends.
+---@param action function
+---@return table
+function errors.defer(action)
+  return setmetatable({}, { __close = action })
+end
+
+return errors

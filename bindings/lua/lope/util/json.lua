@@ -1,0 +1,34 @@
+--- JSON files.
+local core = require("lope.core")
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local text = require("lope.util.text")
+
+local json = { encode = core.json_encode, decode = core.json_decode }
+
+--- Marks a list, so that it is written as [] when empty.
+---@generic T: table
+---@param list T
+---@return T
+function json.array(list)
+  return setmetatable(list, core.json_array)
+end
+
+---@param value any
+---@return string
+function json.pretty(value)
+  return json.encode(value, true) .. "\n"
+end
+
+--- Reads a file that holds an object or an array.
+---@param path string
+---@return table
+function json.read(path)
+  local value, why = json.decode(text.decode(fs.read(path)))
+  if type(value) ~= "table" then
+    errors.fail("'%s' is not valid JSON: %s", path, why or "expected an object or an array")
+  end
+  return value
+end
+
+return json

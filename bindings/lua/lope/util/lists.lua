@@ -1,0 +1,98 @@
+--- The few table helpers that start-up needs. Loading Penlight would double its time.
+local lists = {}
+
+--- A new list of the items of all these lists.
+---@param ... any[]
+---@return any[]
+function lists.join(...)
+  local joined = {}
+  for _, list in ipairs({ ... }) do
+    table.move(list, 1, #list, #joined + 1, joined)
+  end
+  return joined
+end
+
+---@param list any[]
+---@param first integer
+---@param last integer?
+---@return any[]
+function lists.slice(list, first, last)
+  return table.move(list, first, math.min(last or #list, #list), 1, {})
+end
+
+--- The results of `change` that are neither nil nor false.
+---@param list any[]
+---@param change fun(item: any): any
+---@return any[]
+function lists.map(list, change)
+  local mapped = {}
+  for _, item in ipairs(list) do
+    mapped[#mapped + 1] = change(item) or nil
+  end
+  return mapped
+end
+
+--- One field of each item.
+---@param list table[]
+---@param field string
+---@return any[]
+function lists.pluck(list, field)
+  return lists.map(list, function(item)
+    return item[field]
+  end)
+end
+
+---@param list any[]
+---@return table<any, integer> positions The first position of each item.
+function lists.index(list)
+  local positions = {}
+  for i = #list, 1, -1 do
+    positions[list[i]] = i
+  end
+  return positions
+end
+
+---@param map table
+---@return any[] keys Sorted.
+function lists.keys(map)
+  local keys = {}
+  for key in pairs(map) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys)
+  return keys
+end
+
+--- A new table with the fields of all these, the later winning.
+---@param ... table
+---@return table
+function lists.merge(...)
+  local merged = {}
+  for _, map in ipairs({ ... }) do
+    for key, value in pairs(map) do
+      merged[key] = value
+    end
+  end
+  return merged
+end
+
+--- Sorts in place by a number or a string, keeping the order of equals.
+---@generic T
+---@param list T[]
+---@param rank fun(item: any): any
+---@return T[]
+function lists.sort_by(list, rank)
+  local rows = {}
+  for i, item in ipairs(list) do
+    rows[i] = { rank(item), i, item }
+  end
+  table.sort(rows, function(a, b)
+    return a[1] < b[1] or (a[1] == b[1] and a[2] < b[2])
+  end)
+  for i, row in ipairs(rows) do
+    list[i] = row[3]
+  end
+  return list
+end
+
+return lists

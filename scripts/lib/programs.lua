@@ -1,0 +1,80 @@
+--- The real C files that training and the benchmarks read where Debian puts them. The two sets
+--- share no file.
+local lfs = require("lfs")
+local lope = require("lope")
+
+local programs = {}
+
+local ZLIB, STB = "/usr/share/doc/zlib1g-dev/examples/", "/usr/include/stb/"
+
+programs.CORTEX_M4 = { "--target=thumbv7em-none-eabi", "-mcpu=cortex-m4", "-isystem/usr/include/newlib" }
+
+---@class lope.ListedProgram
+---@field name string
+---@field path string
+---@field flags string[]
+---@field hosted boolean? It needs POSIX or zlib's headers, so it is not built for Cortex-M.
+
+---@return lope.ListedProgram
+local function stb(name, ...)
+  local flags = { "-xc", ("-DSTB_%s_IMPLEMENTATION"):format(name:upper()), ... }
+  return { name = "stb_" .. name, path = ("%sstb_%s.h"):format(STB, name), flags = flags }
+end
+
+---@return lope.ListedProgram
+local function zlib(name)
+  return { name = name, path = ZLIB .. name .. ".c", flags = {}, hosted = name ~= "enough" }
+end
+
+--- What docs/performance.md measures. Needs zlib1g-dev, libstb-dev and libnewlib-dev.
+programs.corpus = {
+  zlib("enough"),
+  zlib("gun"),
+  zlib("gzappend"),
+  zlib("gzjoin"),
+  zlib("gzlog"),
+  zlib("zran"),
+  stb("c_lexer"),
+  stb("ds"),
+  stb("dxt", "-include", "string.h"),
+  stb("hexwave"),
+  stb("rect_pack"),
+  stb("image_write"),
+}
+
+programs.large = stb("image")
+
+--- What the priors are trained on.
+---@param sources string A folder where `apt-get source lua5.4 bzip2 libyaml` has run.
+---@return lope.ListedProgram[]
+function programs.training(sources)
+  local list = { zlib("gznorm"), zlib("minigzip"), stb("perlin"), stb("include", "-DSTB_INCLUDE_LINE_NONE") }
+  local yaml = { "-DYAML_VERSION_STRING=\"\"" }
+  for _, package in ipairs({
+    { "lua5.4", "/src/", { "lfunc", "lstring", "lundump", "ltablib", "lutf8lib", "lobject", "ltable" }, {} },
+    { "bzip2", "/", { "huffman", "bzip2recover" }, {} },
+    { "libyaml", "/src/", { "reader", "dumper" }, yaml },
+  }) do
+    local root
+    for name in lfs.dir(sources) do
+      root = name:find(package[1] .. "-", 1, true) == 1 and sources .. "/" .. name or root
+    end
+    assert(root, ("run apt-get source %s in %s"):format(package[1], sources))
+    for _, name in ipairs(package[3]) do
+      local flags = { "-I" .. root .. "/include", table.unpack(package[4]) }
+      list[#list + 1] = { name = name, path = root .. package[2] .. name .. ".c", flags = flags }
+    end
+  end
+  return list
+end
+
+---@param program lope.ListedProgram
+---@param more string[]? Further flags.
+---@return lope.Benchmark
+function programs.benchmark(program, more)
+  local flags = table.move(program.flags, 1, #program.flags, 1, {})
+  table.move(more or {}, 1, #(more or {}), #flags + 1, flags)
+  return lope.benchmark({ sources = program.path, flags = flags })
+end
+
+return programs
