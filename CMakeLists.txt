@@ -42,7 +42,7 @@ function(lope_share source destination)
   get_filename_component(parent ${PROJECT_BINARY_DIR}/${destination} DIRECTORY)
   file(MAKE_DIRECTORY ${parent})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${source} ${PROJECT_BINARY_DIR}/${destination} SYMBOLIC)
-  install(DIRECTORY ${source}/ DESTINATION ${destination} PATTERN meta EXCLUDE)
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/${source}/ DESTINATION ${destination} PATTERN meta EXCLUDE)
 endfunction()
 
 foreach(query version bindir includedir libdir libs)

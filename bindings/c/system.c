@@ -10,6 +10,7 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static int check_descriptor(lua_State *L) {
@@ -53,6 +54,13 @@ static int remove_tree(lua_State *L) {
   return return_status(L, lope_remove_tree(check_text(L, 1), &err), &err);
 }
 
+static int make_executable(lua_State *L) {
+  const char *path = check_text(L, 1);
+  struct stat info;
+  bool ok = stat(path, &info) == 0 && chmod(path, info.st_mode | (info.st_mode & 0444) >> 2) == 0;
+  return luaL_fileresult(L, ok, path);
+}
+
 /* Takes an exclusive lock, held until the file closes, unless somebody has it. */
 static int try_lock(lua_State *L) {
   int file = check_descriptor(L);
@@ -93,7 +101,8 @@ void open_system(lua_State *L) {
                                        {"host_name", host_name},
                                        {"real_path", real_path},
                                        {"remove_tree", remove_tree},
-                                       {"try_lock", try_lock},
+                                       {"make_executable", make_executable},
+{"try_lock", try_lock},
                                        {"terminal_width", terminal_width},
                                        {"confine", confine},
                                        {0}};

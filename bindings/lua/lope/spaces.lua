@@ -186,11 +186,23 @@ function spaces.serial_batch(count, evaluate)
     end
     return #values == count
   end, function()
-    for i = #values + 1, count do
+    return spaces.cancel_rest(values, failures, count)
+  end)
+end
+
+--- Marks the candidates that have no value as cancelled.
+---@param values any[]
+---@param failures table<integer, lope.Failure>
+---@param count integer
+---@return any[]
+---@return table<integer, lope.Failure>
+function spaces.cancel_rest(values, failures, count)
+  for i = 1, count do
+    if values[i] == nil then
       values[i], failures[i] = false, { error_type = "interrupted", error_details = "cancelled" }
     end
-    return values, failures
-  end)
+  end
+  return values, failures
 end
 
 --- A lope.Batch from its two functions. `finish` is called at most once.

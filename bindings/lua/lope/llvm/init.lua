@@ -60,6 +60,10 @@ local programs = { ["-Oz"] = setmetatable({}, { __mode = "k" }), ["-O3"] = setme
 function llvm.compiler(options)
   local service, level = llvm.service(options.jobs), options.level or "-Oz"
   local known = programs[level] or errors.misuse("lope.make: 'level' must be -Oz or -O3, not '%s'", level)
+  local function program_of(benchmark)
+    known[benchmark] = known[benchmark] or Program.new(benchmark, level)
+    return known[benchmark]
+  end
   return {
     name = "llvm",
     version = service.runtime:version(),
@@ -80,9 +84,13 @@ function llvm.compiler(options)
     parse = function(line)
       return (commandline.parse(line, service.legacy))
     end,
+    warm_up = function(benchmark, objective)
+      if (objective or "size") == "size" and not benchmark:has("ir") then
+        program_of(benchmark):baseline()
+      end
+    end,
     start = function(benchmark)
-      known[benchmark] = known[benchmark] or Program.new(benchmark, level)
-      local session = Session.start(service, known[benchmark])
+      local session = Session.start(service, program_of(benchmark))
       if options.time_limit then
         session:parameter("llvm.set_time_limit_in_ms", tostring(math.ceil(options.time_limit * 1000)))
       end

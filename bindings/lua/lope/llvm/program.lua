@@ -43,6 +43,8 @@ local temporary = Recipe.temporary
 ---@field parameters lope.Parameters?
 ---@field reference lope.Behaviour?
 ---@field links boolean? Whether the baseline links, once that is known.
+---@field baseline_seconds number How long `baseline` took.
+---@field private baseline_object string?
 ---@field private settings table?
 local Program = {}
 Program.__index = Program
@@ -274,12 +276,23 @@ function Program:baseline_recipe()
   local units = self.benchmark:compile_each(recipe, lists.join(self:clang(), { "-c" }), ".o")
   if #units == 1 then
     recipe.steps[1][#recipe.steps[1]] = temporary("tuned.o")
-  elseif self.summary.triple:find("^wasm") then
+  elseif self:driver().triple:find("^wasm") then
     recipe:add({ tools.find("wasm-ld"), "-r" }, units, { "-o", temporary("tuned.o") })
   else
     recipe:add({ tools.find("ld.lld"), "-r", "--unique" }, units, { "-o", temporary("tuned.o") })
   end
   return recipe
+end
+
+--- The baseline's object, built once.
+---@return string
+function Program:baseline()
+  if not self.baseline_object then
+    local started = core.clock()
+    self.baseline_object = self:baseline_recipe():build("'" .. self.benchmark.name .. "'")
+    self.baseline_seconds = core.clock() - started
+  end
+  return self.baseline_object
 end
 
 --- Why the program cannot be linked into an executable; nil if it may be.
@@ -310,7 +323,7 @@ function Program:link(object, folder)
   local recipe = self:add_link(Recipe.new(self.benchmark.directory, "program"))
   recipe.files["tuned.o"] = object
   local ok, why = recipe:run(folder)
-  return ok and folder .. "/program", why and "linking failed: " .. why
+  return ok and folder .. "/program" or nil, why and "linking failed: " .. why
 end
 
 return Program

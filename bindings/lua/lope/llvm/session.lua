@@ -136,16 +136,6 @@ function Session:plan(candidate)
   return { { passes = passes, options = {}, attributes = {} }, codegen = {} }
 end
 
---- Starts observing whole builds, from the program's start.
----@param plans lope.Plan[]
----@param observation string
----@return lope.Batch
-function Session:submit_plans(plans, observation)
-  return self:submit(lists.map(plans, function(plan)
-    return self:settings(plan)
-  end), observation)
-end
-
 ---@private
 ---@param plan lope.Plan
 ---@return table
@@ -167,8 +157,7 @@ end
 
 function Session:submit(candidates, observation)
   local native = lists.map(candidates, function(candidate)
-    local is_configuration = candidate[1] == nil and parameters.is_configuration(candidate)
-    return is_configuration and self:settings(self:plan(candidate)) or candidate
+    return parameters.is_configuration(candidate) and self:settings(self:plan(candidate)) or candidate
   end)
   return errors.expect(self.native:submit(native, self:index_of(observation)))
 end
@@ -203,7 +192,7 @@ function Session:is_buildable()
   local program = self.program
   if program.links == nil then
     local scratch <close> = fs.scratch()
-    program.links = not program:cannot_link() and program:add_link(program:baseline_recipe()):run(scratch.path) ~= nil
+    program.links = not program:cannot_link() and program:link(program:baseline(), scratch.path) ~= nil
   end
   return program.links
 end
@@ -225,19 +214,17 @@ function Session:executable(afresh)
 end
 
 --- What the baseline does when it runs.
----@param object string? The baseline's, if it is at hand.
----@param timeout number?
 ---@return lope.Behaviour? reference
 ---@return string? why It cannot be run.
-function Session:reference(object, timeout)
+function Session:reference()
   local program = self.program
   local why = program:cannot_link() or program.benchmark.cannot_run
   if not program.reference and not why then
     local scratch <close> = fs.scratch()
     local path
-    path, why = program:link(object or program:baseline_recipe():build(program.benchmark.name), scratch.path)
+    path, why = program:link(program:baseline(), scratch.path)
     if path then
-      program.reference, why = runner.reference(program.benchmark, path, timeout)
+      program.reference, why = runner.reference(program.benchmark, path)
     end
   end
   return program.reference, why
@@ -256,9 +243,9 @@ function Session:check_behaviour()
   return not difference, difference and difference.error_details
 end
 
-function Session:objective(name, env, deadline)
+function Session:objective(name, env)
   local make = require("lope.llvm.objectives")[name]
-  return make and make(env, deadline)
+  return make and make(env)
 end
 
 return Session

@@ -4,6 +4,7 @@
 ---@class lope.Failure
 ---@field error_type string
 ---@field error_details string
+---@field command string? What built the candidate.
 
 --- Work in progress on some candidates. It is closed by `finish`, `close` or `<close>`.
 ---@class lope.Batch
@@ -23,6 +24,7 @@
 ---@field action fun(text: string): string?, string? The text of an action that is in no list.
 ---@field parse fun(commandline: string): string[]
 ---@field start fun(benchmark: lope.Benchmark): lope.Session
+---@field warm_up (fun(benchmark: lope.Benchmark, objective: string?))? Work that can go on beside `start`.
 
 --- Candidates here are checked configurations or lists of action texts.
 ---@class lope.Session
@@ -35,7 +37,7 @@
 ---@field parameters fun(self: any): lope.Parameters?
 ---@field commandline fun(self: any, texts: string[]): string
 ---@field check_behaviour fun(self: any): boolean?, string?
----@field objective fun(self: any, name: string, env: lope.Env, deadline: number?): lope.Objective?
+---@field objective fun(self: any, name: string, env: lope.Env): lope.Objective?
 
 --- What a search minimises. Its candidates are as a session's, from the episode's start, except in
 --- `submit`, where actions go on from the environment's state.
@@ -48,11 +50,11 @@
 ---@field kinds ("sequence"|"configuration")[] The better first.
 ---@field tuner string The default.
 ---@field noisy boolean?
+---@field identity string Changes with the program, so that its trials are not mixed with those of another.
 ---@field confirm_seconds number About how long `confirm` takes.
 ---@field submit fun(candidates: table[]): lope.Batch
 ---@field preview (fun(candidate: table): lope.Artifact?)? Cheap and unchecked, from the search's own work.
 ---@field confirm fun(candidate: table?, seconds: number): lope.Artifact?, string? Nil is the baseline.
----@field commandline (fun(candidate: table): string)?
 ---@field close function?
 
 --- A result, with what rebuilds it.

@@ -1,0 +1,57 @@
+--- Objectives: an environment's own, or any numeric observation.
+local check = require("lope.util.check")
+local errors = require("lope.util.errors")
+local lists = require("lope.util.lists")
+local parameters = require("lope.parameters")
+local spaces = require("lope.spaces")
+
+--- Minimises an observation. Its baseline is the first state's, and there is nothing to build.
+---@param env lope.Env
+---@param name string
+---@return lope.Objective
+local function of_observation(env, name)
+  local baseline = env:observe(name)
+  if type(baseline) ~= "number" then
+    errors.misuse("%s cannot be an objective, as it is not one number", name)
+  end
+  local start = env:fork()
+  return {
+    name = name,
+    unit = "",
+    baseline = baseline,
+    baseline_name = "the start",
+    baseline_candidate = {},
+    kinds = env.parameters and { "sequence", "configuration" } or { "sequence" },
+    tuner = "refine",
+    confirm_seconds = 0,
+    identity = tostring(baseline),
+    submit = function(candidates)
+      return spaces.submit(env, candidates, name)
+    end,
+    confirm = function(candidate)
+      local cost, why = baseline, nil
+      if candidate then
+        local values, failures = start:evaluate({ candidate }, name)
+        cost, why = values[1], failures[1] and failures[1].error_details
+      end
+      local is_sequence = not parameters.is_configuration(candidate)
+      local state = { commandline = is_sequence and start:open():commandline(candidate or {}) or "" }
+      return cost and { cost = cost, checked = "not checked: no program is built", files = {}, state = state } or nil, why
+    end,
+    close = function()
+      start:close()
+    end,
+  }
+end
+
+---@param env lope.Env Just reset.
+---@param name string?
+---@return lope.Objective
+return function(env, name)
+  name = name or env.compiler.objectives[1]
+  local own = env:open():objective(name, env)
+  if not own and not env.observation_spaces[name] then
+    check.unknown("objective", name, lists.join(env.compiler.objectives, lists.pluck(env.observation_spaces, "name")))
+  end
+  return own or of_observation(env, name)
+end

@@ -1,0 +1,78 @@
+--- The folder that `lope tune` fills.
+local Store = require("lope.search.store")
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local json = require("lope.util.json")
+local lists = require("lope.util.lists")
+local states = require("lope.states")
+
+---@class lope.Output
+---@field folder string
+---@field store lope.Store?
+---@field private lock file*
+local Output = {}
+Output.__index = Output
+
+--- What a result may or may not have. A stale one must not outlive the result it belonged to.
+local OPTIONAL = { "tuned.o", "tuned.bc", "tuned.cubin", "program", "replay.sh", "command.txt", "final_config.json", "failures.json" }
+
+---@param folder string
+---@return lope.Output
+function Output.open(folder)
+  local lock = fs.try_lock(fs.make_folder(folder) .. "/.lock")
+    or errors.fail("another run is writing to '%s'; choose another --out", folder)
+  for _, name in ipairs(fs.list(folder)) do
+    local _ = name:find("^%.lope%-.*%-%x+$") and os.remove(folder .. "/" .. name) -- Left by a kill.
+  end
+  return setmetatable({ folder = folder, lock = lock }, Output)
+end
+
+---@param identity table<string, string>
+---@param resume boolean?
+function Output:open_store(identity, resume)
+  local path = self.folder .. "/trials.sqlite"
+  if not resume then
+    Store.remove(path)
+  end
+  self.store = Store.open(path, identity)
+end
+
+--- Replaces the result. result.json changes last, and only if all else could be written.
+---@param result table
+---@param artifact lope.Artifact
+---@param final_config table?
+function Output:publish(result, artifact, final_config)
+  local files = lists.merge(artifact.files)
+  files["results.csv"] = states.format({ result.state }, true)
+  files["replay.sh"] = artifact.recipe and artifact.recipe:script()
+  files["command.txt"] = artifact.recipe and artifact.recipe:commandline() .. "\n"
+  files["final_config.json"] = final_config and json.pretty(final_config)
+  if self.store and result.failed > 0 and result.complete then
+    files["failures.json"] = json.pretty(lists.map(self.store:trials(true), function(trial)
+      return lists.merge(trial.failure, { candidate = trial.candidate })
+    end))
+  end
+  local list = lists.map(lists.keys(files), function(name)
+    return { self.folder .. "/" .. name, files[name] }
+  end)
+  local saved = lists.merge(result)
+  saved.state = nil
+  list[#list + 1] = { self.folder .. "/result.json", json.pretty(saved) }
+  fs.write_all(list)
+  for _, name in ipairs(OPTIONAL) do
+    local _ = not files[name] and os.remove(self.folder .. "/" .. name)
+  end
+  for _, name in ipairs({ "replay.sh", "program" }) do
+    local _ = files[name] and require("lope.core").make_executable(self.folder .. "/" .. name)
+  end
+end
+
+function Output:close()
+  if self.store then
+    self.store:close()
+  end
+  self.lock:close()
+end
+Output.__close = Output.close
+
+return Output

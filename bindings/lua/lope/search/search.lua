@@ -1,0 +1,247 @@
+--- One search: its budget, what it has measured, and the best so far.
+local Run = require("lope.search.run")
+local core = require("lope.core")
+local errors = require("lope.util.errors")
+local lists = require("lope.util.lists")
+local parameters = require("lope.parameters")
+
+---@class lope.Trial
+---@field candidate table From the episode's start.
+---@field cost number math.huge for a failure.
+---@field failure lope.Failure?
+---@field details table?
+---@field is_configuration boolean? Set by the store.
+
+---@class lope.Search
+---@field env lope.Env
+---@field objective lope.Objective
+---@field kind "sequence"|"configuration"
+---@field started number
+---@field deadline number
+---@field limit number Of evaluations.
+---@field evaluations integer Different candidates measured, or being measured.
+---@field failed integer
+---@field best lope.Trial
+---@field leaders lope.Trial[] Each best so far and some runners-up, to fall back on.
+---@field history { seconds: number, evaluations: integer, cost: number }[]
+---@field store lope.Store?
+---@field on_best fun(trial: lope.Trial)?
+---@field on_tick function?
+---@field private known table<string, number> Costs, by the hash of the candidate's key.
+---@field private recent table<string, lope.Trial> Whole trials, while they are few.
+---@field private recent_count integer
+---@field private tickets table<table, boolean> Not yet collected.
+---@field private repeats integer Proposals since the last new one.
+---@field private seen integer Different configurations, those against constraints too.
+---@field private size number
+---@field private unclaimed table<string, lope.Trial>? From the store, and not yet asked for.
+local Search = {}
+Search.__index = Search
+
+--- A tuner that proposes nothing new this many times in a row has run dry.
+local MOST_REPEATS = 5000
+local MOST_RECENT, MOST_LEADERS = 4096, 256
+
+--- How long a tuner may ignore the end of its budget before it is stopped.
+local GRACE = 0.25
+
+---@param fields table Some of those above: env, objective, kind, started, deadline and limit at least.
+---@return lope.Search
+function Search.new(fields)
+  local self = setmetatable(lists.merge(fields, {
+    evaluations = 0,
+    failed = 0,
+    leaders = {},
+    history = {},
+    known = {},
+    recent = {},
+    recent_count = 0,
+    tickets = {},
+    repeats = 0,
+    seen = 0,
+    size = fields.kind == "configuration" and fields.env.parameters:size() or math.huge,
+  }), Search)
+  local start = fields.kind == "configuration" and fields.env.parameters:configuration() or {}
+  self.best = { candidate = start, cost = math.huge }
+  return self
+end
+
+---@return boolean
+function Search:has_budget()
+  return self.evaluations < self.limit
+    and self.repeats < MOST_REPEATS
+    and self.seen < self.size
+    and core.clock() < self.deadline
+    and not core.signal()
+end
+
+---@return number
+function Search:progress()
+  return math.min(math.max(self.evaluations / self.limit, (core.clock() - self.started) / (self.deadline - self.started)), 1)
+end
+
+local function length(candidate)
+  return candidate[1] and #candidate or #lists.keys(candidate)
+end
+
+--- Takes in a measured candidate.
+---@param key string
+---@param trial lope.Trial
+function Search:record(key, trial)
+  if self.recent_count >= MOST_RECENT then
+    self.recent, self.recent_count = {}, 0
+  end
+  self.known[key], self.recent[key], self.recent_count = trial.cost, trial, self.recent_count + 1
+  self.failed = self.failed + (trial.failure and 1 or 0)
+  local best = self.best
+  if trial.cost < self.objective.baseline and (trial.cost < best.cost or #self.leaders < MOST_LEADERS) then
+    self.leaders[#self.leaders + 1] = trial
+  end
+  if trial.cost < best.cost then
+    self.best = trial
+    self.history[#self.history + 1] =
+      { seconds = core.clock() - self.started, evaluations = self.evaluations, cost = trial.cost }
+    local _ = self.on_best and trial.cost < self.objective.baseline and self.on_best(trial)
+  elseif trial.cost == best.cost and not trial.failure and length(trial.candidate) < length(best.candidate) then
+    self.best = trial
+  end
+end
+
+--- Takes in the trials of an earlier run, which count against the budget.
+---@param trials lope.Trial[]
+function Search:resume(trials)
+  self.unclaimed = {}
+  for _, trial in ipairs(trials) do
+    local key = core.hash(parameters.key(trial.candidate))
+    self.evaluations, self.seen, self.unclaimed[key] = self.evaluations + 1, self.seen + 1, trial
+    self:record(key, trial)
+  end
+end
+
+---@private
+---@param candidate lope.Candidate
+---@return table relative As the objective takes it.
+---@return table absolute
+function Search:prepare(candidate)
+  local prepared = self.env:prepare(candidate)
+  return prepared, parameters.is_configuration(prepared) and prepared or lists.join(self.env.texts or {}, prepared)
+end
+
+---@param candidates lope.Candidate[]
+---@param free boolean? Measure even if the budget is spent.
+---@return table ticket
+function Search:submit(candidates, free)
+  if not free and not self:has_budget() then
+    error(Run.STOP, 0)
+  end
+  local ticket, fresh = { keys = {}, fresh = {} }, {}
+  for i, candidate in ipairs(candidates) do
+    local relative, absolute = self:prepare(candidate)
+    local key = core.hash(parameters.key(absolute))
+    ticket.keys[i] = key
+    if self.known[key] then
+      local stored = self.unclaimed and self.unclaimed[key]
+      self.repeats = stored and 0 or self.repeats + 1
+      if stored then
+        self.recent[key], self.unclaimed[key] = stored, nil
+      end
+    elseif parameters.is_configuration(absolute) and not self.env.parameters:allows(absolute) then
+      self.known[key], self.seen, self.repeats = math.huge, self.seen + 1, self.repeats + 1
+    elseif self.evaluations < self.limit then
+      self.known[key], self.seen, self.repeats = math.huge, self.seen + 1, 0
+      self.evaluations = self.evaluations + 1
+      fresh[#fresh + 1], ticket.fresh[#fresh + 1] = relative, { key = key, candidate = absolute }
+    end
+  end
+  ticket.batch = #fresh > 0 and self.objective.submit(fresh) or nil
+  self.tickets[ticket] = true
+  return ticket
+end
+
+---@param ticket table
+---@return number[] costs
+---@return table[] details
+function Search:collect(ticket)
+  local batch = self.tickets[ticket] and ticket.batch
+  while batch and not batch:wait(math.max(math.min(self.deadline - core.clock(), 0.1), 0)) do
+    if core.clock() >= self.deadline or core.signal() then
+      break
+    end
+    local _ = self.on_tick and self.on_tick()
+  end
+  self.tickets[ticket] = nil
+  local values, failures, details = {}, {}, nil
+  if batch then
+    values, failures, details = batch:finish()
+  end
+  for i, value in ipairs(values) do
+    local fresh, failure = ticket.fresh[i], failures[i]
+    if failure and failure.error_type == "interrupted" then
+      self.known[fresh.key], self.evaluations, self.seen = nil, self.evaluations - 1, self.seen - 1
+    else
+      local trial = { candidate = fresh.candidate, cost = value or math.huge, failure = failure, details = (details or {})[i] }
+      local _ = self.store and self.store:add(trial, core.clock() - self.started)
+      self:record(fresh.key, trial)
+    end
+  end
+  local _ = self.on_tick and self.on_tick()
+
+  local costs, all_details = {}, {}
+  for i, key in ipairs(ticket.keys) do
+    costs[i], all_details[i] = self.known[key] or math.huge, (self.recent[key] or {}).details
+  end
+  return costs, all_details
+end
+
+--- The cost of the environment's state.
+---@return number
+function Search:cost()
+  return self:collect(self:submit({ {} }, true))[1]
+end
+
+--- The `run` for a tuner.
+---@param seed integer
+---@param options table
+---@return lope.Run
+function Search:run(seed, options)
+  local primitives = {}
+  for _, name in ipairs(Run.PRIMITIVES) do
+    primitives[name] = function(argument)
+      return self[name](self, argument)
+    end
+  end
+  function primitives.best()
+    return self.best.candidate, self.best.cost, self.best.details
+  end
+  local about = { kind = self.kind, seed = seed, options = options, jobs = self.env.jobs }
+  return Run.new(primitives, self.env, lists.merge(about, { baseline = self.objective.baseline, noisy = self.objective.noisy }))
+end
+
+--- Calls `action` until it returns or its budget ends, even if it never asks. Its errors are raised.
+---@param action function
+function Search:drive(action)
+  local thread, over = coroutine.create(action), nil
+  debug.sethook(thread, function()
+    over = over or not self:has_budget() and next(self.tickets) == nil and core.clock()
+    over = over or (core.clock() > self.deadline or core.signal()) and core.clock()
+    if over and core.clock() > over + GRACE and not debug.getinfo(2, "S").source:find("/lope/search/") then
+      error(Run.STOP, 0)
+    end
+  end, "", 10000)
+  local ok, why = coroutine.resume(thread)
+  local trace = not ok and debug.traceback(thread, tostring(why), 0)
+  coroutine.close(thread)
+  for ticket in pairs(self.tickets) do
+    self.evaluations, self.seen = self.evaluations - #ticket.fresh, self.seen - #ticket.fresh
+    for _, fresh in ipairs(ticket.fresh) do
+      self.known[fresh.key] = nil
+    end
+    local _ = ticket.batch and ticket.batch:close()
+  end
+  self.tickets, self.repeats = {}, 0
+  if not ok and why ~= Run.STOP and why ~= "interrupted" then
+    errors.raise(errors.status(why) or 1, errors.status(why) and why or trace)
+  end
+end
+
+return Search

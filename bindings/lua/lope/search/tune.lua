@@ -1,0 +1,330 @@
+--- lope.tune: sets a search up, runs its tuner, and reports only what a fresh build confirms.
+local Benchmark = require("lope.benchmark")
+local Progress = require("lope.util.progress")
+local Search = require("lope.search.search")
+local Tuner = require("lope.search.tuner")
+local check = require("lope.util.check")
+local core = require("lope.core")
+local environments = require("lope.environments")
+local errors = require("lope.util.errors")
+local json = require("lope.util.json")
+local lists = require("lope.util.lists")
+local make_objective = require("lope.search.objective")
+local parameters = require("lope.parameters")
+local process = require("lope.process")
+
+local tune = {}
+
+local FORMAT = 1
+local DEFAULT_SECONDS = 10
+
+--- The share of a budget that is kept for dropping the settings that do not matter.
+local SHRINK_SHARE, NOISY_SHRINK_SHARE = 0.05, 0.15
+
+local OPTIONS = {
+  benchmark = "string|table?",
+  env = "string|table?",
+  env_options = "table?",
+  objective = "string?",
+  tuner = "string|table?",
+  options = "table?",
+  time = "positive?",
+  evals = "count?",
+  jobs = "count?",
+  seed = "integer?",
+  seeds = "table?",
+  out = "string?",
+  resume = "boolean?",
+  progress = "boolean?",
+  notify = "boolean|function?",
+  on_result = "function?",
+}
+
+--- Runs the functions side by side, and says whether they ended in time.
+---@param deadline number
+---@param actions function[]
+---@return boolean
+local function within(deadline, actions)
+  local pool <close> = process.pool(#actions)
+  for _, action in ipairs(actions) do
+    pool:start(action)
+  end
+  return pool:wait(nil, deadline - core.clock())
+end
+
+--- The environment for a job, and whether it is ours to close.
+---@param options table
+---@return lope.Env
+---@return boolean
+function tune.environment(options)
+  local env = options.env or "llvm"
+  if type(env) == "table" and env.compiler then
+    return env.unwrapped or env, false
+  end
+  local given = lists.merge(options.env_options or {}, { jobs = options.jobs, benchmark = options.benchmark })
+  if options.objective == "runtime" and (env == "llvm" or env == "gcc" or env == "clang") then
+    given.level = given.level or "-O3"
+  end
+  return environments.make(env, given), true
+end
+
+--- One call of lope.tune.
+---@class lope.Job
+---@field options table
+---@field env lope.Env
+---@field objective lope.Objective
+---@field tuner lope.Tuner
+---@field search lope.Search
+---@field output lope.Output?
+---@field started number
+---@field latest number By when all must be over: within 10% and 2 s of the time given.
+---@field notes string[]
+local Job = {}
+Job.__index = Job
+
+---@param artifact lope.Artifact
+---@param candidate table?
+---@param complete boolean
+---@return table
+function Job:publish(artifact, candidate, complete)
+  local env, objective, search = self.env, self.objective, self.search
+  local baseline, seconds = artifact.baseline or objective.baseline, core.clock() - self.started
+  local is_configuration = parameters.is_configuration(candidate)
+  local result = lists.merge({
+    format = FORMAT,
+    benchmark = env.benchmark.uri,
+    name = env.benchmark.name,
+    env = env.name,
+    compiler = env.compiler_version,
+    objective = objective.name,
+    unit = objective.unit,
+    tuner = self.tuner.name,
+    seed = self.options.seed or 0,
+    baseline = baseline,
+    baseline_name = objective.baseline_name,
+    best = artifact.cost,
+    checked = artifact.checked,
+    evaluations = search.evaluations,
+    tested = search.evaluations,
+    failed = search.failed,
+    seconds = seconds,
+    complete = complete,
+    history = json.array(search.history),
+    notes = json.array(self.notes),
+    configuration = is_configuration and candidate or nil,
+    actions = candidate and not is_configuration and json.array(lists.join(candidate)) or nil,
+  }, artifact.extra or {})
+
+  -- `lope validate` reads the comment at the end, and so never needs a shell.
+  local rebuild = { env = env.name, objective = objective.name, candidate = result.configuration or result.actions }
+  rebuild.sources, rebuild.directory = env.benchmark.sources[1] and env.benchmark.sources, env.benchmark.directory
+  local state = artifact.state or {}
+  result.state = {
+    benchmark = env.benchmark.uri,
+    reward = state.reward or (artifact.cost > 0 and baseline / artifact.cost or baseline == 0 and 1 or nil),
+    walltime = seconds,
+    commandline = state.commandline
+      or ("%s # lope %s"):format(artifact.recipe and artifact.recipe:commandline() or ":", json.encode(rebuild)),
+  }
+  if self.output then
+    local configuration = is_configuration and candidate or not candidate and search.kind == "configuration" and {}
+    self.output:publish(result, artifact, configuration and env.parameters:complete(configuration) or nil)
+  end
+  return result
+end
+
+--- The best candidate that a fresh build confirms, or else the baseline.
+---@param shrunk table? To be tried first.
+---@return lope.Artifact
+---@return table? candidate
+function Job:confirm(shrunk)
+  local objective, search = self.objective, self.search
+  local ranked = lists.sort_by(lists.join({ search.best }, search.leaders), function(trial)
+    return trial.cost
+  end)
+  local queue = lists.map(ranked, function(trial)
+    return trial.cost < objective.baseline and trial.candidate
+  end)
+  -- Each further test of a noisy objective is another chance of a false gain.
+  queue = objective.noisy and queue[1] and { shrunk or queue[1], shrunk and queue[1] } or queue
+
+  local index, stride, tried, rejected = 1, 1, {}, 0
+  while queue[index] and core.clock() < self.latest do
+    local candidate, artifact, why = queue[index], nil, nil
+    if not tried[parameters.key(candidate)] then
+      tried[parameters.key(candidate)] = true
+      local in_time = within(self.latest, {
+        function()
+          artifact, why = objective.confirm(candidate, self.latest - core.clock())
+        end,
+      })
+      if artifact and artifact.cost < (artifact.baseline or objective.baseline) then
+        return artifact, candidate
+      end
+      rejected = rejected + 1
+      if rejected == 1 or objective.noisy then
+        why = not in_time and "there was no time to check it" or why or "a fresh build does not beat the baseline"
+        self.notes[#self.notes + 1] = "the search's best gave way: " .. why
+      end
+      -- Neighbours tend to share a fault, so when time is short the stride grows.
+      local left = (self.latest - core.clock()) / math.max(objective.confirm_seconds, 0.01)
+      stride = #queue - index > left and stride * 2 or 1
+    end
+    index = index < #queue and math.min(index + stride, #queue) or index + 1
+  end
+  return (errors.expect(objective.confirm(nil, 0))), nil
+end
+
+--- Runs the tuner, then shrinks its best configuration with the last of the budget.
+---@return table? shrunk
+function Job:explore()
+  local options, env, objective, search = self.options, self.env, self.objective, self.search
+  local run = search:run(options.seed or 0, self.tuner:settle(options.options or {}))
+  local seeds = lists.map(options.seeds or {}, function(seed)
+    seed = type(seed) == "string" and json.read(seed) or seed
+    return parameters.is_configuration(seed) and env:prepare(seed) or seed
+  end)
+  local deadline, limit = search.deadline, search.limit
+  local shrinks = search.kind == "configuration" and env.parameters:size() > 100
+  local share = not shrinks and 0 or objective.noisy and NOISY_SHRINK_SHARE or SHRINK_SHARE
+  search.limit = limit < math.huge and limit - math.floor(limit * share) or limit
+  search.deadline = deadline < math.huge and deadline - (deadline - core.clock()) * share or deadline
+  search:drive(function()
+    run:evaluate(lists.join(search.kind == "configuration" and { run.space:start() } or {}, seeds))
+    self.tuner.run(env, run)
+    local _ = #env.texts > 0 and run:cost()
+  end)
+
+  search.deadline, search.limit = deadline, limit
+  local best, shrunk = search.best, nil
+  if shrinks and best.cost < objective.baseline and parameters.is_configuration(best.candidate) then
+    search:drive(function()
+      shrunk = run:shrink(best.candidate, best.cost, objective.noisy and (objective.baseline - best.cost) / 4 or nil)
+    end)
+  end
+  return shrunk
+end
+
+--- Readies the output folder: the baseline is there from the start, and each new best replaces it.
+function Job:begin_output()
+  local env, objective, search, output = self.env, self.objective, self.search, self.output
+  ---@cast output -nil
+  local identity = { benchmark = env.benchmark.uri, compiler = env.compiler_version, objective = objective.name, program = objective.identity }
+  if not self.options.resume then
+    self:publish(errors.expect(objective.confirm(nil, 0)), nil, false)
+  end
+  output:open_store(identity, self.options.resume)
+  local trials = output.store:trials()
+  for _, trial in ipairs(trials) do
+    trial.candidate = trial.is_configuration and env:prepare(env.parameters:configuration(trial.candidate)) or trial.candidate
+  end
+  search:resume(trials)
+  search.store = output.store
+  search.on_best = objective.preview and function(trial)
+    local artifact = objective.preview(trial.candidate)
+    local _ = artifact and self:publish(artifact, trial.candidate, false)
+  end
+end
+
+function Job:set_up()
+  local options, env = self.options, self.env
+  local benchmark = Benchmark.resolve(options.benchmark or env.benchmark or Benchmark.DEFAULT)
+  local warm_up = env.compiler.warm_up
+  local ready = within(self.latest, {
+    function()
+      env:reset(benchmark)
+    end,
+    warm_up and function()
+      errors.protect(warm_up, benchmark, options.objective)
+    end,
+  }) and within(self.latest, {
+    function()
+      self.objective = make_objective(env, options.objective)
+    end,
+  })
+  if not ready then
+    errors.fail("one compilation%s of %s alone exceeds the %g s allowed; raise --time", benchmark.run and " and run" or "", benchmark.name, options.time)
+  end
+  env:seed(options.seed or 0)
+  self.tuner = self.tuner or Tuner.built_in(self.objective.tuner)
+
+  -- The final check may use half of the leeway; the search gives up the rest.
+  local finish = self.started + (options.time or math.huge)
+  local overrun = self.objective.confirm_seconds * 1.3 - (options.time and (self.latest - finish) / 2 or 0)
+  self.search = Search.new({
+    env = env,
+    objective = self.objective,
+    kind = self.tuner:choose_kind(self.objective.kinds, "the " .. env.name .. " environment"),
+    started = self.started,
+    deadline = finish - math.max(overrun, 0),
+    limit = options.evals or math.huge,
+  })
+end
+
+---@return table result
+function Job:run()
+  local options = self.options
+  self.tuner = options.tuner and Tuner.resolve(options.tuner)
+  self:set_up()
+  self.tuner:settle(options.options or {})
+  local search, objective = self.search, self.objective
+  local output <close> = options.out and require("lope.search.output").open(options.out) or nil
+  self.output = output
+  if output then
+    self:begin_output()
+  end
+
+  local progress <close> = options.progress and Progress.new(self.env.benchmark.name) or nil
+  search.on_tick = progress and function()
+    local best = math.min(search.best.cost, objective.baseline)
+    local gain = 100 * (1 - best / math.max(objective.baseline, 1e-9))
+    progress:update(search:progress(), "%.6g -> %.6g %s (-%.1f%%), %d tried", objective.baseline, best, objective.unit, gain, search.evaluations)
+  end
+
+  local mode = core.on_signal("defer")
+  local _ <close> = errors.defer(function()
+    core.on_signal(mode)
+  end)
+  local ok, shrunk = pcall(self.explore, self)
+  local failure, status = not ok and shrunk, not ok and errors.status(shrunk)
+  if core.signal() then
+    self.latest = math.min(self.latest, core.clock() + 2 + 3 * objective.confirm_seconds)
+    self.notes[#self.notes + 1] = "interrupted; this is the best so far"
+  elseif search.evaluations == 0 and not failure then
+    self.notes[#self.notes + 1] = "one compilation alone exceeds what is left of the time; raise --time"
+  end
+  if failure and not output then
+    errors.raise(status or 1, failure)
+  end
+  local artifact, candidate = self:confirm(ok and shrunk or nil)
+  local result = self:publish(artifact, candidate, true)
+  return failure and errors.raise(status or 1, failure) or result
+end
+
+--- Searches for a better build of one benchmark. docs/lua.md lists the options.
+---@param options table
+---@return table result The fields of result.json, and `state`.
+function tune.run(options)
+  local started = core.clock()
+  check.fields(options, OPTIONS, "lope.tune")
+  options = lists.merge({ time = not options.evals and DEFAULT_SECONDS or nil }, options)
+  if options.resume and not options.out then
+    errors.misuse("lope.tune: 'resume' needs 'out'")
+  end
+  local task = "lope tune " .. tostring(type(options.benchmark) == "table" and options.benchmark.name or options.benchmark or "")
+  local result = require("lope.notify").around(options.notify, task, function()
+    local env, owned = tune.environment(options)
+    local latest = started + (options.time or math.huge) * 1.1 + 1.6
+    local job = setmetatable({ options = options, env = env, started = started, latest = latest, notes = {} }, Job)
+    local _ <close> = errors.defer(function()
+      local _ = job.objective and job.objective.close and job.objective.close()
+      local _ = owned and env:close()
+    end)
+    local result = job:run()
+    return result, ("%s went from %g to %g %s"):format(result.objective, result.baseline, result.best, result.unit)
+  end)
+  local _ = options.on_result and options.on_result(result)
+  return core.signal() and error("interrupted", 0) or result
+end
+
+return tune

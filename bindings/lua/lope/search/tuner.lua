@@ -1,0 +1,164 @@
+--- Finds a tuner and checks its declaration.
+local check = require("lope.util.check")
+local core = require("lope.core")
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local lists = require("lope.util.lists")
+
+---@class lope.TunerOption
+---@field default any
+---@field type string "integer", "number", "string" or "boolean".
+---@field description string?
+---@field min number?
+---@field max number?
+
+---@class lope.Tuner
+---@field name string
+---@field description string
+---@field options table<string, lope.TunerOption>
+---@field searches string[] "sequence", "configuration" or both.
+---@field run fun(env: lope.Env, run: lope.Run)
+local Tuner = {}
+Tuner.__index = Tuner
+
+local FOLDER = core.prefix .. "/share/lope/tuners/"
+
+--- CompilerGym's names.
+local renamed = { opentuner_ga = "genetic", e_greedy = "greedy", tabular_q = "q_learning" }
+
+---@param option lope.TunerOption
+---@param value any
+---@return string?
+local function option_fault(option, value)
+  return check.fault(value, option.type)
+    or option.min and value < option.min and ("must be at least %s"):format(option.min)
+    or option.max and value > option.max and ("must be at most %s"):format(option.max)
+    or nil
+end
+
+--- An option is declared by its default alone, or by a table.
+local function declare_option(name, given, origin)
+  local option = type(given) == "table" and lists.merge(given) or { default = given }
+  local where = ("%s: option '%s'"):format(origin, name)
+  check.fields(option, {
+    default = "number|string|boolean",
+    type = "string?",
+    description = "string?",
+    min = "number?",
+    max = "number?",
+  }, where, errors.fail)
+  option.type = option.type or math.type(option.default) == "integer" and "integer" or type(option.default)
+  if not lists.index({ "integer", "number", "string", "boolean" })[option.type] then
+    errors.fail("%s: the type must be integer, number, string or boolean, not '%s'", where, option.type)
+  end
+  local fault = option_fault(option, option.default)
+  return fault and errors.fail("%s: the default %s", where, fault) or option
+end
+
+---@param declaration any
+---@param name string
+---@param origin string For messages.
+---@return lope.Tuner
+function Tuner.new(declaration, name, origin)
+  local fields = { description = "string?", options = "table?", searches = "strings?", run = "function" }
+  check.fields(declaration, fields, origin, errors.fail)
+  local options = {}
+  for key, given in pairs(declaration.options or {}) do
+    options[type(key) == "string" and key or errors.fail("%s: 'options' goes by name", origin)] =
+      declare_option(key, given, origin)
+  end
+  for _, kind in ipairs(declaration.searches or {}) do
+    if kind ~= "sequence" and kind ~= "configuration" then
+      errors.fail("%s: 'searches' takes sequence and configuration, not '%s'", origin, kind)
+    end
+  end
+  return setmetatable({
+    name = name,
+    description = declaration.description or "",
+    options = options,
+    searches = declaration.searches or { "sequence" },
+    run = declaration.run,
+  }, Tuner)
+end
+
+---@return string[]
+local function names()
+  return lists.map(fs.list(FOLDER), function(file)
+    return file:match("^(.*)%.lua$")
+  end)
+end
+
+local loaded = {}
+
+---@param name string
+---@return lope.Tuner
+function Tuner.built_in(name)
+  if renamed[name] then
+    errors.deprecated(("the tuner name '%s'"):format(name), ("use '%s'"):format(renamed[name]))
+    name = renamed[name]
+  end
+  if not loaded[name] then
+    local _ = lists.index(names())[name] or check.unknown("tuner", name, names())
+    loaded[name] = Tuner.new(fs.run_lua(FOLDER .. name .. ".lua"), name, FOLDER .. name .. ".lua")
+  end
+  return loaded[name]
+end
+
+--- The built-in tuners.
+---@return lope.Tuner[]
+function Tuner.list()
+  return lists.map(names(), Tuner.built_in)
+end
+
+---@param given string|table A name, a Lua file, "dataset:name" or a declaration.
+---@return lope.Tuner
+function Tuner.resolve(given)
+  if type(given) == "table" then
+    return getmetatable(given) == Tuner and given or Tuner.new(given, "custom", "the tuner")
+  elseif given:find("%.lua$") then
+    return Tuner.new(fs.run_lua(given), fs.name(given):sub(1, -5), given)
+  elseif given:find(":") then
+    return require("lope.datasets").tuner(given:match("^(.*):(.*)$"))
+  end
+  return Tuner.built_in(given)
+end
+
+--- Every option's value. Text, as from a command line, is converted to the option's type.
+---@param given table<string, any>
+---@return table<string, any>
+function Tuner:settle(given)
+  local values = {}
+  for name, option in pairs(self.options) do
+    values[name] = option.default
+  end
+  for name, value in pairs(given) do
+    local option = self.options[name]
+    if not option then
+      local unknown = check.unknown_message("option", name, lists.keys(self.options))
+      errors.misuse("tuner %s: %s%s", self.name, unknown, next(self.options) and "" or "; it has none")
+    elseif type(value) == "string" and option.type ~= "string" then
+      value = tonumber(value) or value == "true" or value ~= "false" and value
+    end
+    local fault = option_fault(option, value)
+    if fault then
+      errors.misuse("tuner %s: option '%s' %s", self.name, name, fault)
+    end
+    values[name] = option.type == "integer" and math.tointeger(value) or value
+  end
+  return values
+end
+
+--- The first of these kinds of candidate that the tuner searches.
+---@param kinds string[]
+---@param where string
+---@return "sequence"|"configuration"
+function Tuner:choose_kind(kinds, where)
+  for _, kind in ipairs(kinds) do
+    if lists.index(self.searches)[kind] then
+      return kind
+    end
+  end
+  return errors.misuse("tuner %s searches %ss, and %s offers only %ss", self.name, self.searches[1], where, kinds[1])
+end
+
+return Tuner

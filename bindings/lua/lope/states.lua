@@ -1,0 +1,214 @@
+--- Saved states, in CompilerGym's CSV.
+local check = require("lope.util.check")
+local csv = require("lope.util.csv")
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local lists = require("lope.util.lists")
+local text = require("lope.util.text")
+
+local states = {}
+
+local COLUMNS = { "benchmark", "reward", "walltime", "commandline" }
+local DELIMITERS = { ",", ";", "\t", "|" }
+local MOST_TITLE_LINES = 50
+
+--- States as the text of a file.
+---@param list lope.State[]
+---@param header boolean?
+---@return string
+function states.format(list, header)
+  local lines = { header and csv.line(COLUMNS) or "" }
+  for _, state in ipairs(list) do
+    local fields = { benchmark = "string", reward = "number?", walltime = "number?", commandline = "string" }
+    for _, name in ipairs(COLUMNS) do
+      local fault = check.fault(state[name], fields[name])
+      local _ = fault and errors.misuse("a state's %s %s", name, fault)
+    end
+    local reward, walltime = state.reward and text.float(state.reward) or "", text.float(state.walltime or 0)
+    lines[#lines + 1] = csv.line({ state.benchmark, reward, walltime, state.commandline })
+  end
+  return table.concat(lines)
+end
+
+---@class lope.StateWriter
+---@field private file file*
+---@field private name string
+---@field private header boolean Still to be written.
+---@field private flush boolean?
+local Writer = {}
+Writer.__index = Writer
+
+--- Opens a file for states. The header goes before the first row, unless the file has rows already.
+---@param target string|file* A path, "-" or an open file.
+---@param options { header: boolean?, flush: boolean?, append: boolean? }?
+---@return lope.StateWriter
+function states.writer(target, options)
+  options = options or {}
+  check.fields(options, { header = "boolean?", flush = "boolean?", append = "boolean?" }, "lope.states.writer")
+  local file = target == "-" and io.stdout or type(target) == "string" and fs.open(target, options.append and "ab" or "wb") or target
+  local header = options.header ~= false and not (options.append and (file:seek("end") or 0) > 0)
+  return setmetatable({ file = file, name = tostring(target), header = header, flush = options.flush }, Writer)
+end
+
+---@private
+function Writer:check(ok, why)
+  local _ = ok or errors.fail("cannot write '%s': %s", self.name, why)
+end
+
+---@param state lope.State
+---@param options { flush: boolean? }?
+function Writer:write(state, options)
+  self:check(self.file:write(states.format({ state }, self.header)))
+  self.header = false
+  if self.flush or (options or {}).flush then
+    self:check(self.file:flush())
+  end
+end
+
+function Writer:close()
+  if self.file == io.stdout then
+    self:check(self.file:flush())
+  elseif io.type(self.file) == "file" then
+    self:check(self.file:close())
+  end
+end
+Writer.__close = Writer.close
+
+local function clean(field)
+  return text.trim((field:gsub("\194\160", " ")))
+end
+
+--- Where each column is, if these fields are a header. A header that lacks a column is an error.
+local function columns_of(fields, fail)
+  local found, count = {}, 0
+  for i, field in ipairs(fields) do
+    local name = clean(field):lower():gsub("[%s_-]", "")
+    if lists.index(COLUMNS)[name] then
+      local _ = found[name] and fail("two columns are called '%s'", name)
+      found[name], count = i, count + 1
+    end
+  end
+  for _, name in ipairs(count >= 2 and COLUMNS or {}) do
+    local _ = found[name] or fail("the header has no '%s' column", name)
+  end
+  return count >= 2 and found or nil
+end
+
+local function is_blank(fields)
+  return clean(table.concat(fields)) == ""
+end
+
+--- Finds the header under any title, and so the delimiter. With none, the first row decides.
+---@return string delimiter
+---@return table<string, integer>? columns
+---@return integer line That of the header, or 0.
+---@return integer width
+local function find_layout(contents, fail_at)
+  local headless
+  for _, delimiter in ipairs(DELIMITERS) do
+    for line, fields in csv.records(contents, delimiter) do
+      local columns = fields and columns_of(fields, fail_at(line))
+      if columns then
+        return delimiter, columns, line, #fields
+      elseif line > MOST_TITLE_LINES then
+        break
+      end
+      headless = headless or fields and #fields == #COLUMNS and not is_blank(fields) and delimiter
+    end
+  end
+  return headless or ",", nil, 0, #COLUMNS
+end
+
+--- Reads the numbers of one file. A comma or a point may be the decimal mark, but only one of them.
+---@param fail fun(format: string, ...)
+local function read_number(field, column, marks, fail)
+  local written = field:gsub("^\226\136\146", "-")
+  local point, comma = written:find(".", 1, true), written:find(",", 1, true)
+  local mark = point and comma and (point > comma and "." or ",") or point and "." or comma and ","
+  if point and comma then -- The other one groups thousands.
+    local whole = written:match("^[-+]?([^" .. mark .. "]*)")
+    local grouped = whole:gsub("[.,]%d%d%d", ""):find("^%d%d?%d?$")
+    written = grouped and written:gsub(mark == "." and "," or "%.", "") or ""
+  end
+  written = written:gsub(",", ".")
+  local value = written:find("^[-+]?[%d.]+[eE]?[-+]?%d*$") and tonumber(written)
+  if not value or math.abs(value) == math.huge then
+    fail("the %s '%s' is not a number", column, field)
+  elseif mark then
+    -- "1,234" could be either; it counts as a decimal only if the file has shown no doubt.
+    local doubtful = field:find("^[-+]?[1-9]%d?%d?[.,]%d%d%d$")
+    marks[doubtful and "doubtful" or "sure"][mark] = marks[doubtful and "doubtful" or "sure"][mark] or function()
+      fail("the %s '%s' is ambiguous: is '%s' a decimal mark or does it group thousands?", column, field, mark)
+    end
+  end
+  return value + 0.0
+end
+
+local function check_marks(marks, delimiter)
+  for mark, other in pairs({ [","] = ".", ["."] = "," }) do
+    local usual = mark == "." or delimiter == ";"
+    if marks.doubtful[mark] and (marks.sure[other] or not (marks.sure[mark] or usual and not marks.doubtful[other])) then
+      marks.doubtful[mark]()
+    end
+  end
+end
+
+--- Reads the text of a states file.
+---@param bytes string
+---@param name string? For messages.
+---@return lope.State[]? states
+---@return string? message
+function states.parse(bytes, name)
+  return errors.protect(function()
+    local function fail_at(line)
+      return function(format, ...)
+        errors.fail("%s:%d: %s", name or "states", line, text.printable(format:format(...)):sub(1, 300))
+      end
+    end
+    local contents = text.decode(bytes)
+    local _ = contents:find("\0", 1, true) and fail_at(1)("this is not a text file; save it as CSV")
+    local delimiter, columns, header_line, width = find_layout(contents, fail_at)
+    local list, marks = {}, { sure = {}, doubtful = {} }
+    for line, fields in csv.records(contents, delimiter) do
+      local fail = fail_at(line)
+      if line > header_line and not (fields and (is_blank(fields) or columns_of(fields, fail))) then
+        local _ = fields or fail("a quoted field is never closed, or has text after its closing quote")
+        local row = {}
+        for i, column in ipairs(COLUMNS) do
+          local field = fields[columns and columns[column] or i]
+          row[column] = field and clean(field) or fail("the row has %d of %d fields, and so no %s", #fields, width, column)
+        end
+        if not is_blank(lists.slice(fields, width + 1)) then
+          fail("the row has %d fields where %d are expected; quote a field that holds '%s'", #fields, width, delimiter)
+        end
+        local _ = row.benchmark ~= "" or fail("the benchmark is empty")
+        row.reward = row.reward ~= "" and read_number(row.reward, "reward", marks, fail) or nil
+        row.walltime = row.walltime ~= "" and read_number(row.walltime, "walltime", marks, fail) or 0.0
+        local _ = row.walltime >= 0 or fail("the walltime is negative")
+        list[#list + 1] = row
+      end
+    end
+    check_marks(marks, delimiter)
+    return list
+  end)
+end
+
+--- Reads a states file.
+---@param source string A path, "-" for standard input, or an http or https URL.
+---@return lope.State[]? states
+---@return string? message
+function states.read(source)
+  return errors.protect(function()
+    local bytes
+    if source:find("^https?://") then
+      local scratch <close> = fs.scratch()
+      require("lope.datasets.download").fetch({ source }, nil, scratch.path .. "/states.csv")
+      bytes = fs.read(scratch.path .. "/states.csv")
+    else
+      bytes = source == "-" and io.read("a") or fs.read(source)
+    end
+    return states.parse(bytes, source)
+  end)
+end
+
+return states

@@ -1,0 +1,139 @@
+--- lope tune: makes one program, or a whole project, smaller or faster.
+local Benchmark = require("lope.benchmark")
+local cli = require("lope.cli")
+local errors = require("lope.util.errors")
+local lists = require("lope.util.lists")
+local lope = require("lope")
+local text = require("lope.util.text")
+
+local function make_parser()
+  local parser = cli.parser("tune", "Searches for a build that beats the compiler's own, and writes a script that repeats it.")
+  parser:usage("Usage: lope tune [INPUT...] [OPTIONS] [-- COMPILER FLAGS]")
+  parser:argument("input", "A benchmark URI, or .c, .cpp, .cu, .ll or .bc files. Default: an embedded program."):args("*")
+  parser:option("--env", "llvm (the default), gcc, clang, nvcc or FILE.lua.")
+  parser:option("--objective", "size (the default), instcount, runtime, or one of the environment's own.")
+  parser:option("--tuner", "A name from `lope info`, FILE.lua, or DATASET:NAME.")
+  parser:option("--set", "An option of the tuner's."):argname("<option=value>"):count("*")
+  parser:option("--time", "Seconds. Default: 10, or no limit with --evals."):convert(cli.number("--time", "positive"))
+  parser:option("--evals", "The most candidates to measure."):convert(cli.number("--evals", "count"))
+  parser:option("--jobs", "Compilations at once. Default: one for each core."):convert(cli.number("--jobs", "count"))
+  parser:option("--seed", "Default: 0."):convert(cli.number("--seed", "integer"))
+  parser:option("--run", "How to run the program, {} standing for it. Its behaviour is then checked.")
+  parser:option("--out", "The folder for the results. Default: lope-out.")
+  parser:flag("--resume", "Go on from the trials in that folder.")
+  parser:option("--seed-config", "A JSON configuration to try first."):argname("<file>"):count("*")
+  parser:flag("--print-space", "Print the environment's parameters, and stop.")
+  parser:flag("--notify", "Send a mail at the end; see docs/experiments.md.")
+  parser:group(
+    "Flag environments",
+    parser:option("--compiler", "The compiler's path."),
+    parser:option("--allow", "Also try flags that change numerics, or the abi."):choices({ "numerics", "abi" }):count("*"),
+    parser:option("--tolerance", "How far numbers in the output may differ, relatively."):convert(cli.number("--tolerance", "positive")),
+    parser:option("--run-timeout", "Seconds for each run of the program."):convert(cli.number("--run-timeout", "positive"))
+  )
+  parser:group(
+    "Whole projects",
+    parser:option("--project", "Tune every unit of this compile_commands.json, and write lope-tuning.json."),
+    parser:option("--check", "A shell command that rebuilds and tests the project.")
+  )
+  return parser
+end
+
+local function percent(before, after)
+  return before ~= 0 and 100 * (before - after) / math.abs(before) or 0
+end
+
+local function print_result(result, folder)
+  local function amount(cost)
+    return text.trim((math.type(cost) == "integer" and "%d %s" or "%.4g %s"):format(cost, result.unit))
+  end
+  local gain = result.best < result.baseline
+      and ("%.1f%% %s"):format(percent(result.baseline, result.best), result.objective == "runtime" and "less time" or "smaller")
+    or "no gain: the baseline stands"
+  print(text.paint("bold", text.printable(result.name)) .. ": " .. result.objective)
+  local rows = { { "  " .. result.baseline_name, amount(result.baseline) }, { "  tuned", amount(result.best), gain } }
+  print(text.columns(rows, "lr"))
+
+  local speedup, lines = result.speedup, {}
+  local function add(label, value)
+    lines[#lines + 1] = value and { label, value } or nil
+  end
+  add("Speed", speedup and ("%.3f times as fast; %.3f to %.3f at %g%% confidence"):format(speedup.ratio, speedup.low, speedup.high, speedup.confidence * 100))
+  add("Flags", result.flags and result.flags[1] and text.command(result.flags))
+  for _, name in ipairs(lists.keys(result.kernels or {})) do
+    local kernel = result.kernels[name]
+    add("Kernel", ("%s: %d bytes, %d registers, %d bytes spilled"):format(name, kernel.size, kernel.registers, kernel.spills))
+  end
+  local failed = result.failed > 0 and (", %d failed"):format(result.failed) or ""
+  add("Search", ("%d candidates%s in %.1f s (%s, seed %d)"):format(result.evaluations, failed, result.seconds, result.tuner, result.seed))
+  add("Behaviour", result.checked)
+  add("New symbols", (result.new_undefined or {})[1] and "it now needs " .. table.concat(result.new_undefined, ", "))
+  for _, note in ipairs(result.notes) do
+    add("Note", note)
+  end
+  local fs = require("lope.util.fs")
+  add("Files", ("%s/{%s}"):format(folder, table.concat(lists.map({ "tuned.o", "tuned.bc", "tuned.cubin", "program", "replay.sh", "result.json" }, function(name)
+    return fs.kind(folder .. "/" .. name) and name
+  end), ",")))
+  add("Rebuild", fs.kind(folder .. "/replay.sh") and ("sh %s OUT"):format(text.quote(folder .. "/replay.sh")))
+  print("\n" .. text.columns(lines))
+end
+
+local function print_project(summary)
+  local rows = { { "unit", "-Oz", "tuned", "saved", "", "" } }
+  for _, unit in ipairs(lists.join(summary.units, { lists.merge(summary, { file = "total" }) })) do
+    rows[#rows + 1] = not unit.baseline and { unit.file, "", "", "", "", unit.note }
+      or { unit.file, unit.baseline, unit.best, unit.baseline - unit.best, ("%.1f%%"):format(percent(unit.baseline, unit.best)), unit.note }
+  end
+  print(text.columns(rows, "lrrrr"))
+  print(("\nBehaviour: %s\nWrote %s. Build with CC=\"lope cc %s\"."):format(summary.checked, summary.path, summary.compiler))
+end
+
+---@return lope.Benchmark?
+local function benchmark_of(given, flags)
+  if #given.input > 1 or (given.input[1] and Benchmark.is_path(given.input[1])) then
+    return lope.benchmark({ sources = given.input, flags = flags, run = given.run })
+  elseif given.input[1] or given.run or flags[1] then
+    return Benchmark.resolve(given.input[1] or Benchmark.DEFAULT):with(flags, given.run)
+  end
+end
+
+---@param argv string[]
+return function(argv)
+  local cut = lists.index(argv)["--"] or #argv + 1
+  local given, flags = make_parser():parse(lists.slice(argv, 1, cut - 1)), lists.slice(argv, cut + 1)
+  local common = { time = given.time, evals = given.evals, jobs = given.jobs, seed = given.seed, notify = given.notify, progress = true }
+  if given.project then
+    local stray = given.input[1] or flags[1] or given.env or given.objective or given.tuner or given.run or given.set[1]
+    local _ = stray and errors.misuse("--project takes each unit's flags from its file and tunes for size; leave out '%s'", stray)
+    return lope.tune_project(lists.merge(common, { project = given.project, check = given.check, on_result = print_project })) and 0
+  end
+  local _ = given.check and errors.misuse("--check goes with --project; for one program use --run")
+
+  local folder = given.out or "lope-out"
+  local options = lists.merge(common, {
+    benchmark = benchmark_of(given, flags),
+    env = given.env,
+    env_options = { compiler = given.compiler, allow = given.allow[1] and given.allow, tolerance = given.tolerance, run_timeout = given.run_timeout },
+    objective = given.objective,
+    tuner = given.tuner,
+    options = {},
+    seeds = given.seed_config,
+    out = folder,
+    resume = given.resume,
+    on_result = function(result)
+      print_result(result, folder)
+    end,
+  })
+  for _, setting in ipairs(given.set) do
+    local name, value = setting:match("^([^=]+)=(.*)$")
+    options.options[name or errors.misuse("--set takes OPTION=VALUE, not '%s'", setting)] = value
+  end
+  if given.print_space then
+    local env <close> = require("lope.search.tune").environment(options)
+    print(env.parameters or env.action_space)
+  else
+    lope.tune(options)
+  end
+  return 0
+end

@@ -1,0 +1,143 @@
+--- An edit sets one parameter. Its odds start at the environment's prior, fall when it does nothing
+--- or does harm, and recover as the best candidate moves on.
+local FLOOR = 1 -- The prior of an edit that has none.
+
+---@param parameters lope.Parameters
+local function list_edits(parameters)
+  local edits, odds = {}, {}
+  for _, parameter in ipairs(parameters) do
+    -- A number or an order has one edit, which draws a new value each time.
+    for _, value in ipairs(parameter.kind == "enum" and parameter.values or { {} }) do
+      local drawn = type(value) == "table"
+      local key = (drawn or value == true) and parameter.name or parameter.name .. "=" .. tostring(value)
+      local prior = parameters.priors[key] or FLOOR
+      if value == parameter.default then -- Going back is worth a try where going there was.
+        prior = math.max(prior, parameters.priors.undo or FLOOR)
+      end
+      edits[#edits + 1] = { parameter = parameter, value = value, drawn = drawn, prior = prior, index = #edits + 1 }
+      odds[#edits] = prior
+    end
+  end
+  return edits, odds
+end
+
+local function value_of(candidate, parameter)
+  local value = candidate[parameter.name]
+  if value == nil then
+    return parameter.default
+  end
+  return value
+end
+
+--- Parameters that each affect one function, grouped by trait. One trial tests a whole group, since
+--- each function's own size shows whether its change paid.
+local function list_sweeps(parameters)
+  local sweeps, by_trait = {}, {}
+  for _, parameter in ipairs(parameters) do
+    if parameter.part then
+      if not by_trait[parameter.trait] then
+        by_trait[parameter.trait] = {}
+        sweeps[#sweeps + 1] = by_trait[parameter.trait]
+      end
+      table.insert(by_trait[parameter.trait], parameter)
+    end
+  end
+  return sweeps
+end
+
+--- The changes of a sweep that made their own function smaller.
+local function paying_parts(trial, parts)
+  local kept = {}
+  for _, parameter in ipairs(trial.sweep) do
+    local before, after = trial.parts[parameter.part], parts[parameter.part]
+    if before and after and after < before then
+      kept[parameter.name] = trial.changes[parameter.name]
+    end
+  end
+  return next(kept) and kept
+end
+
+return {
+  description = "Starts from a portfolio, then learns each edit's odds of paying and tries the likeliest.",
+  searches = { "configuration" },
+  options = {
+    edits = { default = 3.0, min = 1, description = "edits in a trial, at first" },
+    sweep = { default = 120, min = 1, description = "trials between sweeps over the functions" },
+  },
+
+  ---@param env lope.Env
+  ---@param run lope.Run
+  run = function(env, run)
+    local space, random = run.space, run.random
+    local edits, odds = list_edits(env.parameters)
+    local sweeps, queue, width, count = list_sweeps(env.parameters), {}, run.options.edits, 0
+    run:evaluate(env.parameters.portfolio)
+    local leader, least = nil, select(2, run:best())
+
+    local function draw(best)
+      local trial = { changes = {}, edits = {} }
+      local wanted = 1 + math.floor(random:float() * 2 * (width - 1) + 0.5)
+      for _ = 1, 30 * wanted do
+        local edit = edits[random:weighted(odds)]
+        local now = value_of(best, edit.parameter)
+        if edit.value ~= now and trial.changes[edit.parameter.name] == nil then
+          trial.changes[edit.parameter.name] = edit.drawn and space:value(edit.parameter, now) or edit.value
+          trial.edits[#trial.edits + 1] = edit
+        end
+        if #trial.edits == wanted then
+          break
+        end
+      end
+      return trial
+    end
+
+    local function learn(trial, cost)
+      local tried = #trial.edits
+      local factor = cost == trial.cost and 0.15 or cost < trial.cost and 1 or tried == 1 and 0.2 or 0.5 ^ (1 / (tried - 1))
+      for _, edit in ipairs(trial.edits) do
+        odds[edit.index] = math.max(odds[edit.index] * (edit.drawn and math.sqrt(factor) or factor), edit.prior / 200)
+      end
+      width = math.max(1.5, math.min(width * (cost == trial.cost and 1.2 or cost > trial.cost and 0.97 or 1), 16))
+      for i = 1, cost < trial.cost and #edits or 0 do
+        odds[i] = odds[i] + (edits[i].prior - odds[i]) * 0.02
+      end
+    end
+
+    run:stream(function()
+      local best, cost, details = run:best()
+      local parts = details and details.parts
+      if parts and count % run.options.sweep == 0 then
+        for _, sweep in ipairs(sweeps) do
+          queue[#queue + 1] = { sweep = sweep }
+        end
+      end
+      count = count + 1
+      local trial = table.remove(queue, 1) or draw(best)
+      if trial.sweep then
+        trial.changes, trial.parts = {}, parts or {}
+        for _, parameter in ipairs(trial.sweep) do
+          trial.changes[parameter.name] = trial.parts[parameter.part] and not best[parameter.name]
+        end
+      end
+      trial.cost = cost
+      return space:with(best, trial.changes), trial
+    end, function(_, cost, trial, details)
+      if trial.sweep then
+        local kept = details and paying_parts(trial, details.parts)
+        queue[#queue + 1] = kept and { changes = kept } or nil
+        return
+      elseif trial.edits then
+        learn(trial, cost)
+      end
+      -- Trials overlap, so two may pay without each other. The lesser goes on top of the greater.
+      if cost < trial.cost then
+        local leads = cost < least
+        local lesser = not leads and trial or trial.cost > least and leader
+        if lesser then
+          table.insert(queue, 1, { changes = lesser.changes })
+        end
+        leader, least = leads and trial or leader, math.min(cost, least)
+      end
+    end)
+  end,
+}
