@@ -22,12 +22,13 @@ local function make_parser()
   parser:option("--out", "The folder for the results. Default: lope-out.")
   parser:flag("--resume", "Go on from the trials in that folder.")
   parser:option("--seed-config", "A JSON configuration to try first."):argname("<file>"):count("*")
+  parser:flag("--trust", "Trust the packs that the input and the tuner come from, for this run.")
   parser:flag("--print-space", "Print the environment's parameters, and stop.")
   parser:flag("--notify", "Send a mail at the end; see docs/experiments.md.")
   parser:group(
     "Flag environments",
     parser:option("--compiler", "The compiler's path."),
-    parser:option("--allow", "Also try flags that change numerics, or the abi."):choices({ "numerics", "abi" }):count("*"),
+    parser:option("--allow", "Also try flags that change these."):choices({ "numerics", "abi", "architecture" }):count("*"),
     parser:option("--tolerance", "How far numbers in the output may differ, relatively."):convert(cli.number("--tolerance", "positive")),
     parser:option("--run-timeout", "Seconds for each run of the program."):convert(cli.number("--run-timeout", "positive"))
   )
@@ -72,7 +73,7 @@ local function print_result(result, folder)
     add("Note", note)
   end
   local fs = require("lope.util.fs")
-  add("Files", ("%s/{%s}"):format(folder, table.concat(lists.map({ "tuned.o", "tuned.bc", "tuned.cubin", "program", "replay.sh", "result.json" }, function(name)
+  add("Files", ("%s/{%s}"):format(folder, table.concat(lists.map({ "tuned.o", "tuned.bc", "program", "replay.sh", "result.json" }, function(name)
     return fs.kind(folder .. "/" .. name) and name
   end), ",")))
   add("Rebuild", fs.kind(folder .. "/replay.sh") and ("sh %s OUT"):format(text.quote(folder .. "/replay.sh")))
@@ -110,6 +111,10 @@ return function(argv)
   end
   local _ = given.check and errors.misuse("--check goes with --project; for one program use --run")
 
+  if given.trust then
+    local input = given.input[1] and not Benchmark.is_path(given.input[1]) and not given.input[1]:find("^file:") and given.input[1]
+    lists.map(lists.join({ input or nil }, { (given.tuner or ""):match("^(.*):[^/]*$") }), lope.datasets.trust)
+  end
   local folder = given.out or "lope-out"
   local options = lists.merge(common, {
     benchmark = benchmark_of(given, flags),

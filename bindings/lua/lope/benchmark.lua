@@ -21,6 +21,7 @@ local text = require("lope.util.text")
 ---@field directory string
 ---@field run string|string[]|nil
 ---@field cannot_run string? Why there is no run command.
+---@field refused string? Why it must not be run unless the user says how.
 ---@field run_files table<string, string>? Written to a fresh folder, in which the program then runs.
 ---@field outputs string[]? Files that a run leaves there, to be compared.
 ---@field ignore_stdout boolean?
@@ -135,7 +136,7 @@ function Benchmark:with(flags, run)
   end
   copy.uri, copy.flags = tostring(uri), lists.join(self.flags, flags)
   if run then
-    copy.run, copy.cannot_run = run, nil
+    copy.run, copy.cannot_run, copy.refused = run, nil, nil
   end
   if run or #flags > 0 then
     copy.expected = nil
@@ -183,8 +184,9 @@ function Benchmark.resolve(given)
       directory = (uri.query.directory or {})[1],
     })
   end
-  local member = require("lope.datasets").benchmark(uri)
-  return uri.query.flag and member:with(flags_of(uri)) or member
+  local flags = flags_of(uri)
+  local member = require("lope.datasets").api.get(uri.scheme .. "://" .. uri.dataset):benchmark(uri)
+  return flags[1] and member:with(flags) or member
 end
 
 --- Whether any source is in this language.

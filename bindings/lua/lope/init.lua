@@ -24,6 +24,7 @@ local parts = {
   tune_project = { "lope.project.tune", "run" },
   experiment = { "lope.experiment", "run" },
   report = { "lope.report", "new" },
+  llvm_tool = { "lope.llvm.tools", "find" },
   random = { "lope.util.random", "new" },
   geomean = { "lope.util.stats", "geomean" },
 }

@@ -69,6 +69,13 @@ function process.run(argv, options)
   end
 end
 
+--- Lets the other tasks go on, if this is one. For a task that waits on something but a process.
+function process.pause()
+  if in_task[coroutine.running()] then
+    coroutine.yield(false)
+  end
+end
+
 --- How a command ended, with the start of what it said.
 ---@param result lope.ProcessResult
 ---@return string
@@ -94,7 +101,7 @@ end
 
 ---@class lope.Task
 ---@field thread thread
----@field handle lope.Process?
+---@field handle lope.Process|false|nil
 ---@field done boolean?
 ---@field results table? What the function returned, packed.
 
@@ -161,7 +168,7 @@ function Pool:advance()
     if task.done then
       table.remove(self.running, i)
     else
-      handles[i], i = task.handle, i + 1
+      handles[#handles + 1], i = task.handle or nil, i + 1
     end
   end
   if self.first > #self.waiting then
@@ -181,12 +188,12 @@ function Pool:wait(tasks, seconds)
     for _, task in ipairs(tasks or {}) do
       done = done and task.done == true
     end
-    if done or #handles == 0 then
+    if done or #self.running == 0 then
       return true
     elseif core.clock() >= deadline then
       return false
     end
-    core.poll(handles, math.min(deadline - core.clock(), 1))
+    core.poll(handles, #handles < #self.running and 0 or math.min(deadline - core.clock(), 1))
     errors.check_interrupt()
   end
 end

@@ -35,8 +35,9 @@ end
 ---@param timeout number
 ---@return lope.Behaviour
 function runner.run(benchmark, program, timeout)
+  local _ = benchmark.refused and errors.fail("%s", benchmark.refused)
   if benchmark.prepare then
-    benchmark.prepare()
+    errors.expect(benchmark.prepare())
   end
   local scratch <close> = benchmark.run_files and fs.scratch() or nil
   local directory = scratch and scratch.path or benchmark.directory

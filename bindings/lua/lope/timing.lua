@@ -203,7 +203,6 @@ function Timing:objective()
     unit = "s",
     noisy = true,
     baseline = self.baseline,
-    identity = self.base.hash,
     confirm_seconds = self.build_seconds + 2 * (FEWEST_PAIRS + 3) * (self.baseline + 0.002),
     submit = function(candidates)
       return self:submit(candidates)

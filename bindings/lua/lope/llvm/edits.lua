@@ -18,6 +18,9 @@ local tools = require("lope.llvm.tools")
 
 local edits = {}
 
+--- Priors that training cannot give, in the units of llvm/priors.lua.
+local INLINE_WEIGHT, UNDO_WEIGHT = 200, 100
+
 --- Calls `change` on each pass of a pipeline, with its name and its "name#occurrence".
 ---@param pipeline string
 ---@param change fun(pass: string, name: string, occurrence: string): string?
@@ -134,8 +137,13 @@ function edits.parameters(program)
   local driver = program:driver()
   local space = parameters.new(list_edits(driver, program.flags, program.summary.functions, rejected_options()))
   local trained = require("lope.llvm.priors")
-  trained = trained[knobs.family(driver.triple)] or trained.other
-  space.priors = trained.weights
+  trained = trained[knobs.family(driver.triple)] or trained.arm
+  space.priors = lists.merge(trained.weights, { undo = UNDO_WEIGHT })
+  for _, defined in ipairs(program.summary.functions) do
+    -- A function with one use is inlined anyway, and that nearly always pays.
+    space.priors["fn:inline:" .. defined.name] = defined.uses > 1 and INLINE_WEIGHT or nil
+    space.priors["fn:noinline:" .. defined.name] = defined.uses > 1 and INLINE_WEIGHT or INLINE_WEIGHT / 4
+  end
   space.portfolio = lists.map(trained.portfolio, function(listed)
     local configuration = space:configuration()
     for name, value in listed:gmatch("([^%s=]+)=?(%S*)") do

@@ -232,7 +232,6 @@ knobs.codegen = options([[
   -disable-early-taildup true
   -disable-tail-duplicate true
   -disable-branch-fold true
-  -enable-ipra true
   x86:
   -no-x86-call-frame-opt true
   -x86-cmov-converter false

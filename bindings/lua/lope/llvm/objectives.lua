@@ -238,6 +238,7 @@ function objectives.runtime(env)
     baseline_name = "clang " .. program.level,
     kinds = { "configuration", "sequence" },
     tuner = "bandit",
+    identity = program.key,
     submit = function(candidates)
       return timing:submit(lists.map(candidates, function(candidate)
         return parameters.is_configuration(candidate) and candidate or lists.join(env.texts, candidate)

@@ -224,7 +224,7 @@ function Session:reference()
     local path
     path, why = program:link(program:baseline(), scratch.path)
     if path then
-      program.reference, why = runner.reference(program.benchmark, path)
+      program.reference, why = errors.protect(runner.reference, program.benchmark, path)
     end
   end
   return program.reference, why

@@ -14,7 +14,7 @@ local Output = {}
 Output.__index = Output
 
 --- What a result may or may not have. A stale one must not outlive the result it belonged to.
-local OPTIONAL = { "tuned.o", "tuned.bc", "tuned.cubin", "program", "replay.sh", "command.txt", "final_config.json", "failures.json" }
+local OPTIONAL = { "tuned.o", "tuned.bc", "program", "replay.sh", "command.txt", "final_config.json", "failures.json" }
 
 ---@param folder string
 ---@return lope.Output

@@ -1,0 +1,304 @@
+--- Builds one benchmark under configurations, and measures what comes out.
+local core = require("lope.core")
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local json = require("lope.util.json")
+local lists = require("lope.util.lists")
+local object = require("lope.object")
+local parameters = require("lope.parameters")
+local process = require("lope.process")
+local runner = require("lope.runner")
+local spaces = require("lope.spaces")
+
+--- What differs between gcc, clang, nvcc and a user's own space.
+---@class lope.Toolchain
+---@field name string
+---@field version string
+---@field baseline_name string
+---@field benchmark lope.Benchmark? The default.
+---@field space fun(flags: string[]): lope.Parameters Without what these flags of the user's have fixed.
+---@field flags fun(configuration: lope.Configuration, space: lope.Parameters, benchmark: lope.Benchmark): string[]
+---@field recipe fun(job: lope.BuildJob): lope.Recipe
+---@field measures table<string, fun(built: lope.Built): any> Observations of an object, by name.
+---@field objectives string[] Those of the measures that are costs, and "runtime"; the default first.
+---@field assembly boolean? It can build the target "assembly".
+---@field describe (fun(built: lope.Built): table)? More fields for result.json.
+---@field run (fun(benchmark: lope.Benchmark, configuration: table): lope.Benchmark)?
+---@field cannot_time (fun(): string?)?
+---@field any_output boolean? Its output need not be an object with symbols to keep.
+
+---@class lope.BuildJob
+---@field benchmark lope.Benchmark
+---@field configuration table<string, any> With every parameter.
+---@field flags string[]
+---@field target "object"|"program"|"assembly"
+
+---@class lope.Built
+---@field path string
+---@field bytes string
+---@field log string What the last command printed.
+---@field configuration table<string, any> With every parameter.
+---@field run fun(): lope.Behaviour
+
+---@class lope.Builds
+---@field toolchain lope.Toolchain
+---@field benchmark lope.Benchmark
+---@field options table Those of lope.make.
+---@field space lope.Parameters
+---@field pool lope.Pool
+---@field known table<string, any> Numbers already measured.
+---@field known_count integer
+---@field timing lope.Timing?
+---@field reference lope.Behaviour?
+local Builds = {}
+Builds.__index = Builds
+
+local MOST_KNOWN = 10000
+
+---@param toolchain lope.Toolchain
+---@param benchmark lope.Benchmark
+---@param options table
+---@return lope.Builds
+function Builds.new(toolchain, benchmark, options)
+  return setmetatable({
+    toolchain = toolchain,
+    benchmark = benchmark,
+    options = options,
+    space = toolchain.space(benchmark.flags),
+    pool = process.pool(options.jobs),
+    known = {},
+    known_count = 0,
+  }, Builds)
+end
+
+---@param configuration lope.Configuration?
+---@return string[]
+function Builds:flags(configuration)
+  return json.array(self.toolchain.flags(configuration or self.space:configuration(), self.space, self.benchmark))
+end
+
+---@param configuration lope.Configuration?
+---@param target string
+---@return lope.Recipe
+function Builds:recipe(configuration, target)
+  local complete = self.space:complete(configuration or {})
+  return self.toolchain.recipe({ benchmark = self.benchmark, configuration = complete, flags = self:flags(configuration), target = target })
+end
+
+---@param configuration lope.Configuration?
+---@return lope.Benchmark
+function Builds:runnable(configuration)
+  local run = self.toolchain.run
+  return run and run(self.benchmark, self.space:complete(configuration or {})) or self.benchmark
+end
+
+--- Builds a configuration and gives the result to `use`, whose failure is the configuration's.
+---@param configuration lope.Configuration?
+---@param target string
+---@param use fun(built: lope.Built, recipe: lope.Recipe): any, any
+---@return any value
+---@return any more A lope.Failure where the value is nil or false.
+function Builds:with_build(configuration, target, use)
+  local scratch <close> = fs.scratch()
+  local recipe = self:recipe(configuration, target)
+  local function failure(kind, details)
+    return false, { error_type = kind, error_details = details, command = recipe:commandline() }
+  end
+  local last, why, failed = recipe:run(scratch.path)
+  if why then
+    return failure(failed and failed.timed_out and "timeout" or "build", why)
+  end
+  local path = scratch.path .. "/" .. recipe.artifact
+  local ok, value, more = errors.try(use, {
+    path = path,
+    bytes = errors.protect(fs.read, path) or "",
+    log = last and last.stdout .. last.stderr or "",
+    configuration = self.space:complete(configuration or {}),
+    run = function()
+      return runner.run(self:runnable(configuration), path, self.options.run_timeout or runner.TIME_LIMIT)
+    end,
+  }, recipe)
+  if not ok or not value then
+    return failure("measurement", tostring(not ok and value or more or "it gave no value"))
+  end
+  return value, more
+end
+
+--- Calls `measure` on each configuration, as tasks.
+---@param configurations lope.Configuration[]
+---@param measure fun(configuration: lope.Configuration): any, lope.Failure?
+---@return lope.Batch
+function Builds:batch(configurations, measure)
+  local values, failures, tasks = {}, {}, {}
+  for i, configuration in ipairs(configurations) do
+    tasks[i] = self.pool:start(function()
+      if self.space:allows(configuration) then
+        values[i], failures[i] = measure(configuration)
+      else
+        values[i], failures[i] = false, { error_type = "constraint", error_details = "it breaks a constraint" }
+      end
+    end)
+  end
+  local function cancel()
+    lists.map(tasks, process.cancel)
+  end
+  return spaces.batch(function(seconds)
+    return self.pool:wait(tasks, seconds)
+  end, function()
+    cancel()
+    return spaces.cancel_rest(values, failures, #configurations)
+  end, cancel)
+end
+
+---@return lope.Timing
+function Builds:timer()
+  local why = self.toolchain.cannot_time and self.toolchain.cannot_time()
+  self.timing = self.timing or why and errors.fail("cannot time %s: %s", self.benchmark.name, why) or require("lope.timing").new({
+    jobs = self.options.jobs,
+    tolerance = self.options.tolerance,
+    time_limit = self.options.run_timeout,
+    recipe = function(configuration)
+      return self:recipe(configuration, "program")
+    end,
+    benchmark = function(configuration)
+      return self:runnable(configuration)
+    end,
+  })
+  return self.timing
+end
+
+---@param configuration lope.Configuration
+---@param name string
+---@return any, lope.Failure?
+function Builds:observe(configuration, name)
+  if name == "choices" then
+    return self.space:complete(configuration)
+  elseif name == "command_line" then
+    return self:recipe(configuration, "object"):commandline()
+  end
+  local key = name .. parameters.key(configuration)
+  if self.known[key] then
+    return self.known[key]
+  end
+  local value, failure = self:with_build(configuration, name == "Assembly" and "assembly" or "object", function(built)
+    return name == "Assembly" and built.bytes or self.toolchain.measures[name](built)
+  end)
+  if type(value) == "number" then
+    self.known, self.known_count = self.known_count < MOST_KNOWN and self.known or {}, self.known_count % MOST_KNOWN + 1
+    self.known[key] = value
+  end
+  return value, not value and failure or nil
+end
+
+---@param configurations lope.Configuration[]
+---@param name string
+---@return lope.Batch
+function Builds:submit(configurations, name)
+  if name == "runtime" then
+    return self:timer():submit(configurations)
+  end
+  return self:batch(configurations, function(configuration)
+    return self:observe(configuration, name)
+  end)
+end
+
+---@param configuration lope.Configuration?
+---@return boolean? same Nil where the program cannot be run.
+---@return string? why
+function Builds:check_behaviour(configuration)
+  local why = self:runnable(nil).cannot_run or self.toolchain.cannot_time and self.toolchain.cannot_time()
+  if not why and not self.reference then
+    local reference, failure = self:with_build(nil, "program", function(built)
+      return runner.reference(self:runnable(nil), built.path, self.options.run_timeout)
+    end)
+    self.reference, why = reference or nil, not reference and failure.error_details
+    local _ = why and not self.benchmark.in_dataset and errors.fail("cannot run %s: %s", self.benchmark.name, why)
+  end
+  if why then
+    return nil, why
+  elseif not configuration then
+    return true
+  end
+  local same, failure = self:with_build(configuration, "program", function(built)
+    local result = runner.run(self:runnable(configuration), built.path, self.options.run_timeout or runner.patience(self.reference))
+    local difference = runner.difference(result, self.reference, self.options.tolerance)
+    return not difference, difference and difference.error_details
+  end)
+  return same, failure and failure.error_details
+end
+
+--- An objective that is measured on the object, which must keep the baseline's symbols.
+---@param name string
+---@return table
+function Builds:static_objective(name)
+  local toolchain, started, baseline_object = self.toolchain, core.clock(), nil
+  local freestanding = lists.index(self.benchmark.flags)["-ffreestanding"]
+  local function artifact_of(configuration)
+    return self:with_build(configuration, "object", function(built, recipe)
+      local tuned = not toolchain.any_output and object.read(built.bytes) or nil
+      baseline_object = baseline_object or tuned
+      local why = tuned and object.mismatch(tuned, baseline_object, function()
+        return freestanding
+      end)
+      local cost = not why and toolchain.measures[name](built)
+      if type(cost) ~= "number" or cost ~= cost then
+        return nil, why or ("the objective '%s' gave no number"):format(name)
+      end
+      local extra = toolchain.describe and toolchain.describe(built) or {}
+      extra.new_undefined = tuned and json.array(object.difference(tuned.undefined, baseline_object.undefined))
+      local has_files = #recipe.steps > 0
+      return { cost = cost, recipe = has_files and recipe or nil, files = { [recipe.artifact] = has_files and built.bytes or nil }, extra = extra }
+    end)
+  end
+  local base, failure = artifact_of(nil)
+  local _ = base or errors.fail("cannot build %s: %s", self.benchmark.name, failure.error_details)
+  local runs, why_not = self:check_behaviour(nil)
+  base.checked = runs and "output and exit status are the baseline's own" or "not checked: " .. why_not:match("[^\n]*")
+
+  return {
+    name = name,
+    unit = (name == "size" or name == "spills") and "bytes" or "",
+    baseline = base.cost,
+    confirm_seconds = 2 * (core.clock() - started),
+    submit = function(configurations)
+      return self:batch(configurations, function(configuration)
+        local artifact, why = artifact_of(configuration)
+        return artifact and artifact.cost, why
+      end)
+    end,
+    confirm = function(configuration)
+      if not configuration then
+        return base
+      end
+      local artifact, why = artifact_of(configuration)
+      if not artifact then
+        return nil, why.error_details
+      end
+      local same, difference = self:check_behaviour(configuration)
+      artifact.checked = same and "output and exit status equal the baseline's" or base.checked
+      return same ~= false and artifact or nil, difference
+    end,
+  }
+end
+
+--- An objective whose candidates are all configurations.
+---@param name string
+---@return table?
+function Builds:objective(name)
+  if not lists.index(self.toolchain.objectives)[name] then
+    return nil
+  end
+  local objective = name == "runtime" and self:timer():objective() or self:static_objective(name)
+  -- Trials belong to one source and one space, and a build need not be the same twice.
+  local sources = lists.map(self.benchmark.sources, function(source)
+    return errors.protect(fs.read, fs.absolute(source, self.benchmark.directory))
+  end)
+  return lists.merge(objective, {
+    baseline_name = self.toolchain.baseline_name,
+    kinds = { "configuration", "sequence" },
+    tuner = "bandit",
+    identity = core.hash(table.concat(sources) .. self:recipe(nil, "object"):commandline() .. tostring(self.space)),
+  })
+end
+
+return Builds

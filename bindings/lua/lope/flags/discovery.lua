@@ -1,0 +1,158 @@
+--- What the built-in toolchains share: asking a compiler for its options, and turning them into
+--- parameters.
+local cache = require("lope.util.cache")
+local check = require("lope.util.check")
+local compiler_flags = require("lope.compiler_flags")
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local json = require("lope.util.json")
+local lists = require("lope.util.lists")
+local parameters = require("lope.parameters")
+local process = require("lope.process")
+
+--- A parameter that stands for flags.
+---@class lope.FlagOption: lope.Parameter
+---@field form string[] The words, in which "%s" stands for the value. Empty for an on/off flag.
+---@field fixed_by string[] Patterns for the flags by which a user settles it.
+---@field needs string? The `allow` that it needs.
+---@field priors table<string, number>? By value.
+
+local discovery = {}
+
+discovery.OPTIONS = lists.merge(require("lope.flags.compiler").OPTIONS, { compiler = "string?", allow = "strings?", level = "string?" })
+
+---@param word string
+---@return string
+function discovery.pattern(word)
+  return (word:gsub("%p", "%%%0"))
+end
+
+--- An -f flag that is on, off or left alone.
+---@param name string Without its -f.
+---@return lope.FlagOption
+function discovery.switch(name)
+  local pattern = discovery.pattern(name)
+  local option = { form = {}, fixed_by = { "%-f" .. pattern .. "$", "%-f" .. pattern .. "=", "%-fno%-" .. pattern .. "$" } }
+  return lists.merge(parameters.constructors.flag("-f" .. name), option)
+end
+
+--- A flag with one of some values, or left alone.
+---@param name string
+---@param form string[]
+---@param values any[]
+---@param fixed_by string[]
+---@return lope.FlagOption
+function discovery.choice(name, form, values, fixed_by)
+  return lists.merge(parameters.constructors.enum(name, lists.join({ "default" }, values)), { form = form, fixed_by = fixed_by })
+end
+
+--- The words for one value of an option.
+---@param option lope.FlagOption
+---@param value any
+---@return string[]
+function discovery.words(option, value)
+  if #option.form == 0 then
+    return { value == "on" and option.name or "-fno-" .. option.name:sub(3) }
+  end
+  return lists.map(option.form, function(word)
+    return (word:gsub("%%s", { ["%s"] = parameters.show(value) }))
+  end)
+end
+
+---@param configuration lope.Configuration
+---@param space lope.Parameters
+---@return string[]
+function discovery.flags(configuration, space)
+  local flags = {}
+  for _, option in ipairs(space) do
+    if configuration[option.name] ~= nil then
+      local words = discovery.words(option --[[@as lope.FlagOption]], configuration[option.name])
+      table.move(words, 1, #words, #flags + 1, flags)
+    end
+  end
+  return flags
+end
+
+--- What a compiler prints, in English whatever the locale.
+---@param argv string[]
+---@return string
+function discovery.ask(argv)
+  return process.output(argv, { environment = { "LC_ALL=C", "COLUMNS=200" }, timeout = 60 })
+end
+
+--- Removes the values that the compiler rejects, halving each list that fails until it knows which.
+---@param options lope.FlagOption[]
+---@param command string[] Compiles a small C file from standard input.
+---@return lope.FlagOption[]
+function discovery.accepted(options, command)
+  local rejected = {}
+  local function try(trials)
+    local argv = lists.join(command, table.unpack(lists.pluck(trials, "words")))
+    if #trials == 0 or process.run(argv, { input = "int f(int x) { return x + 1; }\n", timeout = 60 }).ok then
+      return
+    elseif #trials == 1 then
+      rejected[trials[1].key] = true
+    else
+      process.map({ lists.slice(trials, 1, #trials // 2), lists.slice(trials, #trials // 2 + 1) }, try)
+    end
+  end
+  local rounds = {} -- Each holds one value of every option.
+  for _, option in ipairs(options) do
+    for i, value in ipairs(option.values and lists.slice(option.values, 2) or { option.min, option.max }) do
+      rounds[i] = rounds[i] or {}
+      table.insert(rounds[i], { key = option.name .. tostring(value), words = discovery.words(option, value) })
+    end
+  end
+  lists.map(rounds, try)
+  return lists.map(options, function(option)
+    option.values = option.values and lists.map(option.values, function(value)
+      return not rejected[option.name .. tostring(value)] and value
+    end)
+    local whole = not (rejected[option.name .. tostring(option.min)] or rejected[option.name .. tostring(option.max)])
+    return (option.values and #option.values > 1 or not option.values and whole) and option
+  end)
+end
+
+--- What `discover` finds out about a compiler, remembered until that compiler changes.
+---@param program string
+---@param variant string
+---@param discover fun(): table
+---@return table
+function discovery.remembered(program, variant, discover)
+  local _ = fs.which(program) or errors.fail("cannot find %s; install it, or give its path with --compiler", program)
+  local key = table.concat({ "options", require("lope.core").version, cache.identity(program), variant }, "\n")
+  local stored = cache.get(key)
+  if not stored then
+    stored = json.encode(discover())
+    cache.put(key, stored)
+  end
+  return json.decode(stored)
+end
+
+--- A lope.Toolchain's `space`, from its options.
+---@param options lope.FlagOption[]
+---@param allow string[]?
+---@return fun(flags: string[]): lope.Parameters
+function discovery.space(options, allow)
+  local kinds = { "numerics", "abi", "architecture" }
+  for _, kind in ipairs(allow or {}) do
+    local _ = lists.index(kinds)[kind] or check.unknown("kind of flag to allow", kind, kinds)
+  end
+  local allowed = lists.index(allow or {})
+  return function(flags)
+    local words = lists.map(compiler_flags.group(flags), function(group)
+      return table.concat(group, "=")
+    end)
+    local space = parameters.new(lists.map(options, function(option)
+      return (not option.needs or allowed[option.needs]) and not compiler_flags.find(words, option.fixed_by) and option
+    end))
+    for _, option in ipairs(options) do
+      for value, weight in pairs(option.priors or {}) do
+        space.priors[option.values and option.name .. "=" .. value or option.name] = weight
+      end
+    end
+    return space
+  end
+end
+
+return discovery

@@ -1,0 +1,80 @@
+--- The toolchain of a compiler with gcc's command line.
+local Recipe = require("lope.recipe")
+local compiler_flags = require("lope.compiler_flags")
+local discovery = require("lope.flags.discovery")
+local errors = require("lope.util.errors")
+local lists = require("lope.util.lists")
+local object = require("lope.object")
+
+local driver = {}
+
+--- The parameter for the optimisation level, as OpenTuner names it.
+---@param level string The default, such as "-Os".
+---@return lope.FlagOption
+function driver.level_option(level)
+  local default = tonumber(level:sub(3)) or level:sub(3)
+  local values = lists.join({ default }, lists.map({ 0, 1, 2, 3, "s", "z" }, function(value)
+    return value ~= default and value
+  end))
+  return { name = "-O", kind = "enum", values = values, default = default, form = { "-O%s" }, fixed_by = compiler_flags.levels, priors = { ["0"] = 0.01, z = 100, s = 20, ["2"] = 5 } }
+end
+
+---@param job lope.BuildJob
+---@param program string
+---@param level string
+---@return lope.Recipe
+local function recipe_of(job, program, level)
+  local benchmark = job.benchmark
+  if benchmark:has("ir") and program:find("gcc") or benchmark:has("cuda") then
+    errors.fail("%s cannot compile %s; choose another --env", program, benchmark.name)
+  end
+  -- The user's flags come last, and so win.
+  local theirs = compiler_flags.without(benchmark.flags, compiler_flags.outputs)
+  local command = lists.join({ program, level, "-w" }, job.flags, theirs)
+  local name = ({ object = "tuned.o", program = "program", assembly = "tuned.s" })[job.target]
+  local recipe, output = Recipe.new(benchmark.directory, name), { "-o", Recipe.temporary(name) }
+  if job.target == "assembly" or (job.target == "object" and #benchmark.sources <= 1) then
+    local step = recipe:add(command, { job.target == "object" and "-c" or "-S" }, benchmark:input_words(recipe, 1), output)
+    step.input = benchmark.text and "source" or nil
+    return recipe
+  end
+  local units = benchmark:compile_each(recipe, lists.join(command, { "-c" }), ".o")
+  local libraries = job.target == "object" and { "-r", "-nostdlib" } or { benchmark:has("c++") and "-lstdc++" or "-lm", "-lm" }
+  local link_flags = compiler_flags.without(lists.slice(command, 2), job.target == "object" and { "%-x", "%-l" } or { "%-x" })
+  recipe:add({ program }, units, link_flags, libraries, output)
+  return recipe
+end
+
+---@param name string
+---@param program string
+---@param level string
+---@param found { version: string, options: lope.FlagOption[] }
+---@param options table Those of lope.make.
+---@return lope.Compiler
+function driver.compiler(name, program, level, found, options)
+  return require("lope.flags.compiler").new({
+    name = name,
+    version = found.version,
+    baseline_name = name .. " " .. level,
+    space = discovery.space(found.options, options.allow),
+    flags = discovery.flags,
+    recipe = function(job)
+      return recipe_of(job, program, level)
+    end,
+    assembly = true,
+    objectives = { "size", "runtime" },
+    measures = {
+      size = function(built)
+        return object.read(built.bytes).size
+      end,
+      Object = function(built)
+        return built.bytes
+      end,
+      SizeByFunction = function(built)
+        return object.read(built.bytes).functions
+      end,
+    },
+  }, options)
+end
+
+return driver

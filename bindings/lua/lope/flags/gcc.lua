@@ -1,0 +1,102 @@
+--- The gcc environment: the -f flags and --param values that the installed gcc lists.
+local compiler_flags = require("lope.compiler_flags")
+local discovery = require("lope.flags.discovery")
+local driver = require("lope.flags.driver")
+local lists = require("lope.util.lists")
+local text = require("lope.util.text")
+
+local gcc = { OPTIONS = discovery.OPTIONS }
+
+local function patterns(names)
+  return text.words((names:gsub("%-", "%%-")))
+end
+
+--- Listed as optimisations, but they change the language, drop protection, instrument, or write files.
+local NEVER = patterns([[
+  exceptions$ non-call-exceptions handle-exceptions delete-dead-exceptions nothrow-opt rtti
+  .*unwind-tables .*threadsafe-statics stack-protector stack-c wrapv trapv harden- live-patching patchable-
+  trivial-auto zero-call var-tracking branch-probabilities profile- opt-info save-optimization
+  strict-enums strict-volatile allow-store-data-races tree-parallelize semantic-interposition plt$
+  keep-gc-roots finite-loops lifetime-dse gnu-tm isolate-erroneous-paths-attribute unreachable-traps
+  loop-parallelize-all delete-null-pointer-checks unconstrained-commons fold-simple-inlines stack-reuse
+]])
+local NUMERICS = patterns([[
+  fast-math associative-math reciprocal-math finite-math-only signed-zeros trapping-math
+  unsafe-math-optimizations math-errno cx- single-precision-constant float-store rounding-math
+  signaling-nans fp-contract excess-precision fp-int-builtin-inexact
+]])
+local ABI = patterns("pack-struct short-enums short-wchar .*struct-return")
+local IDLE_PARAMS = patterns([[
+  analyzer- .*san- ggc- lto- hash-table openacc parloops graphite ssp- stack-clash .*debug .*vartrack
+  profile- cxx- .*interference-size use-canonical-types .*-verif sms- selsched- tm- gimple-fe- omp-
+  allow-packed hot-bb-count threader-debug .*max-size-for-validation
+]])
+
+local function flag_option(name, range, state)
+  if compiler_flags.matches(name, NEVER) or state:find("^%-f") or state:find("available in") then
+    return nil
+  end
+  local option
+  if range == "" then
+    -- Setting a flag to what it already is does nothing.
+    local enabled = state == "[enabled]"
+    option = lists.merge(discovery.switch(name), { priors = { on = enabled and 0.05 or 10, off = enabled and 10 or 0.05 } })
+  elseif range:find("^=%[.*%]$") then
+    local values = text.words((range:sub(3, -2):gsub("|", " ")))
+    option = discovery.choice("-f" .. name, { "-f" .. name .. "=%s" }, values, { "%-f" .. discovery.pattern(name) .. "=" })
+    option.priors = {}
+    for _, value in ipairs(values) do
+      option.priors[value] = value == state and 0.05 or 10
+    end
+  end
+  if option then
+    option.needs = compiler_flags.matches(name, NUMERICS) and "numerics" or compiler_flags.matches(name, ABI) and "abi" or nil
+  end
+  return option
+end
+
+--- From a quarter of the default to four times it, as in OpenTuner's example.
+local function param_option(name, range, default)
+  local low, high = range:match("<(%-?%d+),(%-?%d+)>")
+  local min = math.max(math.tointeger(low) or 0, math.min(default, default < 8 and 0 or default // 4))
+  local max = math.min(math.tointeger(high) or 1 << 30, math.max(default * 4, 4))
+  if min < max and default >= min and default <= max and not compiler_flags.matches(name, IDLE_PARAMS) then
+    return {
+      name = name,
+      kind = max - min > 16 and "log_integer" or "integer",
+      min = min,
+      max = max,
+      default = default,
+      form = { "--param=" .. name .. "=%s" },
+      fixed_by = { "%-%-param=" .. discovery.pattern(name) .. "=" },
+      priors = { any = 1.5 },
+    }
+  end
+end
+
+local function discover(program, level)
+  local options, seen = { driver.level_option(level) }, {}
+  local listing = discovery.ask({ program, level, "-Q", "--help=optimizers" }) .. "\n  -ffast-math [disabled]"
+  for name, range, state in listing:gmatch("\n  %-f([%w-]+)(%S*)[ \t]*([^\n]*)") do
+    local option = not seen[name] and flag_option(name, range, text.trim(state)) or nil
+    options[#options + 1], seen[name] = option, seen[name] or option
+  end
+  for name, range, default in discovery.ask({ program, level, "-Q", "--help=params" }):gmatch("\n  %-%-param=([%w-]+)=(%S*)[ \t]+(%d+)") do
+    options[#options + 1] = param_option(name, range, math.tointeger(default))
+  end
+  return {
+    version = discovery.ask({ program, "--version" }):match("[^\n]*"),
+    options = discovery.accepted(options, { program, level, "-Werror", "-xc", "-S", "-", "-o", "-" }),
+  }
+end
+
+---@param options table
+---@return lope.Compiler
+function gcc.compiler(options)
+  local program, level = options.compiler or "gcc", options.level or "-Os"
+  return driver.compiler("gcc", program, level, discovery.remembered(program, level, function()
+    return discover(program, level)
+  end), options)
+end
+
+return gcc

@@ -1,0 +1,142 @@
+--- A session whose state is a configuration. An action sets one parameter: "name=value".
+local check = require("lope.util.check")
+local errors = require("lope.util.errors")
+local lists = require("lope.util.lists")
+local parameters = require("lope.parameters")
+local text = require("lope.util.text")
+
+---@class lope.FlagSession: lope.Session
+---@field builds lope.Builds
+---@field stack lope.Configuration[] The start, then the state after each action.
+local Session = {}
+Session.__index = Session
+
+--- The setting that an action stands for.
+---@param space lope.Parameters
+---@param action string
+---@return table<string, any>? setting
+---@return string? message
+function Session.read_action(space, action)
+  local name, written = action:match("^(.-)=(.*)$")
+  local parameter = space.by_name[name]
+  if not parameter then
+    return nil, check.unknown_message("action", name or action, lists.pluck(space, "name")) .. " An action is NAME=VALUE."
+  end
+  local by_text = lists.index(lists.map(parameter.values or {}, parameters.show))
+  local value = tonumber(written) or written
+  if parameter.kind == "permutation" then
+    value = {}
+    for item in written:gmatch("[^,]+") do
+      value[#value + 1] = parameter.values[by_text[item]]
+    end
+  elseif by_text[written] then
+    value = parameter.values[by_text[written]]
+  end
+  local fault = space:fault({ [name] = value })
+  return not fault and { [name] = value } or nil, fault
+end
+
+---@param builds lope.Builds
+---@return lope.FlagSession
+function Session.start(builds)
+  return setmetatable({ builds = builds, stack = { builds.space:configuration() } }, Session)
+end
+
+--- The configuration that a candidate leads to. What the user has fixed, no action changes.
+---@param candidate table
+---@param from lope.Configuration?
+---@return lope.Configuration
+function Session:reach(candidate, from)
+  if parameters.is_configuration(candidate) then
+    return candidate
+  end
+  local space, configuration = self.builds.space, from or self.stack[#self.stack]
+  for _, action in ipairs(candidate) do
+    configuration = space:check(lists.merge(configuration, Session.read_action(space, action) or {}))
+  end
+  return configuration
+end
+
+function Session:step(texts, observations)
+  local states, unchanged = { [0] = self.stack[#self.stack] }, true
+  for i, action in ipairs(texts) do
+    states[i] = self:reach({ action }, states[i - 1])
+    unchanged = unchanged and parameters.key(states[i]) == parameters.key(states[i - 1])
+  end
+  local values = {}
+  for i, name in ipairs(observations) do
+    local batch <close> = self.builds:submit({ states[#texts] }, name)
+    repeat
+    until batch:wait(1)
+    local results, failures = batch:finish()
+    if failures[1] then
+      return nil, failures[1]
+    end
+    values[i] = results[1]
+  end
+  table.move(states, 1, #texts, #self.stack + 1, self.stack)
+  return values, { action_had_no_effect = unchanged }
+end
+
+function Session:undo(count)
+  self.stack = lists.slice(self.stack, 1, #self.stack - count)
+end
+
+function Session:fork()
+  return setmetatable({ builds = self.builds, stack = lists.join(self.stack) }, Session)
+end
+
+function Session.close() end
+
+---@param candidates table[]
+---@return lope.Configuration[]
+function Session:reach_all(candidates)
+  return lists.map(candidates, function(candidate)
+    return self:reach(candidate)
+  end)
+end
+
+function Session:submit(candidates, observation)
+  return self.builds:submit(self:reach_all(candidates), observation)
+end
+
+function Session.parameter(_, key)
+  return errors.misuse("unknown session parameter '%s'; this environment has none", key)
+end
+
+function Session:parameters()
+  return self.builds.space
+end
+
+function Session.commandline(_, texts)
+  return text.command(texts)
+end
+
+function Session:check_behaviour()
+  return self.builds:check_behaviour(self.stack[#self.stack])
+end
+
+function Session:objective(name, env)
+  local objective = self.builds:objective(name)
+  if not objective then
+    return nil
+  end
+  local function from_start(candidate)
+    return candidate and self:reach(candidate, self.stack[1])
+  end
+  return lists.merge(objective, {
+    submit = function(candidates)
+      return objective.submit(env:open()--[[@as lope.FlagSession]]:reach_all(candidates))
+    end,
+    confirm = function(candidate, seconds)
+      local configuration = from_start(candidate)
+      local artifact, why = objective.confirm(configuration, seconds)
+      if artifact then
+        artifact.extra = lists.merge(artifact.extra or {}, { flags = self.builds:flags(configuration) })
+      end
+      return artifact, why
+    end,
+  })
+end
+
+return Session

@@ -1,0 +1,160 @@
+--- The sandbox's process. It reads one request, gives up what it can, and runs the stranger's file
+--- with nothing in reach but pure functions and a line to host.lua.
+local ActionSpace = require("lope.action_space")
+local Random = require("lope.util.random")
+local Run = require("lope.search.run")
+local Tuner = require("lope.search.tuner")
+local core = require("lope.core")
+local json = require("lope.util.json")
+local lists = require("lope.util.lists")
+local parameters = require("lope.parameters")
+local text = require("lope.util.text")
+
+local MEMORY_LIMIT = 256 << 20
+
+local stdin, stdout, load, exit = io.stdin, io.stdout, load, os.exit
+
+local function send(message)
+  stdout:write(json.encode(message), "\n"):flush()
+end
+
+local function call(name, ...)
+  send({ call = name, arguments = json.array({ ... }) })
+  local values = json.decode(stdin:read("l") or exit(0))
+  return values.a, values.b, values.c, values.d
+end
+
+local function refusal(name)
+  local function refuse()
+    error(("'%s' is not available in the sandbox"):format(name), 2)
+  end
+  return setmetatable({}, { __index = refuse, __call = refuse, __metatable = false })
+end
+
+--- Copies of the libraries, so that nothing the stranger changes reaches the code around it.
+local function make_globals()
+  local globals = { _VERSION = _VERSION }
+  for name in ("assert error ipairs next pairs pcall xpcall rawequal rawget rawlen rawset select setmetatable getmetatable tonumber tostring type"):gmatch("%S+") do
+    globals[name] = _G[name]
+  end
+  for _, name in ipairs({ "string", "table", "math", "utf8", "coroutine" }) do
+    globals[name] = lists.merge(_G[name])
+  end
+  for _, name in ipairs({ "io", "os", "debug", "package", "require", "dofile", "loadfile", "collectgarbage" }) do
+    globals[name] = refusal(name)
+  end
+  globals._G = globals
+  function globals.load(chunk, name, _, own)
+    return load(chunk, name, "t", own or globals)
+  end
+  function globals.print(...)
+    local words = table.pack(...)
+    for i = 1, words.n do
+      words[i] = tostring(words[i])
+    end
+    send({ print = table.concat(words, " ") })
+  end
+  return globals
+end
+
+--- Loads all that the tuner's `run` may need, then removes the ways to load or open anything.
+local function lock_down()
+  Tuner.list()
+  assert(core.confine(MEMORY_LIMIT))
+  debug.sethook(function()
+    local _ = collectgarbage("count") * 1024 > MEMORY_LIMIT and error("not enough memory", 0)
+  end, "", 100)
+  rawset(string, "dump", nil)
+  getmetatable("").__metatable = false
+  for _, name in ipairs({ "io", "os", "debug", "package", "dofile", "loadfile", "lope" }) do
+    _G[name] = nil
+  end
+end
+
+--- An empty list has to be marked, or it would travel as the default configuration.
+local function portable(candidate)
+  return type(candidate) == "table" and not parameters.is_configuration(candidate) and json.array(lists.join(candidate)) or candidate
+end
+
+local function make_env(request)
+  local actions = lists.map(request.env.actions, function(name)
+    return { name = name, text = name }
+  end)
+  local env = {
+    name = request.env.name,
+    action_space = ActionSpace.new("Passes", actions, Random.new(request.about.seed)),
+    observation_spaces = lists.index(request.env.observations),
+  }
+  if request.space then
+    env.parameters = parameters.new(request.space.list)
+    env.parameters.priors = request.space.priors
+    env.parameters.portfolio = lists.map(request.space.portfolio, function(configuration)
+      return env.parameters:configuration(configuration)
+    end)
+  end
+  for _, name in ipairs({ "step", "observe", "reset", "undo" }) do
+    env[name] = function(_, argument)
+      return call(name, portable(argument))
+    end
+  end
+  return setmetatable(env, {
+    __index = function(_, key)
+      return key == "actions" and (call("actions")) or key ~= "parameters" and refusal("env." .. tostring(key)) or nil
+    end,
+  })
+end
+
+local function make_run(request, env)
+  local function plain(name)
+    return function()
+      return (call(name))
+    end
+  end
+  return Run.new({
+    has_budget = plain("has_budget"),
+    progress = plain("progress"),
+    cost = function()
+      return call("cost") or math.huge
+    end,
+    best = function()
+      local candidate, cost, details = call("best")
+      return env.parameters and env.parameters:configuration(candidate) or lists.join(candidate), cost or math.huge, details
+    end,
+    submit = function(candidates)
+      return (call("submit", json.array(lists.map(candidates, portable))))
+    end,
+    collect = function(ticket)
+      local costs, details = call("collect", ticket)
+      for i = 1, #costs do
+        costs[i], details[i] = costs[i] or math.huge, details[i] or nil
+      end
+      return costs, details
+    end,
+  }, env, request.about)
+end
+
+local function serve(request)
+  local source = request.source:gsub("..", function(digits)
+    return string.char(tonumber(digits, 16))
+  end)
+  local result = text.load(source, request.name, make_globals())()
+  if request.about then
+    local env = make_env(request)
+    result.run(env, make_run(request, env))
+    result = nil
+  elseif request.tuner and type(result) == "table" and type(result.run) == "function" then
+    result = lists.merge(result, { run = true })
+  end
+  send({ result = result })
+end
+
+return function()
+  local request = json.decode(stdin:read("l"))
+  lock_down()
+  local ok, why = pcall(serve, request)
+  if not ok then
+    why = why == "not enough memory" and ("it passed its memory limit of %d MB"):format(MEMORY_LIMIT >> 20) or why
+    send({ error = type(why) == "string" and why or "it raised an error that is not text" })
+  end
+  exit(0)
+end

@@ -1,0 +1,130 @@
+--- Replays saved states, and checks their rewards and their programs' behaviour.
+local Benchmark = require("lope.benchmark")
+local check = require("lope.util.check")
+local commandline = require("lope.llvm.commandline")
+local core = require("lope.core")
+local environments = require("lope.environments")
+local errors = require("lope.util.errors")
+local json = require("lope.util.json")
+local lists = require("lope.util.lists")
+local llvm = require("lope.llvm")
+local process = require("lope.process")
+local spaces = require("lope.spaces")
+
+local validate = {}
+
+---@class lope.Validation
+---@field state lope.State
+---@field ok boolean
+---@field reward number? What the replay gave.
+---@field behaviour string What was checked by running the program.
+---@field message string? Why it failed.
+
+local DEFAULT_REWARD = "IrInstructionCountOz"
+
+--- The actions of a line for opt, and what to say if its reward turns out to differ.
+local function read_actions(state, jobs)
+  local texts, origin = commandline.parse(state.commandline, llvm.service(jobs).legacy)
+  local excuse = origin.removed and ("LLVM has since removed %s, for which Lope runs the nearest pass"):format(origin.removed)
+    or (origin.legacy or origin.major and origin.major ~= core.llvm_major)
+      and ("the row is from LLVM %d, and this is LLVM %d"):format(origin.major or 10, core.llvm_major)
+  return texts, excuse
+end
+
+--- Waits for a batch in a way that lets other tasks use the cores meanwhile.
+local function evaluate(env, candidate, observation)
+  local batch <close> = spaces.submit(env, { env:prepare(candidate) }, observation)
+  while not batch:wait(0.002) do
+    process.pause()
+  end
+  local values, failures = batch:finish()
+  return values[1] or errors.fail("the replay failed: %s", failures[1].error_details)
+end
+
+local function replay_actions(result, texts, options)
+  local env <close> = environments.make("llvm", { benchmark = result.state.benchmark, reward_space = options.reward, jobs = options.jobs })
+  local space = env.reward_spaces:get(options.reward)
+  local _ = space.deterministic and evaluate(env, texts, space.cost) -- Fills the cache that the step reads.
+  local _, _, _, info = env:step(texts)
+  local _ = info.error_type and errors.fail("the replay failed: %s", info.error_details)
+  result.reward = space.deterministic and env.episode_reward or nil
+  return env:check_behaviour()
+end
+
+--- A row that `lope tune` wrote ends with a comment that says what its commands build.
+local function replay_build(result, written, options)
+  local about = json.decode(written)
+  if type(about) ~= "table" or not lists.index({ "llvm", "gcc", "clang", "nvcc" })[about.env] then
+    errors.fail("the row is from an environment in a Lua file, which validate does not run")
+  end
+  check.fields(about, { env = "string", objective = "string", candidate = "table?", sources = "strings?", directory = "string" }, "the row's comment", errors.fail)
+  local benchmark = Benchmark.resolve(result.state.benchmark)
+  if not benchmark.in_dataset then -- The spelling of a path is part of the object.
+    benchmark = Benchmark.new({ sources = about.sources, flags = benchmark.flags, directory = about.directory })
+  end
+  if about.objective == "runtime" then
+    return nil, "run times vary, and the row holds no run command"
+  end
+  local allow = about.env ~= "llvm" and { "numerics", "abi", "architecture" } or nil
+  local env <close> = environments.make(about.env, { benchmark = benchmark, jobs = options.jobs, allow = allow })
+  local objective = require("lope.search.objective")(env, about.objective)
+  local candidate = about.candidate
+  if candidate then
+    candidate = env:prepare(getmetatable(candidate) == core.json_array and candidate or env.parameters:configuration(candidate))
+  end
+  local artifact, why = objective.confirm(candidate, math.huge)
+  local _ = objective.close and objective.close()
+  artifact = artifact or errors.fail("the replay failed: %s", why)
+  result.reward = (artifact.state or {}).reward or objective.baseline / math.max(artifact.cost, 1e-12)
+  local unchecked = artifact.checked:match("^not checked: (.*)")
+  return not unchecked or nil, unchecked
+end
+
+---@param state lope.State
+---@return lope.Validation
+local function validate_one(state, options)
+  local result, excuse = { state = state, behaviour = "not run" }, nil
+  local ok, same, why = errors.try(function()
+    local comment = state.commandline:match("^.* # lope ({.*})$")
+    if comment then
+      return replay_build(result, comment, options)
+    end
+    local texts
+    texts, excuse = read_actions(state, options.jobs)
+    return replay_actions(result, texts, options)
+  end)
+  if not ok then
+    result.message = errors.status(same) and same or error(same, 0)
+  elseif same == false then
+    result.message = "its behaviour differs from the baseline's: " .. why
+  elseif state.reward and result.reward and math.abs(state.reward - result.reward) > math.max(1e-5 * math.abs(state.reward), 1e-10) then
+    result.message = ("the row has the reward %.6f, but the replay gives %.6f"):format(state.reward, result.reward)
+  end
+  if ok then
+    result.behaviour = same and "output as the baseline's" or same == nil and "not run: " .. why:match("[^\n]*") or "differs"
+  end
+  result.ok = not result.message
+  result.message = result.message and excuse and ("%s (%s)"):format(result.message, excuse) or result.message
+  return result
+end
+
+--- Validates states side by side.
+---@param states lope.State[]
+---@param options { reward: string?, jobs: integer?, on_result: fun(result: lope.Validation)? }?
+---@return lope.Validation[]
+function validate.states(states, options)
+  check.fields(options or {}, { reward = "string?", jobs = "count?", on_result = "function?" }, "lope.validate")
+  options = lists.merge({ reward = DEFAULT_REWARD, jobs = core.cores() }, options or {})
+  local _ <close> = environments.make("llvm", { reward_space = options.reward, jobs = options.jobs }) -- Checks the name.
+  local results, reported = {}, 0
+  process.map(states, function(state, i)
+    results[i] = validate_one(state, options)
+    while results[reported + 1] do
+      reported = reported + 1
+      local _ = options.on_result and options.on_result(results[reported])
+    end
+  end, options.jobs)
+  return results
+end
+
+return validate

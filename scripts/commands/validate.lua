@@ -1,0 +1,38 @@
+--- lope validate: replays saved states.
+local cli = require("lope.cli")
+local errors = require("lope.util.errors")
+local lists = require("lope.util.lists")
+local lope = require("lope")
+local stats = require("lope.util.stats")
+local text = require("lope.util.text")
+
+---@param result lope.Validation
+local function print_line(result)
+  local reward = result.reward and ("reward %.6f; "):format(result.reward) or ""
+  local said = result.ok and reward .. result.behaviour or result.message
+  print(("%s %s"):format(result.ok and text.paint("green", "ok  ") or text.paint("red", "FAIL"), text.printable(result.state.benchmark .. "  " .. said)))
+  io.stdout:flush()
+end
+
+---@param argv string[]
+return function(argv)
+  local parser = cli.parser("validate", "Replays saved states, compares their rewards, and runs each program against its baseline.")
+  parser:argument("files", "CSV files of states, URLs, or - for standard input."):args("+")
+  parser:option("--reward", "The rows' reward space. Default: IrInstructionCountOz.")
+  parser:option("--jobs", "Rows at once. Default: one for each core."):convert(cli.number("--jobs", "count"))
+  local given, states = parser:parse(argv), {}
+  for _, file in ipairs(given.files) do
+    states = lists.join(states, errors.expect(lope.states.read(file)))
+  end
+  local _ = states[1] or errors.fail("there are no states in %s", table.concat(given.files, ", "))
+
+  local valid = lists.map(lope.validate(states, { reward = given.reward, jobs = given.jobs, on_result = print_line }), function(result)
+    return result.ok and result.state
+  end)
+  print(("\n%d valid, %d failed"):format(#valid, #states - #valid))
+  if valid[1] then
+    local rewards, times = lists.pluck(valid, "reward"), lists.pluck(valid, "walltime")
+    print(("Of the valid: geomean reward %.6f, mean walltime %.3f s"):format(lope.geomean(rewards), stats.mean(times)))
+  end
+  return #valid == #states and 0 or 1
+end
