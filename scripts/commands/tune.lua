@@ -107,7 +107,7 @@ return function(argv)
   if given.project then
     local stray = given.input[1] or flags[1] or given.env or given.objective or given.tuner or given.run or given.set[1]
     local _ = stray and errors.misuse("--project takes each unit's flags from its file and tunes for size; leave out '%s'", stray)
-    return lope.tune_project(lists.merge(common, { project = given.project, check = given.check, on_result = print_project })) and 0
+    return lope.tune_project(lists.merge(common, { project = given.project, check = given.check,  on_result = print_project })) and 0
   end
   local _ = given.check and errors.misuse("--check goes with --project; for one program use --run")
 

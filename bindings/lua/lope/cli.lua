@@ -45,7 +45,7 @@ function cli.number(option, expected)
   return function(word)
     local value = tonumber(word) or word
     local fault = require("lope.util.check").fault(value, expected)
-    return not fault and (expected ~= "positive" and math.tointeger(value) or value) --[[@as number]] or nil,
+    return not fault and (math.tointeger(value) or value) --[[@as number]] or nil,
       fault and option .. " " .. fault
   end
 end

@@ -42,6 +42,7 @@ local spaces = require("lope.spaces")
 ---@field random lope.Random
 ---@field started number
 ---@field closed boolean?
+---@field origin string? The Lua file that declares it.
 local Env = {}
 
 function Env.__index(self, key)

@@ -51,7 +51,9 @@ function environments.make(name, options)
   if options.jobs > 1024 then
     errors.misuse("at most 1024 jobs can run at once, not %d", options.jobs)
   end
-  return Env.new(kind.compiler(options, declaration, origin), options)
+  local env = Env.new(kind.compiler(options, declaration, origin), options)
+  env.origin = origin and fs.absolute(origin)
+  return env
 end
 
 return environments

@@ -46,6 +46,17 @@ function process.spawn(argv, options)
   )
 end
 
+--- Waits a second at most for news of a process. In a task, the others go on meanwhile.
+---@param handle lope.Process
+function process.await(handle)
+  if in_task[coroutine.running()] then
+    coroutine.yield(handle)
+  else
+    core.poll({ handle }, 1)
+    errors.check_interrupt()
+  end
+end
+
 --- Runs a command to its end. One that cannot start has status 127.
 ---@param argv string[]
 ---@param options lope.ProcessOptions?
@@ -56,12 +67,7 @@ function process.run(argv, options)
     return { ok = false, status = 127, seconds = 0, stdout = "", stderr = why or "", stdout_hash = 0 }
   end
   while true do
-    if in_task[coroutine.running()] then
-      coroutine.yield(handle)
-    else
-      core.poll({ handle }, 1)
-      errors.check_interrupt()
-    end
+    process.await(handle)
     local result = handle:result()
     if result then
       return result

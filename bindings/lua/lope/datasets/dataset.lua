@@ -21,6 +21,7 @@ local lists = require("lope.util.lists")
 ---@field tuner (fun(self: any, name: string): lope.Tuner)?
 ---@field trusted boolean?
 ---@field removed boolean?
+---@field from_script boolean? Other processes do not know it.
 local Dataset = {}
 Dataset.__index = Dataset
 

@@ -14,6 +14,7 @@ local BUILT_IN = core.prefix .. "/share/lope/datasets/"
 
 ---@type table<string, lope.Dataset>?
 local known
+local loaded = false
 
 ---@return table<string, lope.Dataset>
 local function registry()
@@ -30,6 +31,7 @@ local function registry()
     for _, pack in ipairs(Pack.added()) do
       known[pack.name] = known[pack.name] or pack
     end
+    loaded = true
   end
   return known
 end
@@ -38,7 +40,7 @@ end
 ---@param dataset T
 ---@return T
 local function register(dataset)
-  registry()[dataset.name] = dataset
+  registry()[dataset.name], dataset.from_script = dataset, loaded and dataset.kind ~= "pack"
   return dataset
 end
 

@@ -85,9 +85,7 @@ function llvm.compiler(options)
       return (commandline.parse(line, service.legacy))
     end,
     warm_up = function(benchmark, objective)
-      if (objective or "size") == "size" and not benchmark:has("ir") then
-        program_of(benchmark):baseline()
-      end
+      return (objective or "size") == "size" and not benchmark:has("ir") and program_of(benchmark):baseline() or nil
     end,
     start = function(benchmark)
       local session = Session.start(service, program_of(benchmark))

@@ -24,7 +24,7 @@
 ---@field action fun(text: string): string?, string? The text of an action that is in no list.
 ---@field parse fun(commandline: string): string[]
 ---@field start fun(benchmark: lope.Benchmark): lope.Session
----@field warm_up (fun(benchmark: lope.Benchmark, objective: string?))? Work that can go on beside `start`.
+---@field warm_up (fun(benchmark: lope.Benchmark, objective: string?): string?)? Work that can go on beside `start`.
 
 --- Candidates here are checked configurations or lists of action texts.
 ---@class lope.Session

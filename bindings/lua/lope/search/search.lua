@@ -27,6 +27,7 @@ local parameters = require("lope.parameters")
 ---@field store lope.Store?
 ---@field on_best fun(trial: lope.Trial)?
 ---@field on_tick function?
+---@field overran boolean? The tuner ignored the end of its budget, and was stopped.
 ---@field private known table<string, number> Costs, by the hash of the candidate's key.
 ---@field private recent table<string, lope.Trial> Whole trials, while they are few.
 ---@field private recent_count integer
@@ -225,6 +226,7 @@ function Search:drive(action)
     over = over or not self:has_budget() and next(self.tickets) == nil and core.clock()
     over = over or (core.clock() > self.deadline or core.signal()) and core.clock()
     if over and core.clock() > over + GRACE and not debug.getinfo(2, "S").source:find("/lope/search/") then
+      self.overran = true
       error(Run.STOP, 0)
     end
   end, "", 10000)

@@ -38,18 +38,25 @@ local OPTIONS = {
   progress = "boolean?",
   notify = "boolean|function?",
   on_result = "function?",
+  on_tick = "function?",
 }
 
 --- Runs the functions side by side, and says whether they ended in time.
----@param deadline number
+---@param job lope.Job
 ---@param actions function[]
 ---@return boolean
-local function within(deadline, actions)
+local function in_time(job, actions)
   local pool <close> = process.pool(#actions)
   for _, action in ipairs(actions) do
     pool:start(action)
   end
-  return pool:wait(nil, deadline - core.clock())
+  while not pool:wait(nil, math.min(job.latest - core.clock(), 1)) do
+    if core.clock() >= job.latest then
+      return false
+    end
+    local _ = job.options.on_tick and job.options.on_tick()
+  end
+  return true
 end
 
 --- The environment for a job, and whether it is ours to close.
@@ -109,6 +116,7 @@ function Job:publish(artifact, candidate, complete)
     failed = search.failed,
     seconds = seconds,
     complete = complete,
+    overran = search.overran and not core.signal() or nil,
     history = json.array(search.history),
     notes = json.array(self.notes),
     configuration = is_configuration and candidate or nil,
@@ -153,7 +161,7 @@ function Job:confirm(shrunk)
     local candidate, artifact, why = queue[index], nil, nil
     if not tried[parameters.key(candidate)] then
       tried[parameters.key(candidate)] = true
-      local in_time = within(self.latest, {
+      local finished = in_time(self, {
         function()
           artifact, why = objective.confirm(candidate, self.latest - core.clock())
         end,
@@ -163,7 +171,7 @@ function Job:confirm(shrunk)
       end
       rejected = rejected + 1
       if rejected == 1 or objective.noisy then
-        why = not in_time and "there was no time to check it" or why or "a fresh build does not beat the baseline"
+        why = not finished and "there was no time to check it" or why or "a fresh build does not beat the baseline"
         self.notes[#self.notes + 1] = "the search's best gave way: " .. why
       end
       -- Neighbours tend to share a fault, so when time is short the stride grows.
@@ -230,14 +238,14 @@ function Job:set_up()
   local options, env = self.options, self.env
   local benchmark = Benchmark.resolve(options.benchmark or env.benchmark or Benchmark.DEFAULT)
   local warm_up = env.compiler.warm_up
-  local ready = within(self.latest, {
+  local ready = in_time(self, {
     function()
       env:reset(benchmark)
     end,
     warm_up and function()
       errors.protect(warm_up, benchmark, options.objective)
     end,
-  }) and within(self.latest, {
+  }) and in_time(self, {
     function()
       self.objective = make_objective(env, options.objective)
     end,
@@ -275,7 +283,11 @@ function Job:run()
   end
 
   local progress <close> = options.progress and Progress.new(self.env.benchmark.name) or nil
-  search.on_tick = progress and function()
+  search.on_tick = function()
+    local _ = options.on_tick and options.on_tick()
+    if not progress then
+      return
+    end
     local best = math.min(search.best.cost, objective.baseline)
     local gain = 100 * (1 - best / math.max(objective.baseline, 1e-9))
     progress:update(search:progress(), "%.6g -> %.6g %s (-%.1f%%), %d tried", objective.baseline, best, objective.unit, gain, search.evaluations)
@@ -290,6 +302,8 @@ function Job:run()
   if core.signal() then
     self.latest = math.min(self.latest, core.clock() + 2 + 3 * objective.confirm_seconds)
     self.notes[#self.notes + 1] = "interrupted; this is the best so far"
+  elseif search.overran then
+    self.notes[#self.notes + 1] = "the tuner did not return when its budget ended, and was stopped"
   elseif search.evaluations == 0 and not failure then
     self.notes[#self.notes + 1] = "one compilation alone exceeds what is left of the time; raise --time"
   end

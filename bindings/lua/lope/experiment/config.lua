@@ -1,0 +1,173 @@
+--- Checks an experiment's description, and settles it into the config.json that its jobs read.
+local Benchmark = require("lope.benchmark")
+local Tuner = require("lope.search.tuner")
+local check = require("lope.util.check")
+local core = require("lope.core")
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local json = require("lope.util.json")
+local lists = require("lope.util.lists")
+
+local config = {}
+
+config.FORMAT = 1
+
+local MOST_JOBS = 1000000
+
+local FIELDS = {
+  name = "string?",
+  env = "string?",
+  env_options = "table?",
+  objective = "string?",
+  benchmarks = "table?",
+  max_benchmarks = "count?",
+  tuners = "table",
+  replicas = "count?",
+  seed = "integer?",
+  evals = "count?",
+  time = "positive?",
+  stall_timeout = "positive?",
+  slurm = "table?",
+  notify = "boolean|function?",
+}
+config.SLURM_FIELDS = { partition = "string?", cores = "count?", memory = "string|count?", time = "string|count?", options = "strings?" }
+
+---@param path string
+---@return string
+local function contents_digest(path)
+  return core.hash(fs.read(path))
+end
+
+--- A job is another process, so whatever only this one knows is written out in full.
+---@param benchmark lope.Benchmark
+---@param by_uri boolean
+local function describe_benchmark(benchmark, by_uri)
+  local entry = { uri = benchmark.uri, name = benchmark.name }
+  if not by_uri then
+    entry.fields = lists.merge(benchmark)
+    entry.fields.prepare = nil
+    entry.digest = table.concat(lists.map(benchmark.sources, function(source)
+      return contents_digest(fs.absolute(source, benchmark.directory))
+    end))
+  end
+  return entry
+end
+
+local function settle_benchmarks(given, most, origin)
+  local entries = {}
+  for _, item in ipairs(given) do
+    local uri = type(item) == "string" and not Benchmark.is_path(item) and require("lope.uri").parse(item)
+    local dataset = type(item) == "table" and item.uris and item
+      or uri and uri.scheme ~= "file" and require("lope.datasets").api.get(tostring(uri))
+    if dataset and (dataset == item or uri and uri.path == "") then
+      local _ = dataset.kind ~= "generator" or most or errors.fail("%s: %s has no end; set max_benchmarks", origin, dataset.name)
+      local left = most or MOST_JOBS + 1
+      errors.expect(dataset:install())
+      for each in dataset:uris() do
+        entries[#entries + 1] = dataset.from_script and describe_benchmark(dataset:benchmark(each), false) or { uri = each, name = each:match("://(.*)") }
+        left = left - 1
+        if left == 0 then
+          break
+        end
+      end
+    else
+      entries[#entries + 1] = describe_benchmark(Benchmark.resolve(item), dataset and not dataset.from_script or false)
+    end
+  end
+  return entries[1] and entries or errors.fail("%s: 'benchmarks' is empty", origin)
+end
+
+local function settle_tuners(given, origin)
+  local labels = {}
+  local entries = lists.map(given, function(item)
+    item = type(item) == "string" and { name = item } or item
+    local _ = type(item) == "table" and item.run and errors.fail("%s: jobs are separate processes, so give a tuner as a file", origin)
+    check.fields(item, { name = "string", options = "table?", label = "string?" }, origin .. ": a tuner", errors.fail)
+    local tuner, is_file = Tuner.resolve(item.name), item.name:find("%.lua$")
+    local label = item.label or tuner.name
+    local _ = labels[label] and errors.fail("%s: two tuners are called '%s'; give one a label", origin, label)
+    labels[label] = true
+    return {
+      label = label,
+      name = is_file and fs.absolute(item.name) or item.name,
+      options = tuner:settle(item.options or {}),
+      digest = is_file and contents_digest(item.name),
+    }
+  end)
+  return entries[1] and entries or errors.fail("%s: 'tuners' is empty", origin)
+end
+
+--- All that decides the results. Where and how fast the jobs run is left out.
+---@param given any
+---@param origin string
+---@return table
+function config.settle(given, origin)
+  check.fields(given, FIELDS, origin, errors.fail)
+  check.fields(given.slurm or {}, config.SLURM_FIELDS, origin .. ": slurm", errors.fail)
+  local _ = given.evals or given.time or errors.fail("%s: give each job a budget, 'evals' or 'time'", origin)
+  local name = given.env or "llvm"
+  local env <close> = require("lope.search.tune").environment({ env = name, env_options = given.env_options, objective = given.objective, jobs = 1 })
+  local objective = given.objective or env.compiler.objectives[1]
+  if not lists.index(env.compiler.objectives)[objective] and not env.observation_spaces[objective] then
+    errors.fail("%s: %s", origin, check.unknown_message("objective", objective, env.compiler.objectives))
+  end
+  local _ = given.benchmarks or env.benchmark or errors.fail("%s: 'benchmarks' is missing", origin)
+  local settled = {
+    format = config.FORMAT,
+    name = given.name,
+    env = name:find("%.lua$") and fs.absolute(name) or name,
+    env_digest = name:find("%.lua$") and contents_digest(name),
+    env_options = given.env_options,
+    objective = objective,
+    benchmarks = settle_benchmarks(given.benchmarks or { env.benchmark }, given.max_benchmarks, origin),
+    tuners = settle_tuners(given.tuners, origin),
+    replicas = math.tointeger(given.replicas or 1),
+    seed = math.tointeger(given.seed or 0),
+    evals = math.tointeger(given.evals),
+    time = given.time,
+    versions = { lope = core.version, compiler = env.compiler_version, lua = _VERSION },
+  }
+  local _ = config.count(settled) > MOST_JOBS and errors.fail("%s: an experiment may have %d jobs at most", origin, MOST_JOBS)
+  return json.decode(json.encode(settled))
+end
+
+---@param settled table
+---@return integer
+function config.count(settled)
+  return #settled.benchmarks * #settled.tuners * math.min(settled.replicas, MOST_JOBS + 1)
+end
+
+--- Jobs count from 1: every benchmark for one tuner, every tuner for one replica. A job's seed does
+--- not depend on which other jobs there are.
+---@param settled table
+---@param number integer
+---@return { benchmark: table, tuner: table, replica: integer, seed: integer }
+function config.job(settled, number)
+  local index, benchmarks, tuners = number - 1, #settled.benchmarks, #settled.tuners
+  local job = {
+    benchmark = settled.benchmarks[index % benchmarks + 1],
+    tuner = settled.tuners[index // benchmarks % tuners + 1],
+    replica = index // benchmarks // tuners + 1,
+  }
+  job.seed = tonumber(core.hash(json.encode({ settled.seed, job.benchmark.name, job.tuner.label, job.replica })):sub(1, 7), 16)
+  return job
+end
+
+--- The path of one of a job's files.
+---@param folder string
+---@param kind "results"|"errors"|"details"
+---@param number integer
+---@return string
+function config.path(folder, kind, number)
+  return ("%s/%s-%03d.%s"):format(folder, kind, number, kind == "results" and "csv" or "json")
+end
+
+---@param folder string
+---@return table
+function config.read(folder)
+  local settled = json.read(folder .. "/config.json")
+  check.format(settled.format, config.FORMAT, folder .. "/config.json")
+  return settled
+end
+
+return config

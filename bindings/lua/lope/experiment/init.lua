@@ -1,0 +1,136 @@
+--- lope.experiment: every tuner on every benchmark, several times, each job in its own process.
+local Progress = require("lope.util.progress")
+local check = require("lope.util.check")
+local config = require("lope.experiment.config")
+local core = require("lope.core")
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local job = require("lope.experiment.job")
+local json = require("lope.util.json")
+local lists = require("lope.util.lists")
+local process = require("lope.process")
+
+local experiment = {}
+
+local STALL_TIMEOUT = 30
+
+local OPTIONS = {
+  out = "string",
+  executor = "string?",
+  jobs = "count?",
+  resume = "boolean?",
+  slurm = "table?",
+  progress = "boolean?",
+  notify = "boolean|function?",
+}
+
+local executors = {}
+
+executors["local"] = function(folder, settled, numbers, options, on_done)
+  local taken, jobs = 0, options.jobs or core.cores()
+  process.map(lists.slice(numbers, 1, jobs), function()
+    while taken < #numbers do
+      taken = taken + 1
+      local number = numbers[taken]
+      job.supervise(folder, number, options.stall, settled)
+      on_done(number)
+    end
+  end, jobs)
+end
+
+function executors.slurm(...)
+  return require("lope.experiment.slurm").run(...)
+end
+
+--- Writes config.json to a new folder, or checks it against that of a folder being resumed.
+local function claim(folder, settled, resume)
+  if not fs.kind(folder .. "/config.json") then
+    local stray = lists.map(fs.list(folder), function(name)
+      return name:find("^results?[.-]") and name
+    end)[1]
+    local _ = stray and errors.fail("'%s' already holds %s; choose another --out", folder, stray)
+    return fs.write(folder .. "/config.json", json.pretty(settled))
+  elseif not resume then
+    errors.fail("'%s' already holds an experiment; add --resume to go on with it, or choose another --out", folder)
+  end
+  local before = config.read(folder)
+  before.versions.lope = settled.versions.lope -- An upgrade of Lope alone may go on.
+  for _, key in ipairs(lists.keys(lists.merge(before, settled))) do
+    if key ~= "name" and json.encode(before[key]) ~= json.encode(settled[key]) then
+      errors.fail("cannot resume '%s': the configuration's '%s' has changed; undo that, or choose another --out", folder, key)
+    end
+  end
+end
+
+--- The jobs that have no result. A failure is a result, unless the cluster caused it.
+local function missing_jobs(folder, settled)
+  local present, numbers = lists.index(fs.list(folder)), {}
+  for number = 1, config.count(settled) do
+    local failure = config.path(folder, "errors", number)
+    local failed = present[fs.name(failure)]
+    if failed and tostring(json.read(failure).error_type):find("^slurm_") then
+      failed = not os.remove(failure)
+    end
+    numbers[#numbers + 1] = not failed and not present[fs.name(config.path(folder, "results", number))] and number or nil
+  end
+  return numbers
+end
+
+local function duration(seconds)
+  return ("%d:%02d:%02d"):format(seconds // 3600, seconds // 60 % 60, math.floor(seconds % 60))
+end
+
+---@param settled table
+---@param options table
+---@return { folder: string, jobs: integer, ran: integer, failed: integer }
+local function execute(settled, options)
+  local folder = fs.absolute(fs.make_folder(options.out))
+  local _ <close> = fs.try_lock(folder .. "/.lock") or errors.fail("another run is using '%s'; choose another --out", options.out)
+  claim(folder, settled, options.resume)
+  if options.resume and fs.kind(folder .. "/logs") and fs.which("scancel") then
+    require("lope.experiment.slurm").cancel(folder) -- A killed run leaves its arrays behind.
+  end
+
+  local numbers, total, done, failed, started = missing_jobs(folder, settled), config.count(settled), 0, 0, core.clock()
+  local progress <close> = options.progress and Progress.new(settled.name or "experiment") or nil
+  local function on_done(number)
+    done = done + (number and 1 or 0)
+    failed = failed + (number and not fs.kind(config.path(folder, "results", number)) and 1 or 0)
+    local left = done > 0 and duration((core.clock() - started) / done * (#numbers - done)) or "?"
+    local finished = total - #numbers + done
+    local _ = progress and progress:update(finished / total, "%d of %d jobs, %d failed, %s left", finished, total, failed, left)
+  end
+  on_done(nil)
+  local _ = numbers[1] and executors[options.executor](folder, settled, numbers, options, on_done)
+
+  local succeeded = #lists.map(fs.list(folder), function(name)
+    return name:find("^results%-%d+%.csv$")
+  end)
+  return { folder = folder, jobs = total, ran = #numbers, failed = total - succeeded }
+end
+
+--- Runs an experiment. docs/experiments.md has the fields and options.
+---@param description string|table A Lua file, or what one returns.
+---@param options table
+---@return { folder: string, jobs: integer, ran: integer, failed: integer }
+function experiment.run(description, options)
+  check.fields(options, OPTIONS, "lope.experiment")
+  check.fields(options.slurm or {}, config.SLURM_FIELDS, "lope.experiment: slurm")
+  local executor = options.executor or "local"
+  local _ = executors[executor] or check.unknown("executor", executor, lists.keys(executors))
+  local origin = type(description) == "string" and description or "the experiment"
+  local given = type(description) == "string" and fs.run_lua(description) or description
+  local settled = config.settle(given, origin)
+  options = lists.merge(options, {
+    executor = executor,
+    stall = given.stall_timeout or STALL_TIMEOUT,
+    slurm = lists.merge(given.slurm or {}, options.slurm or {}),
+  })
+  return require("lope.notify").around(options.notify or given.notify, "lope experiment " .. (settled.name or origin), function()
+    local summary = execute(settled, options)
+    local details = ("%d of %d jobs failed. The results are in %s"):format(summary.failed, summary.jobs, summary.folder)
+    return summary, details, summary.failed > 0 and "finished with failures" or nil
+  end)
+end
+
+return experiment

@@ -1,0 +1,293 @@
+--- The REPL's short commands. Each works on the global `env`, as Lua typed at the prompt may too.
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local lists = require("lope.util.lists")
+local lope = require("lope")
+local process = require("lope.process")
+local show = require("lope.repl.show")
+local spaces = require("lope.spaces")
+local text = require("lope.util.text")
+
+---@class lope.ReplCommand
+---@field name string
+---@field usage string
+---@field summary string
+---@field run fun(env: lope.Env, ...: string)
+---@field completes (fun(env: lope.Env, typed: string): string[])?
+
+---@type lope.ReplCommand[]|table<string, lope.ReplCommand>
+local commands = {}
+
+--- `names` are its own, then CompilerGym's for the same thing.
+local function define(names, usage, summary, run, completes)
+  local command = { name = names:match("%S+"), usage = usage, summary = summary, run = run, completes = completes }
+  commands[#commands + 1] = command
+  for name in names:gmatch("%S+") do
+    commands[name] = command
+  end
+end
+
+local function action_names(env)
+  return env.action_space.names
+end
+
+local function observation_names(env)
+  return lists.pluck(env.observation_spaces, "name")
+end
+
+local function reward_names(env)
+  return lists.pluck(env.reward_spaces, "name")
+end
+
+--- Files, datasets, and the members of a dataset that is at hand.
+local function benchmark_names(_, typed)
+  local folder, prefix = typed:match("^.*/") or "", typed:match("^benchmark://") or ""
+  local names = lists.map(fs.list(folder == "" and "." or folder), function(name)
+    return fs.kind(folder .. name) == "directory" and folder .. name .. "/" or folder .. name
+  end)
+  for _, dataset in ipairs(lope.datasets.list()) do
+    local short = dataset.name:gsub("^benchmark://", prefix) .. "/"
+    local listed = typed:sub(1, #short) == short and dataset.kind ~= "generator" and dataset:installed()
+    names[#names + 1] = not listed and short or nil
+    for path in listed and dataset:paths() or pairs({}) do
+      names[#names + 1] = #names < 5000 and short .. path or nil
+    end
+  end
+  return names
+end
+
+--- What rank, greedy and climb minimise: the reward's cost.
+local function cost_name(env)
+  return env.reward_space and env.reward_spaces:get(env.reward_space).cost or errors.misuse("choose a reward that has a cost first")
+end
+
+local function cost(env)
+  return spaces.scalar(env:observe(cost_name(env)))
+end
+
+local function report(env)
+  local ok, now = errors.try(cost, env)
+  print(("%s%s"):format(env.benchmark.name, ok and (": %s %s"):format(cost_name(env), show(now)) or ""))
+end
+
+local function act(env, action)
+  local observation, reward, done, info = env:step(action)
+  if info.error_type then
+    print(text.paint("red", ("%s failed (%s): %s"):format(action, info.error_type, info.error_details)))
+    return false
+  end
+  local effect = info.action_had_no_effect and "no effect" or reward and ("reward %s, total %s"):format(show(reward), show(env.episode_reward)) or "changed"
+  print(("%s: %s%s"):format(env.actions[#env.actions], effect, done and "; the episode has ended" or ""))
+  local _ = observation ~= nil and print(show(observation))
+  return true
+end
+
+local function count_of(word)
+  return math.tointeger(tonumber(word or "1")) or errors.misuse("expected a whole number, not '%s'", word)
+end
+
+--- The episode's actions again from the start, on a fork: each one's effect and reward.
+local function replay(env)
+  local twin <close> = env:fork()
+  repeat
+  until not twin:undo()
+  return lists.map(env.actions, function(action)
+    local _, reward, _, info = twin:step(action)
+    return { action = action, changed = not info.action_had_no_effect, reward = reward, total = twin.episode_reward }
+  end)
+end
+
+--- Starts again and takes these actions. If that is interrupted, the episode is as it was.
+local function restart(env, actions, options)
+  local twin = env:fork()
+  twin:reset(options)
+  lists.map(actions, function(action)
+    twin:step(action)
+  end)
+  local session = env.session
+  for key in pairs(lists.merge(env, twin)) do
+    rawset(env, key, rawget(twin, key))
+  end
+  session:close()
+end
+
+--- Every action with the cost that it would leave, the best first.
+local function ranking(env)
+  local names, rows = env.action_space.names, {}
+  for i, value in ipairs((env:evaluate(names, cost_name(env)))) do
+    rows[i] = { name = names[i], cost = value and spaces.scalar(value) or math.huge }
+  end
+  return lists.sort_by(rows, function(row)
+    return row.cost
+  end)
+end
+
+define("benchmark set_benchmark", "URI|FILE [FLAGS]", "start on a program; - is a random one", function(env, name, ...)
+  name = name == "-" and lope.datasets.get("starter-v0"):sample(1, env.random:bits())[1] or name
+  local _ = name and env:reset(... and require("lope.benchmark").resolve(name):with({ ... }) or name) or env:open()
+  report(env)
+end, benchmark_names)
+
+define("act action", "ACTION...", "take actions; - is a random one", function(env, ...)
+  local actions = lists.map({ ... }, function(word)
+    return (env:resolve(word == "-" and env.action_space:sample() or math.tointeger(tonumber(word)) or word))
+  end)
+  for _, action in ipairs(actions[1] and actions or errors.misuse("name an action; `actions` lists them")) do
+    if not act(env, action) then
+      return
+    end
+  end
+end, action_names)
+
+define("undo back", "[N]", "take back the last steps", function(env, count)
+  for _ = 1, count_of(count) do
+    local last = env.actions[#env.actions]
+    print(env:undo() and "undid " .. last or "nothing to undo")
+  end
+end)
+
+define("reset", "", "start the episode again", function(env)
+  env:reset()
+  report(env)
+end)
+
+define("stack", "", "show the actions so far, the newest first", function(env)
+  local rows = { { "depth", "action", "effect", "reward", "total" } }
+  for depth, step in ipairs(replay(env)) do
+    table.insert(rows, 2, { depth, step.action, step.changed and "yes" or "no", show(step.reward or "-"), show(step.total or "-") })
+  end
+  print(text.columns(rows, "rllrr"))
+end)
+
+define("rank try_all_actions", "[N]", "rank the actions by what each would gain", function(env, count)
+  local now, rows, idle = cost(env), { { "action", cost_name(env), "change" } }, 0
+  for _, row in ipairs(lists.slice(ranking(env), 1, count and count_of(count))) do
+    idle = idle + (row.cost == now and 1 or 0)
+    rows[#rows + 1] = row.cost == math.huge and { row.name, "fails" } or row.cost ~= now and { row.name, show(row.cost), ("%+g"):format(row.cost - now) } or nil
+  end
+  print(text.columns(rows, "lrr") .. (idle > 0 and ("\n%d more leave it at %s"):format(idle, show(now)) or ""))
+end)
+
+define("greedy", "[N]", "take the best action, N times or until none pays", function(env, count)
+  for _ = 1, count_of(count) do
+    local best = ranking(env)[1]
+    if best.cost >= cost(env) then
+      return print("no action pays")
+    end
+    act(env, best.name)
+  end
+end)
+
+define("climb hill_climb", "[N]", "try N random actions, and keep those that pay", function(env, count)
+  for _ = 1, count_of(count) do
+    local action = env.action_space:sample()
+    local value = env:evaluate({ action }, cost_name(env))[1]
+    local _ = value and spaces.scalar(value) < cost(env) and act(env, action)
+  end
+  report(env)
+end)
+
+define("simplify simplify_stack", "", "drop the actions that the result does not need", function(env)
+  local start <close> = env:fork()
+  repeat
+  until not start:undo()
+  local actions, target = lists.join(env.actions), cost(env)
+  for i = #actions, 1, -1 do
+    local fewer = lists.join(lists.slice(actions, 1, i - 1), lists.slice(actions, i + 1))
+    local value = start:evaluate({ fewer }, cost_name(env))[1]
+    actions = value and spaces.scalar(value) <= target and fewer or actions
+  end
+  print(("kept %d of %d actions"):format(#actions, #env.actions))
+  restart(env, actions)
+  report(env)
+end)
+
+define("commandline", "", "print the command that gives this state", function(env)
+  print(env:state().commandline)
+end)
+
+define("observe observation", "[SPACE]", "print an observation", function(env, name)
+  print(show(env:observe(name or env.observation_space or cost_name(env))))
+end, observation_names)
+
+define("reward", "[SPACE]", "print the episode's reward", function(env, name)
+  local twin <close> = env:fork()
+  twin.costs = {}
+  print(show(twin:reward(name)))
+end, reward_names)
+
+for kind, names in pairs({ observation = observation_names, reward = reward_names }) do
+  define(("use_%s set_default_%s"):format(kind, kind), "[SPACE]", ("choose the %s of each step, or none"):format(kind), function(env, name)
+    restart(env, env.actions, { [kind .. "_space"] = name or false })
+  end, names)
+end
+
+define("diff", "[asm]", "show what the last step changed in the IR or the assembly", function(env, which)
+  local name = (which == "asm" or not env.observation_spaces.Ir) and "Assembly" or "Ir"
+  local before <close> = env:fork()
+  local _ = before:undo() or errors.misuse("there is no step to show yet")
+  local scratch <close> = fs.scratch()
+  fs.write_all({ { scratch.path .. "/before", before:observe(name) }, { scratch.path .. "/after", env:observe(name) } })
+  local result = process.run({ "diff", "-u", "before", "after" }, { directory = scratch.path, output_limit = 1 << 26 })
+  local _ = (result.status or 2) > 1 and errors.fail("diff %s", process.describe(result))
+  for line in (result.ok and "no change" or result.stdout:gsub("^[^\n]*\n[^\n]*\n", "")):gmatch("[^\n]+") do
+    local colour = ({ ["+"] = "green", ["-"] = "red", ["@"] = "cyan" })[line:sub(1, 1)]
+    print(colour and text.paint(colour, line) or line)
+  end
+end, function()
+  return { "asm", "ir" }
+end)
+
+define("sizes", "", "show the bytes of each function", function(env)
+  local sizes = env:observe("SizeByFunction")
+  local rows = lists.map(lists.sort_by(lists.keys(sizes), function(name)
+    return -sizes[name]
+  end), function(name)
+    return { sizes[name], name }
+  end)
+  print(text.columns(lists.join(rows, { { env:observe("size"), "the whole object, with its data" } }), "r"))
+end)
+
+define("save", "FILE.lua", "write a script that reaches this state", function(env, path)
+  local function literal(value)
+    return type(value) == "table" and "{ " .. table.concat(lists.map(value, literal), ", ") .. " }" or ("%q"):format(value)
+  end
+  env:open()
+  local benchmark = env.benchmark
+  local source = benchmark.in_dataset and literal(benchmark.uri)
+    or ("lope.benchmark({ sources = %s, flags = %s, directory = %q })"):format(literal(benchmark.sources), literal(benchmark.flags), benchmark.directory)
+  local lines = {
+    'local lope = require("lope")\n',
+    ("local env <close> = lope.make(%q, {\n  benchmark = %s,\n  reward_space = %q,\n})\nenv:reset()"):format(env.origin or env.name, source, env.reward_space),
+  }
+  for _, action in ipairs(env.actions) do
+    lines[#lines + 1] = ("env:step(%q)"):format(action)
+  end
+  lines[#lines + 1] = "print(env:state().reward, env:state().commandline)\n"
+  fs.write(fs.expand_home(path or errors.misuse("name the file to write")), table.concat(lines, "\n"))
+  print("wrote " .. path)
+end)
+
+for name, names in pairs({ actions = action_names, observations = observation_names, rewards = reward_names }) do
+  define(("%s list_%s"):format(name, name), "", "list the " .. name, function(env)
+    print(text.wrap(names(env), ""))
+  end)
+end
+
+define("datasets list_datasets", "", "list the datasets", function()
+  print(text.wrap(lists.pluck(lope.datasets.list(), "name"), ""))
+end)
+
+define("benchmarks list_benchmarks", "[DATASET]", "list a dataset's first benchmarks", function(_, name)
+  local more = lope.datasets.get(name or "starter-v0"):uris()
+  for _ = 1, 50 do
+    local uri = more()
+    if not uri then
+      return
+    end
+    print(uri)
+  end
+  print("...")
+end, benchmark_names)
+
+return commands

@@ -1,0 +1,95 @@
+--- help(x). A function's help is the comment above it, so the two cannot drift apart.
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local lists = require("lope.util.lists")
+local lope = require("lope")
+local text = require("lope.util.text")
+
+local help = {}
+
+--- The names that can follow a dot or a colon, through metatables and lazy fields.
+---@param value any
+---@return string[]
+function help.fields(value)
+  local names, seen = {}, {}
+  local function add(holder)
+    if type(holder) ~= "table" or seen[holder] then
+      return
+    end
+    seen[holder] = true
+    for key in next, holder do
+      names[type(key) == "string" and key:match("^%a[%w_]*$") or ""] = true
+    end
+    local meta = getmetatable(holder)
+    if type(meta) == "table" then
+      lists.map(lists.map({ "names", "by_name", "__index" }, function(key)
+        return meta[key]
+      end), add)
+      add(type(meta.__index) == "function" and not meta.by_name and meta or nil)
+      add(rawget(holder, "unwrapped"))
+    end
+  end
+  add(type(value) == "string" and string or value)
+  names[""] = nil
+  return lists.keys(names)
+end
+
+--- The declaration of a Lua function, and the lines of the comment above it.
+---@param action function
+---@return string? signature
+---@return string[] comment
+local function documentation(action)
+  local about, lines, comment = debug.getinfo(action, "S"), {}, {}
+  for line in (about.source:find("^@") and errors.protect(fs.read, about.source:sub(2)) or ""):gmatch("([^\n]*)\n") do
+    lines[#lines + 1] = line
+  end
+  local at = about.linedefined - 1
+  while (lines[at] or ""):find("^%s*%-%-%-") do
+    table.insert(comment, 1, (lines[at]:gsub("^%s*%-%-%- ?", ""):gsub("^@param ", "  "):gsub("^@return ", "  returns ")))
+    at = at - 1
+  end
+  return lines[about.linedefined] and lines[about.linedefined]:gsub("^.-function ", ""), comment
+end
+
+local function about_table(value)
+  local rows = lists.map(help.fields(value), function(name)
+    local field = value[name]
+    local comment = type(field) == "function" and select(2, documentation(field)) or {}
+    local whole = table.concat(comment, " ")
+    local hidden = whole:find("@private") or whole:find("Internal%.")
+    return not hidden and { name, type(field) == "function" and (whole:match("^%u.-%.%f[ \0]") or "function") or type(field) }
+  end)
+  return text.columns(rows)
+end
+
+---@param name string
+---@param env lope.Env
+local function about_name(name, env)
+  local space, position = env.observation_spaces[name] or env.reward_spaces[name], env.action_space.positions[name]
+  if type(space) == "table" then
+    return space.unsupported or name .. " " .. require("lope.repl.show")(lists.merge(space, { labels = space.labels and table.concat(space.labels, " ") }))
+  elseif position then
+    return ("%s is action %d of %s, and runs %s"):format(name, position, env.action_space.name, env.action_space.texts[position])
+  end
+  for _, tuner in ipairs(lope.tuners()) do
+    if tuner.name == name then
+      return ("the tuner %s: %s"):format(name, tuner.description)
+    end
+  end
+  return ("There is no help on '%s'. Try help, help(lope) or help(env)."):format(name)
+end
+
+---@param value any A function, a table, or the name of an action, a space or a tuner.
+---@param env lope.Env
+---@return string
+function help.about(value, env)
+  if type(value) == "function" then
+    local signature, comment = documentation(value)
+    return signature and table.concat(lists.join({ signature }, comment), "\n") or "a function with no documentation"
+  elseif type(value) == "table" then
+    return about_table(value)
+  end
+  return type(value) == "string" and about_name(value, env) or "a " .. type(value)
+end
+
+return help

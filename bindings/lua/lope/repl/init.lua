@@ -1,0 +1,152 @@
+--- The REPL: real Lua, with `lope` and `env` at hand, and short commands beside it.
+local commands = require("lope.repl.commands")
+local core = require("lope.core")
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local help = require("lope.repl.help")
+local lists = require("lope.util.lists")
+local lope = require("lope")
+local show = require("lope.repl.show")
+local text = require("lope.util.text")
+
+local repl = {}
+
+local SIGINT, MOST_CHOICES = 2, 150
+local LEAVING = lists.index({ "exit", "quit" })
+
+local function overview()
+  local rows = lists.map(lists.sort_by(lists.join(commands), function(command)
+    return command.name
+  end), function(command)
+    return { "  " .. command.name .. " " .. command.usage, command.summary }
+  end)
+  return "Type Lua, or one of these commands. `env` is the environment that they work on.\n"
+    .. text.columns(lists.join(rows, { { "  help(x)", "explain a function, a table, an action or a space" }, { "  exit", "or Ctrl-D" } }))
+end
+
+--- The command that a line starts with, and its arguments. Lua wins where the line could be either,
+--- unless it starts with a colon.
+local function as_command(line)
+  local colon, name, rest = line:match("^%s*(:?)([%a_]+)(.*)$")
+  if commands[name] and (colon == ":" or rawget(_G, name) == nil and (rest == "" or rest:find("^%s+[^%s=,(]") or rest:find("^%s+$"))) then
+    return commands[name], rest
+  end
+end
+
+--- What could stand at the end of the line, and how much of it is typed.
+---@param line string
+---@return string[] choices
+---@return string typed
+local function choices_for(line)
+  local env, command, rest = rawget(_G, "env"), as_command(line)
+  local quoted = line:match("[\"']([^\"']*)$")
+  if command and rest:find("^%s") then
+    local typed = line:match("%S*$")
+    return command.completes and command.completes(env, typed) or {}, typed
+  elseif quoted and select(2, line:gsub("[\"']", "")) % 2 == 1 then
+    return lists.join(table.unpack(lists.map({ "act", "observe", "reward", "benchmark" }, function(name)
+      return commands[name].completes(env, quoted)
+    end))), quoted
+  end
+  local path, typed = line:match("([%w_.:]-)([%w_]*)$")
+  local value = _G
+  for name in path:gmatch("[%w_]+") do
+    value = type(value) == "table" and value[name] or nil
+  end
+  local starts_line = line:find("^%s*:?[%w_]*$")
+  return lists.join(help.fields(value), starts_line and lists.pluck(commands, "name") or {}), typed
+end
+
+--- The text to insert, and the choices to show where there is none.
+---@param line string
+---@return string
+---@return string?
+function repl.complete(line)
+  local choices, typed = choices_for(line)
+  local matches = lists.keys(lists.index(lists.map(choices, function(choice)
+    return choice:sub(1, #typed) == typed and choice
+  end)))
+  local common = matches[1] or typed
+  while matches[1] and matches[#matches]:sub(1, #common) ~= common do
+    common = common:sub(1, -2)
+  end
+  local listing = #matches > 1 and common == typed and text.wrap(lists.slice(matches, 1, MOST_CHOICES), "")
+  return common:sub(#typed + 1), listing or nil
+end
+
+local function print_all(...)
+  local values = table.pack(...)
+  for i = 1, values.n do
+    values[i] = show(values[i])
+  end
+  local _ = values.n > 0 and print(table.concat(values, "\t"))
+end
+
+--- Reads one command or chunk, of as many lines as it takes, and runs it.
+---@param read fun(prompt: string): string?
+---@return boolean more
+local function turn(read)
+  local source = read("lope> ")
+  if not source or LEAVING[source:match("^%s*:?(%a+)%s*$")] then
+    return false
+  end
+  local command, rest = as_command(source)
+  if command then
+    command.run(rawget(_G, "env"), table.unpack(errors.expect(text.split_command(rest))))
+    return true
+  end
+  local topic = source:match("^%s*:?help%s*$") and "" or source:match("^%s*:?help%s+([%w_.:-]+)%s*$")
+  source = topic == "" and "help()" or topic and (topic:find("[.:]") or rawget(_G, topic)) and ("help(%s)"):format(topic:gsub(":", ".")) or topic and ("help(%q)"):format(topic) or source
+  while true do
+    local chunk, why = load("return " .. source, "=input", "t")
+    if not chunk then
+      chunk, why = load(source, "=input", "t")
+    end
+    if chunk then
+      print_all(chunk())
+      return true
+    end
+    source = source .. "\n" .. (tostring(why):find("<eof>$") and read("  ... ") or errors.fail("%s", why))
+  end
+end
+
+local function open_terminal()
+  local history = errors.protect(fs.make_folder, fs.home("data")) and fs.home("data") .. "/history" or ""
+  local editor = require("lope.lineedit").open(history)
+  return function(prompt)
+    return editor:read(prompt, repl.complete)
+  end
+end
+
+---@return integer status
+function repl.run()
+  local interactive = core.terminal_width(io.stdin) and core.terminal_width(io.stdout)
+  local read = interactive and open_terminal() or function()
+    return (io.read("l"))
+  end
+  rawset(_G, "lope", lope)
+  rawset(_G, "env", lope.make("llvm", { reward_space = "IrInstructionCountOz" }))
+  rawset(_G, "help", function(topic)
+    local command = commands[type(topic) == "string" and topic]
+    print(topic == nil and overview() or command and ("%s %s: %s"):format(command.name, command.usage, command.summary) or help.about(topic, rawget(_G, "env")))
+  end)
+  local _ = interactive and print(("Lope %s with %s. Type help, or try: act sroa"):format(lope.version, rawget(_G, "env").compiler_version))
+
+  local function guarded_turn()
+    local ok, more = pcall(turn, read)
+    io.stdout:flush()
+    if not ok then
+      io.stderr:write(more == "interrupted" and "\ninterrupted" or "error: " .. tostring(more), "\n")
+    end
+    return not ok or more
+  end
+  repeat
+    local ok, more = pcall(guarded_turn) -- Ctrl-C may come at any moment, even while reporting another.
+    debug.sethook()
+    local _ = core.signal() == SIGINT and core.signal(true)
+  until ok and not more or core.signal()
+  local _ = interactive and print()
+  return 0
+end
+
+return repl

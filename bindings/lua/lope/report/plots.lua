@@ -1,0 +1,138 @@
+--- A report's plots, as SVG from gnuplot. gnuplot is given numbers and stand-ins, never a name.
+local Report = require("lope.report")
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local lists = require("lope.util.lists")
+local process = require("lope.process")
+local text = require("lope.util.text")
+
+local plots = {}
+
+plots.MOST_BENCHMARKS = 60
+
+local MOMENTS, LONGEST_LABEL = 120, 44
+
+--- Okabe and Ito's colours, which stay apart for colour-blind readers.
+local COLOURS = { "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#555555", "#f0e442" }
+
+local STYLE = [[
+set border 3 lc rgb '#888888'
+set tics nomirror out
+set key outside right top Left reverse samplen 2
+]]
+
+local function number(value)
+  return text.number("%.8g", value)
+end
+
+--- Runs the script that `write` makes with its `label` function, then puts the names in.
+---@param height integer
+---@param escape fun(value: string): string
+---@param write fun(label: fun(name: string): string): string[]
+---@return string svg
+local function draw(height, escape, write)
+  local _ = fs.which("gnuplot") or errors.fail("the plots need gnuplot; install gnuplot-nox")
+  local names = {}
+  local script = write(function(name)
+    local length = utf8.len(name)
+    if (length or #name) > LONGEST_LABEL then
+      name = "..." .. name:sub(length and utf8.offset(name, 3 - LONGEST_LABEL) or 3 - LONGEST_LABEL)
+    end
+    names[#names + 1] = name
+    return ("'~%d~%s'"):format(#names, ("x"):rep((utf8.len(name) or #name) - 3)) -- As wide as the name.
+  end)
+  local terminal = ("set terminal svg size 920,%d dynamic noenhanced font 'sans-serif,13'\n"):format(height)
+  local svg = process.output({ "gnuplot", "--default-settings" }, { input = terminal .. STYLE .. table.concat(script, "\n") .. "\n", timeout = 120 })
+  return (svg:match("<svg.*</svg>"):gsub("~(%d+)~x*", function(index)
+    return escape(names[math.tointeger(index)])
+  end))
+end
+
+--- The geomean over these results of baseline / best so far, at each moment.
+local function curve(results, end_time)
+  local gains = {}
+  for _, result in ipairs(results) do
+    local reached = result.baseline
+    for _, event in ipairs(result.history) do
+      local cost = math.max(event.cost, result.best) -- What the final check rejected does not count.
+      if cost < reached and cost > 0 then
+        local moment = math.min(math.ceil(event.seconds / end_time * MOMENTS), MOMENTS)
+        gains[moment], reached = (gains[moment] or 0) + math.log(reached / cost), cost
+      end
+    end
+  end
+  local lines, total = {}, 0
+  for moment = 0, MOMENTS do
+    total = total + (gains[moment] or 0)
+    lines[#lines + 1] = number(moment * end_time / MOMENTS) .. " " .. number(math.exp(total / #results))
+  end
+  return lines, math.exp(total / #results)
+end
+
+--- A states file has no history, only its end: that is drawn as one step.
+---@param row lope.Row
+local function history_of(row)
+  return row.reward and (row.details() or { baseline = 1, best = 0, seconds = row.walltime, history = { { seconds = row.walltime, cost = 1 / math.max(row.reward, 1) } } })
+end
+
+---@param report lope.Report
+---@param escape fun(value: string): string
+---@return string svg
+function plots.progress(report, escape)
+  return draw(360, escape, function(label)
+    local script, curves, end_time, top = {}, {}, 1e-3, 1.001
+    for _, row in ipairs(report.rows) do
+      end_time = math.max(end_time, row.walltime or 0)
+    end
+    for i, group in ipairs(Report.group(report.rows, "tuner")) do
+      local results = lists.map(group, history_of)
+      if results[1] then
+        local lines, last = curve(results, end_time)
+        script, top = lists.join(script, { ("$curve%d << END"):format(i) }, lines, { "END" }), math.max(top, last)
+        curves[#curves + 1] = ("$curve%d with steps lw 2 dt %d lc rgb '%s' title %s"):format(i, (i - 1) // #COLOURS + 1, COLOURS[(i - 1) % #COLOURS + 1], label(group[1].tuner))
+      end
+    end
+    return lists.join(script, {
+      "set xlabel 'seconds'; set ylabel 'baseline / best so far'; set grid ytics lc rgb '#dddddd' dt 1",
+      ("set xrange [0:%s]; set yrange [%s:%s]"):format(number(end_time), number(1 - (top - 1) / 20), number(1 + (top - 1) * 1.08)),
+      "plot " .. table.concat(curves, ", "),
+    })
+  end)
+end
+
+--- Bars start at 1, the score of the baseline, so a loss points the other way.
+---@param report lope.Report
+---@param escape fun(value: string): string
+---@return string svg
+function plots.bars(report, escape)
+  local groups, tuners = lists.slice(Report.group(report.benchmarks, "benchmark"), 1, plots.MOST_BENCHMARKS), lists.pluck(report.tuners, "tuner")
+  return draw(math.max(90 + #groups * (12 + 12 * #tuners), 80 + 22 * #tuners), escape, function(label)
+    local script, bars, tics, boxes, low, high = {}, {}, {}, {}, 0.999, 1.001
+    local places, thickness = lists.index(tuners), 0.8 / #tuners
+    for row, group in ipairs(groups) do
+      tics[row] = ("%s %d"):format(label(Report.short(group[1].benchmark)), row)
+      for _, summary in ipairs(group) do
+        local place, score = places[summary.tuner], summary.geomean
+        if score then
+          local y = row - 0.4 + thickness * (place - 0.5)
+          boxes[place] = boxes[place] or {}
+          table.insert(boxes[place], table.concat(lists.map({ score, y, math.min(score, 1), math.max(score, 1), y - thickness * 0.45, y + thickness * 0.45 }, number), " "))
+          low, high = math.min(low, score), math.max(high, score)
+        end
+      end
+    end
+    for _, place in ipairs(lists.keys(boxes)) do
+      script = lists.join(script, { ("$bars%d << END"):format(place) }, boxes[place], { "END" })
+      bars[#bars + 1] = ("$bars%d using 1:2:3:4:5:6 with boxxyerror lc rgb '%s' title %s"):format(place, COLOURS[(place - 1) % #COLOURS + 1], label(tuners[place]))
+    end
+    local margin = (high - low) / 20
+    return lists.join(script, {
+      "set style fill solid 1; set xlabel 'score (geomean)'; set grid xtics lc rgb '#dddddd' dt 1",
+      ("set ytics scale 0 (%s); set yrange [%s:0.4]"):format(table.concat(tics, ", "), number(#groups + 0.6)),
+      ("set xrange [%s:%s]; set arrow from 1, graph 0 to 1, graph 1 nohead lc rgb '#444444'"):format(number(low - margin), number(high + margin)),
+      "plot " .. table.concat(bars, ", "),
+    })
+  end)
+end
+
+return plots

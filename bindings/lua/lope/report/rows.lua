@@ -1,0 +1,105 @@
+--- Reads results, wherever they lie, as rows of one shape.
+local check = require("lope.util.check")
+local config = require("lope.experiment.config")
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local json = require("lope.util.json")
+local lists = require("lope.util.lists")
+local states = require("lope.states")
+
+---@class lope.Row
+---@field tuner string
+---@field benchmark string
+---@field reward number?
+---@field meaning string What that reward is.
+---@field walltime number?
+---@field failure string? Why there is no result.
+---@field details fun(): table? The fields of result.json, where there are any.
+
+local rows = {}
+
+rows.LEADERBOARD = "the leaderboard's reward, (start - result) / (start - Oz)"
+rows.RATIO = "baseline / result"
+local RECORDED = "the reward as recorded (in CompilerGym's files, the leaderboard's)"
+
+local function meaning_of(objective)
+  return objective == "instcount" and rows.LEADERBOARD or rows.RATIO
+end
+
+local function nothing() end
+
+---@param into lope.Row[]
+---@param path string
+---@param common table
+local function add_states(into, path, common)
+  for _, state in ipairs(errors.expect(states.read(path))) do
+    local objective = state.commandline:match(' # lope {.*"objective":"(%w+)"')
+    local row = { benchmark = state.benchmark, reward = state.reward, walltime = state.walltime, details = nothing }
+    row.meaning = objective and meaning_of(objective) or RECORDED
+    row.failure = not state.reward and "the row has no reward" or nil
+    into[#into + 1] = lists.merge(row, common)
+  end
+end
+
+local function failure_of(record)
+  return ("%s: %s"):format(record.error_type, tostring(record.error_message):match("[^\n]*"))
+end
+
+local function add_experiment(into, folder)
+  local settled, present = config.read(folder), lists.index(fs.list(folder))
+  for number = 1, config.count(settled) do
+    local job, before = config.job(settled, number), #into
+    local results, failure, details = config.path(folder, "results", number), config.path(folder, "errors", number), config.path(folder, "details", number)
+    local common = { tuner = job.tuner.label, meaning = meaning_of(settled.objective) }
+    function common.details()
+      return present[fs.name(details)] and json.read(details) or nil
+    end
+    local _ = present[fs.name(results)] and add_states(into, results, common)
+    if #into == before then
+      local why = present[fs.name(failure)] and failure_of(json.read(failure)) or "the job has not run"
+      into[#into + 1] = lists.merge(common, { benchmark = job.benchmark.uri, failure = why })
+    end
+  end
+end
+
+--- A folder of results-NNN.csv and errors-NNN.json that something else wrote, such as CompilerGym.
+local function add_loose(into, folder)
+  local before, tuner = #into, fs.name(fs.absolute(folder))
+  for _, name in ipairs(fs.list(folder)) do
+    if name:find("^results%-%d+%.csv$") then
+      add_states(into, folder .. "/" .. name, { tuner = tuner })
+    elseif name:find("^errors%-%d+%.json$") then
+      local record = json.read(folder .. "/" .. name)
+      into[#into + 1] = { tuner = tuner, benchmark = tostring(record.benchmark), failure = failure_of(record), meaning = RECORDED, details = nothing }
+    end
+  end
+  local _ = #into > before or errors.fail("'%s' holds no results: it has no config.json, result.json or results-NNN.csv", folder)
+end
+
+---@param sources string[] Experiment folders, `lope tune` folders and states files.
+---@return lope.Row[]
+function rows.read(sources)
+  local all = {}
+  for _, source in ipairs(sources) do
+    if fs.kind(source) ~= "directory" then
+      add_states(all, source, { tuner = source == "-" and "stdin" or fs.name(source):gsub("%.%a+$", "") })
+    elseif fs.kind(source .. "/config.json") and json.read(source .. "/config.json").format then
+      add_experiment(all, source)
+    elseif fs.kind(source .. "/result.json") then
+      local result = json.read(source .. "/result.json")
+      check.format(result.format, 1, source .. "/result.json")
+      add_states(all, source .. "/results.csv", {
+        tuner = tostring(result.tuner),
+        meaning = meaning_of(result.objective),
+        details = function()
+          return result
+        end,
+      })
+    else
+      add_loose(all, source)
+    end
+  end
+  return all[1] and all or errors.fail("there are no results in %s", table.concat(sources, ", "))
+end
+
+return rows

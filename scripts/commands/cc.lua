@@ -1,0 +1,22 @@
+--- lope cc: a compiler launcher, as ccache is. Every argument after the compiler's name is its own.
+local USAGE = [[
+Usage: lope cc COMPILER ARGS...
+
+Compiles a unit with the recipe that `lope tune --project` found for it. Any other command goes
+to the compiler unchanged. The recipes are in the nearest lope-tuning.json in the source's folder
+or above, or in the file that LOPE_TUNING names.
+
+  make CC="lope cc clang-%d"
+  cmake "-DCMAKE_C_COMPILER_LAUNCHER=lope;cc" ...
+]]
+
+---@param argv string[]
+return function(argv)
+  if not argv[1] or argv[1]:find("^%-") then
+    local asked = argv[1] == "--help" or argv[1] == "-h"
+    local file = asked and io.stdout or io.stderr
+    file:write(USAGE:format(require("lope.core").llvm_major))
+    return asked and 0 or 2
+  end
+  return require("lope.project.launcher").run(argv)
+end

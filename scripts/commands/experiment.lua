@@ -1,0 +1,38 @@
+--- lope experiment: runs tuners on benchmarks, here or on a cluster.
+local cli = require("lope.cli")
+local lope = require("lope")
+local text = require("lope.util.text")
+
+---@param argv string[]
+return function(argv)
+  local parser = cli.parser("experiment", "Runs every tuner of an experiment on every benchmark, several times.")
+  parser:argument("file", "The experiment, a Lua file; see docs/experiments.md.")
+  parser:option("--out", "The folder for the results."):count(1)
+  parser:option("--executor", "Where the jobs run. Default: local."):choices({ "local", "slurm" })
+  parser:option("--jobs", "Jobs at once. Default: one for each core; on Slurm, no limit."):convert(cli.number("--jobs", "count"))
+  parser:flag("--resume", "Run only the jobs that the folder lacks.")
+  parser:flag("--notify", "Send a mail at the end.")
+  parser:group(
+    "Slurm, for each job",
+    parser:option("--partition"),
+    parser:option("--cores"):convert(cli.number("--cores", "count")),
+    parser:option("--memory", "As sbatch's --mem takes it."),
+    parser:option("--time", "As sbatch's --time takes it.")
+  )
+  local given = parser:parse(argv)
+  local summary = lope.experiment(given.file, {
+    out = given.out,
+    executor = given.executor,
+    jobs = given.jobs,
+    resume = given.resume,
+    notify = given.notify,
+    slurm = { partition = given.partition, cores = given.cores, memory = given.memory, time = given.time },
+    progress = true,
+  })
+  print(("Ran %d of %d jobs; %d have failed.\n"):format(summary.ran, summary.jobs, summary.failed))
+  local report = lope.report(given.out)
+  local first = report:tables()[1]
+  print(table.concat(report:remarks(), "\n") .. "\n" .. text.columns(first.rows, first.alignment))
+  print("\nFor more: " .. text.command({ "lope", "report", given.out, "--html", "report.html" }))
+  return summary.failed == 0 and 0 or 1
+end
