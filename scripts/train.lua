@@ -4,16 +4,22 @@
 ---   build/lope scripts/train.lua sources > priors.lua
 ---
 --- For each family of targets it tries every edit on a few programs, combines those that pay on
---- average into a base, then weighs every edit against that base on all the programs.
+--- average into a base, then weighs every edit against that base on all the programs. Short
+--- searches from the base give the rest of the portfolio.
 package.path = arg[0]:gsub("[^/]*$", "?.lua;") .. package.path
 local lope = require("lope")
 local programs = require("lib.programs")
 local tablex = require("pl.tablex")
 
 local TARGETS = { x86 = {}, arm = programs.CORTEX_M4 }
+local PORTFOLIO_SIZE = 5
 
 local function log(format, ...)
   io.stderr:write(format:format(...), "\n")
+end
+
+local function key_of(name, value)
+  return value == true and name or name .. "=" .. value
 end
 
 local function with(configuration, edit)
@@ -76,19 +82,65 @@ local function grow(envs, base, ranked, count)
   return stages
 end
 
+--- Tunes each program briefly. What the winners add gains weight, as it pays in company too.
+local function search_each(envs, base, weights)
+  local winners = {}
+  for p, env in ipairs(envs) do
+    env.parameters.portfolio = { env.parameters:configuration(base) }
+    tablex.update(env.parameters.priors, weights)
+    winners[p] = lope.tune({ env = env, evals = 120, seed = p }).configuration or {}
+  end
+  for _, winner in ipairs(winners) do
+    for name, value in pairs(winner) do
+      winner[name] = not name:find("^fn:") and value or nil
+      if winner[name] and base[name] ~= value then
+        weights[key_of(name, value)] = weights[key_of(name, value)] + 25
+      end
+    end
+  end
+  return winners
+end
+
+--- The base, then the winners that each add most to the best so far on programs other than their own.
+local function cover(envs, base, winners)
+  local sizes, best, portfolio = {}, {}, { base }
+  for p, env in ipairs(envs) do
+    sizes[p] = env:evaluate(tablex.imap(function(configuration)
+      return env.parameters:configuration(configuration)
+    end, { base, table.unpack(winners) }), "size")
+    best[p] = table.remove(sizes[p], 1)
+    sizes[p][p] = false
+  end
+  for _ = 1, PORTFOLIO_SIZE - 1 do
+    local chosen, most = nil, 0
+    for w = 1, #winners do
+      local gain = 0
+      for p = 1, #envs do
+        gain = gain + math.max(math.log(best[p] / (sizes[p][w] or math.huge)), 0) / #envs
+      end
+      chosen, most = gain > most and w or chosen, math.max(gain, most)
+    end
+    portfolio[#portfolio + 1] = winners[chosen]
+    log("the portfolio gains %.4f", most)
+    for p = 1, #envs do
+      best[p] = math.min(best[p], sizes[p][chosen] or math.huge)
+    end
+  end
+  return portfolio
+end
+
 local function train(flags, sources)
   local envs, few, edits = {}, {}, {}
   for _, program in ipairs(programs.training(sources)) do
     if #flags == 0 or not program.hosted then
       envs[#envs + 1] = lope.make("llvm", { benchmark = programs.benchmark(program, flags) })
-      few[#few + 1] = #envs % 3 == 1 and envs[#envs] or nil
+      few[#few + 1] = #envs % 4 == 1 and envs[#envs] or nil
     end
   end
   for _, parameter in ipairs(envs[1].parameters) do
     for i = 2, parameter.trait and 0 or #parameter.values do
       local value = parameter.values[i]
-      local key = value == true and parameter.name or parameter.name .. "=" .. value
-      edits[#edits + 1] = { name = parameter.name, value = value, key = key }
+      edits[#edits + 1] = { name = parameter.name, value = value, key = key_of(parameter.name, value) }
     end
   end
 
@@ -100,27 +152,38 @@ local function train(flags, sources)
   end
   local second = grow(envs, base, rank(envs, base, remaining), 40)
 
-  local weights, keys = {}, {}
+  local likely = tablex.filter(remaining, function(edit)
+    return edit.upside > 0.0004 and second[#second][edit.name] ~= edit.value
+  end)
+  local third = grow(envs, second[#second], rank(envs, second[#second], likely), 20)
+
+  local weights = {}
   for _, edit in ipairs(edits) do
-    local weight = math.floor((0.75 * edit.upside + 0.25 * edit.first_upside) * 1e5)
-    weights[#weights + 1] = weight > 0 and ("      [%q] = %d,"):format(edit.key, weight) or nil
-    keys[edit.name .. tostring(edit.value)] = edit.key
+    weights[edit.key] = math.floor((0.8 * edit.upside + 0.2 * edit.first_upside) * 1e5)
   end
-  local portfolio = tablex.imap(function(configuration)
-    local listed = tablex.pairmap(function(name, value)
-      return keys[name .. tostring(value)]
-    end, configuration)
+  local winners = search_each(envs, third[#third], weights)
+  return cover(envs, third[#third], winners), weights
+end
+
+local function write(family, portfolio, weights)
+  print(("  %s = {\n    portfolio = {"):format(family))
+  for _, configuration in ipairs(portfolio) do
+    local listed = tablex.pairmap(key_of, configuration)
     table.sort(listed)
-    return ("      [[\n        %s\n      ]],"):format(table.concat(listed, "\n        "))
-  end, { second[#second], base, first[(#first + 1) // 2] })
-  return ("    portfolio = {\n%s\n    },\n    weights = {\n%s\n    },"):format(table.concat(portfolio, "\n"), table.concat(weights, "\n"))
+    print(("      [[\n        %s\n      ]],"):format(table.concat(listed, "\n        ")))
+  end
+  print("    },\n    weights = {")
+  for key, weight in tablex.sort(weights) do
+    io.write(weight > 0 and ("      [%q] = %d,\n"):format(key, weight) or "")
+  end
+  print("    },\n  },")
 end
 
 local sources = assert(arg[1], "usage: lope scripts/train.lua SOURCES")
 print("--- Written by scripts/train.lua. A weight is how much an edit tends to pay, in arbitrary units.")
 print("return {")
 for _, family in ipairs({ "arm", "x86" }) do
-  print(("  %s = {\n%s\n  },"):format(family, train(TARGETS[family], sources)))
+  write(family, train(TARGETS[family], sources))
   io.stdout:flush()
 end
 print("}")

@@ -21,6 +21,13 @@ local function list_edits(parameters)
   return edits, odds
 end
 
+--- The prior of about the twentieth likeliest edit. A sweep with less waits its turn.
+local function likely_prior(odds)
+  local sorted = table.move(odds, 1, #odds, 1, {})
+  table.sort(sorted)
+  return sorted[math.max(#sorted - 20, 1)]
+end
+
 local function value_of(candidate, parameter)
   local value = candidate[parameter.name]
   if value == nil then
@@ -36,7 +43,7 @@ local function list_sweeps(parameters)
   for _, parameter in ipairs(parameters) do
     if parameter.part then
       if not by_trait[parameter.trait] then
-        by_trait[parameter.trait] = {}
+        by_trait[parameter.trait] = { prior = parameters.priors["all:" .. parameter.trait] or FLOOR }
         sweeps[#sweeps + 1] = by_trait[parameter.trait]
       end
       table.insert(by_trait[parameter.trait], parameter)
@@ -61,7 +68,7 @@ return {
   description = "Starts from a portfolio, then learns each edit's odds of paying and tries the likeliest.",
   searches = { "configuration" },
   options = {
-    edits = { default = 3.0, min = 1, description = "edits in a trial, at first" },
+    edits = { default = 1.5, min = 1, description = "edits in a trial, at first" },
     sweep = { default = 120, min = 1, description = "trials between sweeps over the functions" },
   },
 
@@ -72,6 +79,7 @@ return {
     local edits, odds = list_edits(env.parameters)
     local sweeps, queue, width, count = list_sweeps(env.parameters), {}, run.options.edits, 0
     run:evaluate(env.parameters.portfolio)
+    local edits_cutoff = likely_prior(odds)
     local leader, least = nil, select(2, run:best())
 
     local function draw(best)
@@ -97,7 +105,7 @@ return {
       for _, edit in ipairs(trial.edits) do
         odds[edit.index] = math.max(odds[edit.index] * (edit.drawn and math.sqrt(factor) or factor), edit.prior / 200)
       end
-      width = math.max(1.5, math.min(width * (cost == trial.cost and 1.2 or cost > trial.cost and 0.97 or 1), 16))
+      width = math.max(1.25, math.min(width * (cost == trial.cost and 1.2 or cost > trial.cost and 0.97 or 1), 16))
       for i = 1, cost < trial.cost and #edits or 0 do
         odds[i] = odds[i] + (edits[i].prior - odds[i]) * 0.02
       end
@@ -106,10 +114,9 @@ return {
     run:stream(function()
       local best, cost, details = run:best()
       local parts = details and details.parts
-      if parts and count % run.options.sweep == 0 then
-        for _, sweep in ipairs(sweeps) do
-          queue[#queue + 1] = { sweep = sweep }
-        end
+      for _, sweep in ipairs(parts and sweeps or {}) do
+        local first = sweep.prior >= edits_cutoff and 0 or run.options.sweep // 2
+        queue[#queue + 1] = count % run.options.sweep == first and { sweep = sweep } or nil
       end
       count = count + 1
       local trial = table.remove(queue, 1) or draw(best)

@@ -48,11 +48,11 @@ programs.large = stb("image")
 ---@param sources string A folder where `apt-get source lua5.4 bzip2 libyaml` has run.
 ---@return lope.ListedProgram[]
 function programs.training(sources)
-  local list = { zlib("gznorm"), zlib("minigzip"), stb("perlin"), stb("include", "-DSTB_INCLUDE_LINE_NONE") }
+  local list = { zlib("gznorm"), zlib("minigzip"), stb("perlin"), stb("divide"), stb("include", "-DSTB_INCLUDE_LINE_NONE") }
   local lua = { "-idirafter/usr/include/x86_64-linux-gnu" } -- Debian's patch wants a header from there.
   local yaml = { "-DYAML_VERSION_STRING=\"\"" }
   for _, package in ipairs({
-    { "lua5.4", "/src/", { "lfunc", "lstring", "lundump", "ltablib", "lutf8lib", "lobject", "ltable" }, lua },
+    { "lua5.4", "/src/", { "lfunc", "lstring", "lundump", "ltablib", "lutf8lib", "lobject", "ltable", "lmathlib" }, lua },
     { "bzip2", "/", { "huffman", "bzip2recover" }, {} },
     { "libyaml", "/src/", { "reader", "dumper" }, yaml },
   }) do
@@ -65,6 +65,10 @@ function programs.training(sources)
       local flags = { "-I" .. root .. "/include", table.unpack(package[4]) }
       list[#list + 1] = { name = name, path = root .. package[2] .. name .. ".c", flags = flags }
     end
+  end
+  for _, name in ipairs({ "codec", "graph", "matrix", "parser", "protocol" }) do
+    local starter = lope.datasets.get("starter-v0"):benchmark(name)
+    list[#list + 1] = { name = name, path = starter.directory .. "/" .. starter.sources[1], flags = {} }
   end
   return list
 end

@@ -98,7 +98,7 @@ end
 
 --- Options of the optimiser.
 knobs.optimiser = options([[
-  -inline-threshold -30 -10 0 15 30 50 80
+  -inline-threshold -30 -20 -10 0 15 30 50 80
   -inline-call-penalty 0 10 40 60
   -inline-instr-cost 3 8
   -inline-memaccess-cost 5
@@ -148,7 +148,7 @@ knobs.optimiser = options([[
 knobs.codegen = options([[
   -enable-machine-outliner always never
   -machine-outliner-reruns 1 3
-  -outliner-benefit-threshold 3 8 16 24
+  -outliner-benefit-threshold 3 6 8 10 16 24
   -disable-machine-licm true
   -disable-postra-machine-licm true
   -hoist-cheap-insts true
@@ -209,7 +209,7 @@ knobs.codegen = options([[
   -join-splitedges true
   -terminal-rule true false
   -regalloc basic
-  -split-spill-mode size default
+  -split-spill-mode size
   -greedy-reverse-local-assignment true
   -greedy-regclass-priority-trumps-globalness true
   -regalloc-enable-priority-advisor dummy
@@ -219,6 +219,18 @@ knobs.codegen = options([[
   -enable-local-reassign true
   -enable-shrink-wrap false true
   -stack-symbol-ordering false
+  -outliner-leaf-descendants false
+  -enable-lsr-phielim false
+  -addr-sink-using-gep false
+  -disable-cgp-select2branch true
+  -enable-split-loopiv-heuristic false
+  -regalloc-eviction-max-interference-cutoff 1
+  -disable-sched-reg-pressure true
+  -disable-sched-height true
+  -disable-sched-cycles true
+  -disable-2addr-hack false
+  -triangle-chain-count 0
+  -enable-tail-merge true
   -use-newer-candidate false
   -disable-block-placement true
   -apply-ext-tsp-for-size true
@@ -252,6 +264,8 @@ knobs.codegen = options([[
   -max-store-memset 1 4
   arm:
   -arm-global-merge false
+  -global-merge-on-const true
+  -global-merge-max-offset 124
   -global-merge-group-by-use false
   -global-merge-ignore-single-use false
   -arm-atomic-cfg-tidy false

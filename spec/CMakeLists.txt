@@ -1,0 +1,10 @@
+add_executable(service-check c/service_check.c)
+target_link_libraries(service-check PRIVATE lope Threads::Threads)
+
+add_executable(bare-loop ../scripts/bench/bare_loop.c)
+target_link_libraries(bare-loop PRIVATE llvm-c)
+# It has the worker's allocator, so that the benchmark measures Lope's overhead and nothing else.
+if(LOPE_MIMALLOC AND NOT LOPE_SANITIZE)
+  target_link_libraries(bare-loop PRIVATE -Wl,--no-as-needed ${LOPE_MIMALLOC} -Wl,--as-needed)
+endif()
+set_target_properties(bare-loop PROPERTIES BUILD_RPATH ${LLVM_libdir})

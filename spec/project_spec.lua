@@ -1,0 +1,120 @@
+local fs = require("lope.util.fs")
+local h = require("spec.support")
+local json = require("lope.util.json")
+local lists = require("lope.util.lists")
+
+local LOPE = h.prefix .. "/bin/lope"
+
+local function make_project()
+  local root = h.folder({
+    ["src/main.c"] = '#include "config.h"\n' .. h.read(h.data("plain_loops.c")) .. "static int unused;\n",
+    ["src/my proto.c"] = h.read(h.data("fw_proto.c")),
+    ["src/start.S"] = "",
+    ["include/config.h"] = "#define LIMIT 1\n",
+    ["build/flags.rsp"] = '-Os "-DNAME=a b" -I../include',
+  })
+  h.write(root .. "/build/compile_commands.json", json.encode({
+    { directory = root .. "/build", file = "../src/main.c", arguments = { "clang", "@flags.rsp", "-c", "../src/main.c", "-o", "main.o" } },
+    { directory = root .. "/build", file = "../src/my proto.c", command = 'ccache cc -O2 -g -c "' .. root .. '/src/my proto.c" -o proto.o' },
+    { directory = root .. "/build", file = "../src/start.S", command = "cc -c ../src/start.S" },
+  }))
+  return root
+end
+
+describe("a tuned project", function()
+  local root, printed, tuning
+  local MAIN = h.words("@flags.rsp -c ../src/main.c -o main.o")
+  setup(function()
+    root = make_project()
+    printed = h.ok(root, "tune --project build/compile_commands.json --evals 30")
+    tuning = h.json(root .. "/lope-tuning.json")
+  end)
+
+  --- A copy of the project somewhere else, as a colleague's checkout is.
+  local function checkout()
+    local copy = h.folder() .. "/a 'b' $é"
+    h.output({ "cp", "-r", root, copy })
+    return copy, copy .. "/build"
+  end
+  local function cc(folder, ...)
+    return h.lope(folder, h.join({ "cc", h.clang }, ...))
+  end
+  local function plain(folder, ...)
+    return h.run(h.join({ h.clang }, ...), { directory = folder })
+  end
+
+  it("has a file with relative paths and no commands, and a summary", function()
+    assert.same({ "src/main.c", "src/my proto.c" }, lists.pluck(tuning.units, "file"))
+    assert.is_nil(h.read(root .. "/lope-tuning.json"):find(root, 1, true))
+    assert.is_true(tuning.units[1].best < tuning.units[1].baseline)
+    h.contains(printed, "skipped: it does not compile one C or C++ file")
+    assert.matches("total +" .. tuning.units[1].baseline + tuning.units[2].baseline, printed)
+  end)
+
+  it("builds to the tuned sizes in another checkout, with debug information", function()
+    local copy, build = checkout()
+    assert.equal("", cc(build, MAIN).stderr)
+    assert.equal("", cc(build, { "-O2", "-g", "-c", copy .. "/src/my proto.c" }).stderr)
+    assert.same({ tuning.units[1].best, tuning.units[2].best }, { h.size(build .. "/main.o"), h.size(build .. "/my proto.o") })
+    assert.equal("168 997\n", h.prints(build .. "/main.o"))
+    h.contains(h.read(build .. "/my proto.o"), ".debug_info")
+  end)
+
+  it("keeps the compiler's dependency files, warnings and exit statuses", function()
+    local _, build = checkout()
+    for _, more in ipairs({ "-MD -Wall", "-MMD -MP -MF main.d -MT x", "-Wp,-MMD,main.d", "-MD -Wall -Werror" }) do
+      local ours = cc(build, h.words(more), MAIN)
+      local rule, size = h.read(build .. "/main.d"), ours.ok and h.size(build .. "/main.o")
+      local theirs = plain(build, h.words(more), MAIN)
+      assert.same({ theirs.status, theirs.stderr, h.read(build .. "/main.d") }, { ours.status, ours.stderr, rule })
+      assert.equal(ours.ok and tuning.units[1].best, size)
+    end
+  end)
+
+  it("passes everything else straight through", function()
+    local _, build = checkout()
+    for _, arguments in ipairs({ "@flags.rsp -E ../src/main.c", "--version", "@flags.rsp -flto -c ../src/main.c -o -", "@flags.rsp ../src/main.c -o program", "-c absent.c" }) do
+      local ours, theirs = cc(build, h.words(arguments)), plain(build, h.words(arguments))
+      assert.same({ theirs.status, theirs.stdout, theirs.stderr }, { ours.status, ours.stdout, ours.stderr })
+    end
+    assert.equal("", select(2, h.ok(build, h.join({ "cc", "gcc" }, MAIN))))
+    h.contains(h.read(build .. "/main.o"), "GCC")
+    assert.equal(127, h.lope(build, "cc no-such-compiler").status)
+  end)
+
+  for change, case in pairs({
+    ["a source"] = { "stale", "src/main.c", "1000", "900" },
+    ["a header"] = { "stale", "include/config.h", "1", "2" },
+    ["a flag"] = { "stale", "build/flags.rsp", "%-Os", "-O1" },
+    ["the compiler"] = { "stale", "lope-tuning.json", "LLVM %d+", "LLVM 9" },
+    ["an edit, to one that is not ours"] = { "unknown parameter", "lope-tuning.json", '"edits": {', '"edits": { "codegen:-load": "evil.so",' },
+    ["the format"] = { "upgrade Lope", "lope-tuning.json", '"format": 1', '"format": 2' },
+    ["the file, to a merge conflict"] = { "not valid JSON", "lope-tuning.json", "^", "<<<<<<<" },
+  }) do
+    it("warns and builds untuned after a change of " .. change, function()
+      local copy, build = checkout()
+      h.write(copy .. "/" .. case[2], (h.read(copy .. "/" .. case[2]):gsub(case[3], case[4])))
+      local result = cc(build, MAIN)
+      h.contains(result.stderr, case[1])
+      local ours = h.read(build .. "/main.o")
+      assert.is_true(result.ok and plain(build, MAIN).ok and ours == h.read(build .. "/main.o"))
+    end)
+  end
+
+  it("is found by LOPE_TUNING too", function()
+    local copy, build = checkout()
+    fs.rename(copy .. "/lope-tuning.json", copy .. "/other.json")
+    h.ok(build, h.join({ "cc", h.clang }, MAIN), { environment = { "LOPE_TUNING=../other.json" } })
+    assert.equal(tuning.units[1].best, h.size(build .. "/main.o"))
+  end)
+
+  it("returns the unit that fails the check to the baseline", function()
+    local place = make_project()
+    local check = ("%s build/main.o | grep -qw %d"):format(require("lope").llvm_tool("llvm-size"), tuning.units[1].baseline)
+    h.contains(h.output({ LOPE, "tune", "--project", "build", "--evals", "30", "--check", check }, { directory = place }), "fails the check when tuned")
+    local units = h.json(place .. "/lope-tuning.json").units
+    assert.same({ false, true }, { units[1].edits ~= nil, units[2].edits ~= nil })
+    h.refuses(1, "fails with plain -Oz", place, "tune --project build --evals 4 --check false")
+    assert.same(units, h.json(place .. "/lope-tuning.json").units)
+  end)
+end)
