@@ -350,11 +350,7 @@ function Env:evaluate(candidates, name)
   for i, candidate in ipairs(candidates) do
     prepared[i] = self:prepare(candidate)
   end
-  local batch <close> = spaces.submit(self, prepared, name)
-  while not batch:wait(1) do
-    errors.check_interrupt()
-  end
-  local values, failures = batch:finish()
+  local values, failures = spaces.complete(spaces.submit(self, prepared, name))
   for _, failure in pairs(failures) do
     if failure.error_type == "invalid_argument" then
       errors.misuse("%s", failure.error_details)
@@ -418,10 +414,23 @@ function Env:apply(state)
 end
 
 --- Compares the program as it now is with its baseline, by running both.
----@return boolean? same Nil where the program cannot be run.
+---@return boolean? same Nil where it cannot be built or run.
 ---@return string? why
 function Env:check_behaviour()
-  return self:open():check_behaviour()
+  local same, why = self:compare({ {} })
+  return same[1], why[1]
+end
+
+--- As `check_behaviour`, for each candidate.
+---@param candidates lope.Candidate[]
+---@return table<integer, boolean> same
+---@return table<integer, string> why
+function Env:compare(candidates)
+  local session, same, why = self:open(), {}, {}
+  require("lope.process").map(candidates, function(candidate, i)
+    same[i], why[i] = session:check_behaviour(self:prepare(candidate))
+  end, self.jobs)
+  return same, why
 end
 
 --- Adds an observation space.

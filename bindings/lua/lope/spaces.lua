@@ -3,6 +3,7 @@ local check = require("lope.util.check")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
 local parameters = require("lope.parameters")
+local process = require("lope.process")
 local stats = require("lope.util.stats")
 
 ---@class lope.ObservationSpace
@@ -228,6 +229,20 @@ function spaces.batch(wait, finish_once, cancel)
     end,
     close = close,
   }, { __close = close })
+end
+
+--- Waits for a batch and finishes it. In a task, the other tasks go on meanwhile.
+---@param batch lope.Batch
+---@return any[] values
+---@return table<integer, lope.Failure>
+function spaces.complete(batch)
+  local _ <close> = batch
+  while not batch:wait(0.002) do
+    errors.check_interrupt()
+    process.pause()
+  end
+  local values, failures = batch:finish()
+  return values, failures
 end
 
 --- The same batch, with `change` applied to each value. It may turn a value into a failure.

@@ -9,7 +9,6 @@ local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local llvm = require("lope.llvm")
 local process = require("lope.process")
-local spaces = require("lope.spaces")
 
 local validate = {}
 
@@ -31,24 +30,14 @@ local function read_actions(state, jobs)
   return texts, excuse
 end
 
---- Waits for a batch in a way that lets other tasks use the cores meanwhile.
-local function evaluate(env, candidate, observation)
-  local batch <close> = spaces.submit(env, { env:prepare(candidate) }, observation)
-  while not batch:wait(0.002) do
-    process.pause()
-  end
-  local values, failures = batch:finish()
-  return values[1] or errors.fail("the replay failed: %s", failures[1].error_details)
-end
-
 local function replay_actions(result, texts, options)
   local env <close> = environments.make("llvm", { benchmark = result.state.benchmark, reward_space = options.reward, jobs = options.jobs })
   local space = env.reward_spaces:get(options.reward)
-  local _ = space.deterministic and evaluate(env, texts, space.cost) -- Fills the cache that the step reads.
+  local _ = space.deterministic and env:evaluate({ texts }) -- Unlike a step, this lets other rows go on meanwhile.
   local _, _, _, info = env:step(texts)
   local _ = info.error_type and errors.fail("the replay failed: %s", info.error_details)
   result.reward = space.deterministic and env.episode_reward or nil
-  return env:check_behaviour()
+  return env:open():check_behaviour({})
 end
 
 --- A row that `lope tune` wrote ends with a comment that says what its commands build.

@@ -82,16 +82,20 @@ end
 ---@return fun(): string?
 function Dataset:paths()
   local suffix, listed, i = self.declaration.suffix or "", self.declaration.members, 0
-  local _ = listed or errors.expect(self:install())
-  local walk = not listed and fs.walk(self:root())
+  if listed then
+    return function()
+      i = i + 1
+      return listed[i]
+    end
+  end
+  errors.expect(self:install())
+  local walk = fs.walk(self:root())
   return function()
-    i = i + 1
-    for path in walk or pairs({}) do
+    for path in walk do
       if suffix == "" and Benchmark.language_of(path) or suffix ~= "" and #path > #suffix and path:sub(-#suffix) == suffix then
         return path:sub(1, #path - #suffix)
       end
     end
-    return listed and listed[i]
   end
 end
 

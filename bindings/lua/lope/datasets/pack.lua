@@ -53,7 +53,9 @@ function Pack.read(folder, trusted, origin)
   elseif not manifest.programs then
     manifest.programs = {}
     for file in fs.walk(folder) do
-      manifest.programs[file:gsub("%.%w+$", "")] = Benchmark.language_of(file) and { sources = { file } } or nil
+      if Benchmark.language_of(file) then
+        manifest.programs[file:gsub("%.%w+$", "")] = { sources = { file } }
+      end
     end
   end
   for name, program in pairs(manifest.programs) do

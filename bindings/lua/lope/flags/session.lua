@@ -65,10 +65,7 @@ function Session:step(texts, observations)
   end
   local values = {}
   for i, name in ipairs(observations) do
-    local batch <close> = self.builds:submit({ states[#texts] }, name)
-    repeat
-    until batch:wait(1)
-    local results, failures = batch:finish()
+    local results, failures = require("lope.spaces").complete(self.builds:submit({ states[#texts] }, name))
     if failures[1] then
       return nil, failures[1]
     end
@@ -112,8 +109,8 @@ function Session.commandline(_, texts)
   return text.command(texts)
 end
 
-function Session:check_behaviour()
-  return self.builds:check_behaviour(self.stack[#self.stack])
+function Session:check_behaviour(candidate)
+  return self.builds:check_behaviour(self:reach(candidate))
 end
 
 function Session:objective(name, env)

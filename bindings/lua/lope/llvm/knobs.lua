@@ -224,7 +224,6 @@ knobs.codegen = options([[
   -addr-sink-using-gep false
   -disable-cgp-select2branch true
   -enable-split-loopiv-heuristic false
-  -regalloc-eviction-max-interference-cutoff 1
   -disable-sched-reg-pressure true
   -disable-sched-height true
   -disable-sched-cycles true

@@ -7,7 +7,6 @@ local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
 local parameters = require("lope.parameters")
-local runner = require("lope.runner")
 local spaces = require("lope.spaces")
 
 local objectives = {}
@@ -57,13 +56,8 @@ local function behaviour_check(session)
     elseif bytes == program:baseline() then
       return "output and exit status are the baseline's own"
     end
-    local scratch <close> = fs.scratch()
-    local path, failure = program:link(bytes, scratch.path)
-    local difference = path and runner.difference(runner.run(program.benchmark, path, runner.patience(reference)), reference)
-    if path and not difference then
-      return "output and exit status equal the baseline's"
-    end
-    return nil, failure or difference and difference.error_details
+    local difference = session:difference(bytes)
+    return not difference and "output and exit status equal the baseline's" or nil, difference
   end, core.clock() - started
 end
 

@@ -4,155 +4,261 @@ return {
     portfolio = {
       [[
         codegen:-apply-ext-tsp-for-size=true
-        codegen:-disable-lsr=true
-        codegen:-disable-shifter-op=true
-        codegen:-join-globalcopies=true
-        codegen:-outliner-benefit-threshold=8
+        codegen:-disable-machine-licm=true
+        codegen:-grow-region-complexity-budget=0
+        codegen:-lsr-drop-solution=true
+        codegen:-optsize-jump-table-density=70
+        codegen:-outliner-benefit-threshold=6
         codegen:-pre-RA-sched=list-hybrid
-        codegen:-regalloc-enable-priority-advisor=dummy
+        codegen:-sink-insts-to-avoid-spills=true
         drop:instcombine#1
-        drop:reassociate
         drop:tailcallelim
-        early:rehoist
-        opt:-available-load-scan-limit=1
+        finish:mergefunc
         opt:-enable-load-pre=false
         opt:-inline-threshold=-10
+        opt:-jump-threading-across-loop-headers=true
+        opt:-simplifycfg-branch-fold-threshold=0
+        opt:-simplifycfg-hoist-cond-stores=false
       ]],
       [[
         codegen:-apply-ext-tsp-for-size=true
+        codegen:-disable-lsr=true
         codegen:-disable-shifter-op=true
-        codegen:-join-globalcopies=true
-        codegen:-outliner-benefit-threshold=8
+        codegen:-grow-region-complexity-budget=0
+        codegen:-lsr-insns-cost=true
+        codegen:-outliner-benefit-threshold=16
         codegen:-pre-RA-sched=list-hybrid
-        codegen:-regalloc-enable-priority-advisor=dummy
+        codegen:-sink-insts-to-avoid-spills=true
+        codegen:-terminal-rule=false
+        drop:gvn
+        drop:instcombine
         drop:instcombine#1
-        drop:reassociate
-        opt:-available-load-scan-limit=1
+        drop:loop-unroll
+        drop:sroa#1
+        drop:tailcallelim
+        finish:mergefunc
+        last:reg2mem
+        last:resink
         opt:-enable-load-pre=false
-        opt:-inline-threshold=-10
+        opt:-inline-threshold=30
+        opt:-jump-threading-across-loop-headers=true
+        opt:-simplifycfg-hoist-cond-stores=false
       ]],
       [[
-        codegen:-outliner-benefit-threshold=8
-        codegen:-regalloc-enable-priority-advisor=dummy
+        codegen:-apply-ext-tsp-for-size=true
+        codegen:-disable-lsr=true
+        codegen:-disable-machine-licm=true
+        codegen:-disable-shifter-op=true
+        codegen:-grow-region-complexity-budget=0
+        codegen:-optsize-jump-table-density=70
+        codegen:-outliner-benefit-threshold=10
+        codegen:-pre-RA-sched=list-hybrid
+        codegen:-sink-insts-to-avoid-spills=true
+        drop:instcombine
         drop:instcombine#1
+        drop:instcombine#8
+        drop:tailcallelim
+        finish:mergefunc
+        first:rehoist
+        late:rehoist
         opt:-enable-load-pre=false
         opt:-inline-threshold=-10
+        opt:-jump-threading-across-loop-headers=true
+        opt:-memdep-block-scan-limit=5
+        opt:-simplifycfg-branch-fold-threshold=0
+        opt:-simplifycfg-hoist-cond-stores=false
+      ]],
+      [[
+        codegen:-apply-ext-tsp-for-size=true
+        codegen:-disable-lsr=true
+        codegen:-disable-machine-licm=true
+        codegen:-disable-machine-sink=true
+        codegen:-grow-region-complexity-budget=0
+        codegen:-lsr-drop-solution=true
+        codegen:-lsr-insns-cost=true
+        codegen:-optsize-jump-table-density=70
+        drop:early-cse
+        drop:early-cse#2
+        drop:instcombine#1
+        drop:tailcallelim
+        finish:mergefunc
+        first:rehoist
+        first:simplifycfg
+        late:rehoist
+        middle:rehoist
+        opt:-enable-load-pre=false
+        opt:-jump-threading-across-loop-headers=true
+        opt:-simplifycfg-branch-fold-threshold=0
+        opt:-simplifycfg-hoist-cond-stores=false
+      ]],
+      [[
+        codegen:-apply-ext-tsp-for-size=true
+        codegen:-disable-machine-licm=true
+        codegen:-global-merge-on-const=true
+        codegen:-grow-region-complexity-budget=0
+        codegen:-optsize-jump-table-density=70
+        codegen:-outliner-benefit-threshold=8
+        codegen:-sink-insts-to-avoid-spills=true
+        codegen:-terminal-rule=false
+        drop:instcombine#1
+        drop:simplifycfg#1
+        drop:tailcallelim
+        early:rehoist
+        early:resink
+        early:split-geps
+        finish:mergefunc
+        first:rehoist
+        first:resink
+        last:rehoist
+        middle:split-geps
+        opt:-enable-load-pre=false
+        opt:-inline-threshold=-10
+        opt:-jump-threading-across-loop-headers=true
+        opt:-memdep-block-number-limit=2
+        opt:-simplifycfg-branch-fold-threshold=0
+        opt:-simplifycfg-hoist-cond-stores=false
       ]],
     },
     weights = {
-      ["drop:simplifycfg"] = 151,
-      ["drop:sroa"] = 41,
-      ["drop:sroa#1"] = 84,
-      ["drop:early-cse"] = 102,
-      ["drop:early-cse#1"] = 43,
-      ["drop:instcombine"] = 472,
-      ["drop:instcombine#1"] = 757,
-      ["drop:inline"] = 619,
-      ["drop:tailcallelim"] = 601,
-      ["drop:tailcallelim#1"] = 44,
-      ["drop:reassociate"] = 204,
-      ["drop:loop-rotate"] = 253,
-      ["drop:gvn"] = 92,
-      ["drop:dse"] = 10,
-      ["first:reg2mem"] = 41,
-      ["first:resink"] = 323,
-      ["first:rehoist"] = 215,
-      ["first:correlated-propagation"] = 62,
-      ["first:split-geps"] = 31,
-      ["first:instcombine"] = 204,
-      ["first:simplifycfg"] = 286,
-      ["early:reg2mem"] = 31,
-      ["early:resink"] = 107,
-      ["early:rehoist"] = 225,
-      ["early:loop-reduce"] = 17,
-      ["early:split-geps"] = 31,
-      ["early:simplifycfg"] = 44,
-      ["middle:reg2mem"] = 47,
-      ["middle:resink"] = 41,
-      ["middle:rehoist"] = 155,
-      ["middle:split-geps"] = 12,
-      ["last:reg2mem"] = 284,
-      ["last:resink"] = 41,
-      ["last:rehoist"] = 82,
-      ["last:loop-reduce"] = 10,
-      ["late:resink"] = 180,
-      ["late:rehoist"] = 113,
-      ["late:break-crit-edges"] = 113,
-      ["late:gvn"] = 60,
-      ["late:speculative-execution"] = 40,
-      ["finish:again"] = 96,
-      ["opt:-inline-threshold=-30"] = 625,
-      ["opt:-inline-threshold=-10"] = 2478,
-      ["opt:-inline-threshold=0"] = 230,
-      ["opt:-inline-threshold=15"] = 17,
-      ["opt:-inline-threshold=30"] = 177,
-      ["opt:-inline-call-penalty=0"] = 236,
-      ["opt:-inline-call-penalty=10"] = 236,
-      ["opt:-inline-call-penalty=60"] = 17,
-      ["opt:-inline-instr-cost=8"] = 230,
-      ["opt:-two-entry-phi-node-folding-threshold=0"] = 21,
-      ["opt:-two-entry-phi-node-folding-threshold=1"] = 21,
-      ["opt:-two-entry-phi-node-folding-threshold=2"] = 21,
-      ["opt:-simplifycfg-branch-fold-threshold=0"] = 52,
-      ["opt:-simplifycfg-branch-fold-threshold=1"] = 52,
-      ["opt:-simplifycfg-sink-common=false"] = 44,
-      ["opt:-max-speculation-depth=0"] = 32,
-      ["opt:-max-speculation-depth=1"] = 32,
-      ["opt:-sink-common-insts=true"] = 737,
-      ["opt:-switch-range-to-icmp=false"] = 44,
-      ["opt:-jump-threading-threshold=0"] = 17,
-      ["opt:-jump-threading-threshold=12"] = 24,
-      ["opt:-jump-threading-across-loop-headers=true"] = 200,
-      ["opt:-enable-pre=false"] = 92,
-      ["opt:-enable-load-pre=false"] = 368,
-      ["opt:-enable-gvn-memdep=false"] = 103,
-      ["opt:-replexitval=never"] = 10,
-      ["opt:-available-load-scan-limit=1"] = 102,
-      ["opt:-sroa-skip-mem2reg=true"] = 84,
-      ["opt:-memdep-block-number-limit=2"] = 71,
-      ["opt:-memdep-block-scan-limit=5"] = 82,
-      ["codegen:-enable-machine-outliner=never"] = 71,
-      ["codegen:-outliner-benefit-threshold=3"] = 181,
-      ["codegen:-outliner-benefit-threshold=8"] = 1142,
-      ["codegen:-outliner-benefit-threshold=16"] = 144,
-      ["codegen:-outliner-benefit-threshold=24"] = 71,
-      ["codegen:-disable-machine-licm=true"] = 631,
-      ["codegen:-sink-insts-to-avoid-spills=true"] = 201,
-      ["codegen:-disable-machine-cse=true"] = 113,
-      ["codegen:-aggressive-machine-cse=true"] = 61,
-      ["codegen:-disable-machine-sink=true"] = 123,
-      ["codegen:-machine-sink-split=false"] = 117,
-      ["codegen:-disable-lsr=true"] = 736,
-      ["codegen:-lsr-insns-cost=true"] = 157,
-      ["codegen:-lsr-drop-solution=true"] = 395,
-      ["codegen:-lsr-preferred-addressing-mode=preindexed"] = 33,
-      ["codegen:-lsr-preferred-addressing-mode=postindexed"] = 14,
-      ["codegen:-lsr-complexity-limit=2"] = 122,
-      ["codegen:-lsr-complexity-limit=64"] = 25,
-      ["codegen:-disable-cgp=true"] = 16,
-      ["codegen:-disable-preheader-prot=true"] = 88,
-      ["codegen:-pre-RA-sched=list-hybrid"] = 190,
-      ["codegen:-pre-RA-sched=list-ilp"] = 217,
-      ["codegen:-pre-RA-sched=source"] = 106,
-      ["codegen:-enable-misched=true"] = 109,
-      ["codegen:-disable-post-ra=true"] = 12,
-      ["codegen:-disable-peephole=true"] = 12,
-      ["codegen:-phi-elim-split-all-critical-edges=true"] = 12,
-      ["codegen:-join-globalcopies=true"] = 87,
-      ["codegen:-join-splitedges=true"] = 21,
-      ["codegen:-regalloc=basic"] = 256,
-      ["codegen:-split-spill-mode=default"] = 51,
-      ["codegen:-greedy-reverse-local-assignment=true"] = 8,
-      ["codegen:-regalloc-enable-priority-advisor=dummy"] = 512,
-      ["codegen:-regalloc-csr-first-time-cost=10000"] = 12,
-      ["codegen:-grow-region-complexity-budget=0"] = 183,
-      ["codegen:-disable-block-placement=true"] = 186,
-      ["codegen:-apply-ext-tsp-for-size=true"] = 352,
-      ["codegen:-force-precise-rotation-cost=true"] = 25,
-      ["codegen:-disable-tail-duplicate=true"] = 72,
-      ["codegen:-disable-shifter-op=true"] = 515,
-      ["codegen:-arm-prera-ldst-opt-reorder-limit=0"] = 12,
-      ["all:no-tail-calls"] = 286,
+      ["all:no-tail-calls"] = 13,
+      ["codegen:-aggressive-machine-cse=true"] = 92,
+      ["codegen:-apply-ext-tsp-for-size=true"] = 479,
+      ["codegen:-arm-prera-ldst-opt-reorder-limit=0"] = 38,
+      ["codegen:-disable-2addr-hack=false"] = 13,
+      ["codegen:-disable-block-placement=true"] = 25,
+      ["codegen:-disable-branch-fold=true"] = 6,
+      ["codegen:-disable-lsr=true"] = 298,
+      ["codegen:-disable-machine-cse=true"] = 37,
+      ["codegen:-disable-machine-licm=true"] = 784,
+      ["codegen:-disable-machine-sink=true"] = 651,
+      ["codegen:-disable-peephole=true"] = 6,
+      ["codegen:-disable-phi-elim-edge-splitting=true"] = 5,
+      ["codegen:-disable-post-ra=true"] = 6,
+      ["codegen:-disable-preheader-prot=true"] = 91,
+      ["codegen:-disable-shifter-op=true"] = 341,
+      ["codegen:-enable-machine-outliner=never"] = 122,
+      ["codegen:-enable-misched=true"] = 234,
+      ["codegen:-enable-shrink-wrap=false"] = 57,
+      ["codegen:-force-precise-rotation-cost=true"] = 24,
+      ["codegen:-global-merge-on-const=true"] = 347,
+      ["codegen:-greedy-reverse-local-assignment=true"] = 30,
+      ["codegen:-grow-region-complexity-budget=0"] = 230,
+      ["codegen:-lsr-complexity-limit=2"] = 76,
+      ["codegen:-lsr-complexity-limit=64"] = 44,
+      ["codegen:-lsr-drop-solution=true"] = 261,
+      ["codegen:-lsr-insns-cost=true"] = 246,
+      ["codegen:-lsr-preferred-addressing-mode=postindexed"] = 133,
+      ["codegen:-lsr-preferred-addressing-mode=preindexed"] = 32,
+      ["codegen:-machine-sink-split=false"] = 198,
+      ["codegen:-max-store-memcpy=1"] = 31,
+      ["codegen:-max-store-memcpy=8"] = 25,
+      ["codegen:-optsize-jump-table-density=70"] = 267,
+      ["codegen:-outliner-benefit-threshold=10"] = 342,
+      ["codegen:-outliner-benefit-threshold=16"] = 174,
+      ["codegen:-outliner-benefit-threshold=24"] = 122,
+      ["codegen:-outliner-benefit-threshold=3"] = 124,
+      ["codegen:-outliner-benefit-threshold=6"] = 1257,
+      ["codegen:-outliner-benefit-threshold=8"] = 349,
+      ["codegen:-outliner-leaf-descendants=false"] = 5,
+      ["codegen:-phi-elim-split-all-critical-edges=true"] = 71,
+      ["codegen:-pre-RA-sched=list-hybrid"] = 61,
+      ["codegen:-pre-RA-sched=list-ilp"] = 159,
+      ["codegen:-pre-RA-sched=source"] = 317,
+      ["codegen:-regalloc-csr-first-time-cost=100"] = 71,
+      ["codegen:-regalloc-enable-priority-advisor=dummy"] = 79,
+      ["codegen:-regalloc=basic"] = 153,
+      ["codegen:-sink-insts-to-avoid-spills=true"] = 897,
+      ["codegen:-static-likely-prob=50"] = 9,
+      ["codegen:-static-likely-prob=95"] = 13,
+      ["codegen:-terminal-rule=false"] = 82,
+      ["drop:correlated-propagation"] = 32,
+      ["drop:correlated-propagation#1"] = 57,
+      ["drop:early-cse"] = 214,
+      ["drop:early-cse#2"] = 129,
+      ["drop:gvn"] = 307,
+      ["drop:indvars"] = 61,
+      ["drop:inline"] = 166,
+      ["drop:instcombine"] = 624,
+      ["drop:instcombine#1"] = 452,
+      ["drop:instcombine#8"] = 106,
+      ["drop:loop-rotate"] = 121,
+      ["drop:loop-unroll"] = 106,
+      ["drop:lower-expect"] = 46,
+      ["drop:reassociate"] = 127,
+      ["drop:simplifycfg"] = 327,
+      ["drop:simplifycfg#1"] = 41,
+      ["drop:simplifycfg#6"] = 13,
+      ["drop:simplifycfg#7"] = 13,
+      ["drop:sroa"] = 87,
+      ["drop:sroa#1"] = 112,
+      ["drop:tailcallelim"] = 293,
+      ["early:break-crit-edges"] = 30,
+      ["early:loop-reduce"] = 158,
+      ["early:lower-switch"] = 67,
+      ["early:reg2mem"] = 10,
+      ["early:rehoist"] = 406,
+      ["early:resink"] = 48,
+      ["early:split-geps"] = 128,
+      ["finish:iroutliner"] = 100,
+      ["finish:mergefunc"] = 683,
+      ["first:gvn"] = 32,
+      ["first:instcombine"] = 79,
+      ["first:lower-switch"] = 6,
+      ["first:reg2mem"] = 95,
+      ["first:rehoist"] = 340,
+      ["first:resink"] = 205,
+      ["first:simplifycfg"] = 183,
+      ["first:split-geps"] = 203,
+      ["last:lower-switch"] = 31,
+      ["last:reg2mem"] = 51,
+      ["last:rehoist"] = 229,
+      ["last:resink"] = 146,
+      ["last:sink"] = 30,
+      ["last:split-geps"] = 45,
+      ["late:break-crit-edges"] = 68,
+      ["late:loop-reduce"] = 24,
+      ["late:rehoist"] = 311,
+      ["late:resink"] = 131,
+      ["late:sink"] = 24,
+      ["late:speculative-execution"] = 57,
+      ["late:split-geps"] = 20,
+      ["middle:lower-switch"] = 6,
+      ["middle:reg2mem"] = 31,
+      ["middle:rehoist"] = 260,
+      ["middle:resink"] = 109,
+      ["middle:sink"] = 5,
+      ["middle:split-geps"] = 153,
+      ["opt:-disable-lftr=true"] = 15,
+      ["opt:-enable-gvn-memdep=false"] = 307,
+      ["opt:-enable-load-pre=false"] = 1287,
+      ["opt:-enable-pre=false"] = 282,
+      ["opt:-inline-call-penalty=0"] = 38,
+      ["opt:-inline-call-penalty=40"] = 5,
+      ["opt:-inline-call-penalty=60"] = 100,
+      ["opt:-inline-threshold=-10"] = 830,
+      ["opt:-inline-threshold=-20"] = 252,
+      ["opt:-inline-threshold=-30"] = 177,
+      ["opt:-inline-threshold=15"] = 50,
+      ["opt:-inline-threshold=30"] = 238,
+      ["opt:-inline-threshold=50"] = 27,
+      ["opt:-inline-threshold=80"] = 27,
+      ["opt:-instcombine-code-sinking=false"] = 57,
+      ["opt:-jump-threading-across-loop-headers=true"] = 1065,
+      ["opt:-jump-threading-threshold=0"] = 16,
+      ["opt:-keep-loops=false"] = 6,
+      ["opt:-keep-loops=true"] = 13,
+      ["opt:-max-speculation-depth=0"] = 64,
+      ["opt:-max-speculation-depth=1"] = 89,
+      ["opt:-memdep-block-number-limit=2"] = 82,
+      ["opt:-memdep-block-scan-limit=5"] = 143,
+      ["opt:-phi-node-folding-threshold=0"] = 79,
+      ["opt:-phi-node-folding-threshold=1"] = 79,
+      ["opt:-simplifycfg-branch-fold-threshold=0"] = 134,
+      ["opt:-simplifycfg-branch-fold-threshold=1"] = 56,
+      ["opt:-simplifycfg-branch-fold-threshold=4"] = 83,
+      ["opt:-simplifycfg-hoist-cond-stores=false"] = 373,
+      ["opt:-sink-common-insts=true"] = 222,
+      ["opt:-sroa-skip-mem2reg=true"] = 37,
     },
   },
   x86 = {
@@ -160,231 +266,338 @@ return {
       [[
         all:frame-pointer
         all:no-jump-tables
+        all:no-tail-calls
         all:tune-zen
+        codegen:-aggressive-ext-opt=true
         codegen:-apply-ext-tsp-for-size=true
+        codegen:-disable-lsr=true
         codegen:-disable-machine-licm=true
-        codegen:-lsr-drop-solution=true
-        codegen:-lsr-insns-cost=false
+        codegen:-greedy-reverse-local-assignment=true
         codegen:-max-store-memcpy=1
-        codegen:-misched-prera-direction=topdown
+        codegen:-max-store-memset=1
         codegen:-pre-RA-sched=list-hybrid
+        codegen:-regalloc-csr-first-time-cost=100
+        codegen:-terminal-rule=false
+        codegen:-x86-br-merging-base-cost=-1
+        drop:indvars
+        drop:licm
+        drop:loop-rotate
+        drop:sroa#1
+        drop:tailcallelim#1
+        early:gvn-hoist
+        finish:again
+        first:split-geps
+        opt:-disable-lftr=true
+        opt:-enable-pre=false
+        opt:-inline-threshold=30
+        opt:-two-entry-phi-node-folding-threshold=2
+      ]],
+      [[
+        all:no-jump-tables
+        codegen:-disable-lsr=true
+        codegen:-pre-RA-sched=list-hybrid
+        drop:early-cse
+        early:gvn-hoist
+        finish:iroutliner
+        first:instcombine
+        last:load-store-vectorizer
+        late:indvars
+        opt:-disable-lftr=true
+        opt:-enable-pre=false
+        opt:-inline-threshold=50
+        opt:-memdep-block-number-limit=2
+      ]],
+      [[
+        all:frame-pointer
+        all:no-jump-tables
+        all:no-tail-calls
+        all:tune-zen
+        codegen:-aggressive-ext-opt=true
+        codegen:-apply-ext-tsp-for-size=true
+        codegen:-disable-lsr=true
+        codegen:-disable-machine-licm=true
+        codegen:-disable-machine-sink=true
+        codegen:-greedy-reverse-local-assignment=true
+        codegen:-max-store-memcpy=1
+        codegen:-max-store-memset=1
+        codegen:-terminal-rule=false
+        codegen:-x86-br-merging-base-cost=-1
+        drop:indvars
+        drop:licm
+        drop:loop-rotate
+        drop:simplifycfg
+        drop:sroa#1
+        drop:tailcallelim#1
+        early:gvn-hoist
+        finish:iroutliner
+        first:split-geps
+        late:licm
+        late:lower-switch
+        opt:-disable-lftr=true
+        opt:-enable-pre=false
+        opt:-inline-threshold=50
+        opt:-sink-common-insts=true
+        opt:-slp-threshold=6
+        opt:-two-entry-phi-node-folding-threshold=2
+      ]],
+      [[
+        all:frame-pointer
+        all:no-jump-tables
+        all:no-tail-calls
+        all:tune-zen
+        codegen:-aggressive-ext-opt=true
+        codegen:-apply-ext-tsp-for-size=true
+        codegen:-consthoist-min-num-to-rebase=4
+        codegen:-disable-machine-cse=true
+        codegen:-disable-machine-licm=true
+        codegen:-greedy-reverse-local-assignment=true
+        codegen:-max-store-memcpy=1
+        codegen:-max-store-memset=1
+        codegen:-pre-RA-sched=list-hybrid
+        codegen:-regalloc-csr-first-time-cost=100
+        codegen:-regalloc-enable-priority-advisor=dummy
+        codegen:-regalloc=basic
+        codegen:-terminal-rule=false
+        codegen:-x86-br-merging-base-cost=-1
+        drop:gvn
+        drop:indvars
+        drop:licm
+        drop:loop-rotate
+        drop:simplifycfg#7
+        drop:tailcallelim#1
+        early:gvn-hoist
+        finish:again
+        last:loop-reduce
+        last:resink
+        middle:lower-switch
+        opt:-enable-pre=false
+        opt:-inline-threshold=50
+        opt:-two-entry-phi-node-folding-threshold=2
+      ]],
+      [[
+        all:frame-pointer
+        all:no-jump-tables
+        all:no-tail-calls
+        all:tune-zen
+        codegen:-aggressive-ext-opt=true
+        codegen:-apply-ext-tsp-for-size=true
+        codegen:-disable-lsr=true
+        codegen:-disable-machine-licm=true
+        codegen:-max-store-memcpy=1
+        codegen:-max-store-memset=1
+        codegen:-pre-RA-sched=list-hybrid
+        codegen:-regalloc-enable-priority-advisor=dummy
+        codegen:-regalloc=basic
         codegen:-terminal-rule=false
         codegen:-x86-br-merging-base-cost=-1
         drop:indvars
         drop:instcombine#1
+        drop:licm
+        drop:loop-rotate
+        drop:sroa#1
         drop:tailcallelim
         early:gvn-hoist
         finish:again
-        finish:mergefunc
         first:split-geps
+        late:licm
         opt:-disable-lftr=true
         opt:-enable-pre=false
-        opt:-inline-call-penalty=0
+        opt:-inline-instr-cost=3
         opt:-inline-threshold=30
-        opt:-max-speculation-depth=0
-      ]],
-      [[
-        all:frame-pointer
-        all:no-jump-tables
-        all:tune-zen
-        codegen:-apply-ext-tsp-for-size=true
-        codegen:-lsr-drop-solution=true
-        codegen:-pre-RA-sched=list-hybrid
-        drop:tailcallelim
-        early:gvn-hoist
-        finish:mergefunc
-        first:split-geps
-        opt:-disable-lftr=true
-        opt:-enable-pre=false
-        opt:-inline-threshold=30
-      ]],
-      [[
-        all:frame-pointer
-        all:no-jump-tables
-        codegen:-apply-ext-tsp-for-size=true
-        codegen:-lsr-drop-solution=true
-        finish:mergefunc
-        opt:-disable-lftr=true
-        opt:-enable-pre=false
       ]],
     },
     weights = {
-      ["drop:simplifycfg"] = 775,
-      ["drop:simplifycfg#1"] = 29,
-      ["drop:sroa"] = 39,
-      ["drop:sroa#1"] = 67,
-      ["drop:early-cse"] = 38,
-      ["drop:early-cse#1"] = 105,
-      ["drop:instcombine"] = 141,
-      ["drop:instcombine#1"] = 111,
-      ["drop:inline"] = 240,
-      ["drop:sroa#2"] = 14,
-      ["drop:early-cse#2"] = 55,
-      ["drop:jump-threading#1"] = 26,
-      ["drop:correlated-propagation"] = 7,
-      ["drop:correlated-propagation#1"] = 7,
-      ["drop:tailcallelim"] = 243,
-      ["drop:reassociate"] = 19,
-      ["drop:licm"] = 55,
-      ["drop:loop-rotate"] = 47,
-      ["drop:loop-rotate#1"] = 13,
-      ["drop:indvars"] = 425,
-      ["drop:gvn"] = 462,
-      ["drop:simplifycfg#6"] = 10,
-      ["drop:simplifycfg#7"] = 37,
-      ["drop:licm#4"] = 22,
-      ["first:reg2mem"] = 70,
-      ["first:resink"] = 135,
-      ["first:rehoist"] = 79,
-      ["first:gvn"] = 15,
-      ["first:gvn-hoist"] = 77,
-      ["first:loop-reduce"] = 263,
-      ["first:reassociate"] = 34,
-      ["first:split-geps"] = 664,
-      ["first:load-store-vectorizer"] = 9,
-      ["first:speculative-execution"] = 3,
-      ["first:instcombine"] = 95,
-      ["first:simplifycfg"] = 107,
-      ["early:lower-switch"] = 11,
-      ["early:reg2mem"] = 38,
-      ["early:resink"] = 29,
-      ["early:rehoist"] = 50,
-      ["early:break-crit-edges"] = 9,
-      ["early:gvn"] = 4,
-      ["early:gvn-hoist"] = 257,
-      ["early:loop-reduce"] = 342,
-      ["early:split-geps"] = 62,
-      ["early:load-store-vectorizer"] = 9,
-      ["early:sink"] = 13,
-      ["middle:lower-switch"] = 11,
-      ["middle:reg2mem"] = 218,
-      ["middle:resink"] = 42,
-      ["middle:rehoist"] = 261,
-      ["middle:break-crit-edges"] = 20,
-      ["middle:gvn-hoist"] = 64,
-      ["middle:loop-reduce"] = 146,
-      ["middle:split-geps"] = 29,
-      ["middle:load-store-vectorizer"] = 9,
-      ["middle:sink"] = 13,
-      ["last:lower-switch"] = 72,
-      ["last:reg2mem"] = 155,
-      ["last:resink"] = 93,
-      ["last:rehoist"] = 155,
-      ["last:break-crit-edges"] = 20,
-      ["last:gvn-hoist"] = 64,
-      ["last:loop-reduce"] = 146,
-      ["last:load-store-vectorizer"] = 9,
-      ["last:sink"] = 13,
-      ["late:lower-switch"] = 98,
-      ["late:rotate"] = 423,
-      ["late:resink"] = 61,
-      ["late:rehoist"] = 81,
-      ["late:break-crit-edges"] = 55,
-      ["late:gvn"] = 50,
-      ["late:gvn-hoist"] = 64,
-      ["late:licm"] = 423,
-      ["late:indvars"] = 386,
-      ["late:loop-reduce"] = 371,
-      ["late:speculative-execution"] = 17,
-      ["finish:again"] = 498,
-      ["finish:iroutliner"] = 67,
-      ["finish:mergefunc"] = 735,
-      ["opt:-inline-threshold=-30"] = 480,
-      ["opt:-inline-threshold=-10"] = 277,
-      ["opt:-inline-threshold=15"] = 168,
-      ["opt:-inline-threshold=30"] = 534,
-      ["opt:-inline-threshold=50"] = 242,
-      ["opt:-inline-threshold=80"] = 157,
-      ["opt:-inline-call-penalty=0"] = 135,
-      ["opt:-inline-call-penalty=40"] = 67,
-      ["opt:-inline-call-penalty=60"] = 42,
-      ["opt:-inline-instr-cost=3"] = 179,
-      ["opt:-two-entry-phi-node-folding-threshold=0"] = 48,
-      ["opt:-two-entry-phi-node-folding-threshold=1"] = 54,
-      ["opt:-two-entry-phi-node-folding-threshold=2"] = 57,
-      ["opt:-bonus-inst-threshold=3"] = 46,
-      ["opt:-simplifycfg-branch-fold-threshold=0"] = 420,
-      ["opt:-simplifycfg-hoist-common=false"] = 104,
-      ["opt:-max-speculation-depth=0"] = 215,
-      ["opt:-max-speculation-depth=1"] = 215,
-      ["opt:-sink-common-insts=true"] = 202,
-      ["opt:-keep-loops=false"] = 36,
-      ["opt:-keep-loops=true"] = 37,
-      ["opt:-jump-threading-threshold=0"] = 90,
-      ["opt:-jump-threading-across-loop-headers=true"] = 73,
-      ["opt:-enable-pre=false"] = 1866,
-      ["opt:-enable-load-pre=false"] = 420,
-      ["opt:-enable-load-in-loop-pre=false"] = 329,
-      ["opt:-enable-gvn-memdep=false"] = 416,
-      ["opt:-indvars-widen-indvars=false"] = 551,
-      ["opt:-disable-lftr=true"] = 626,
-      ["opt:-slp-threshold=-4"] = 20,
-      ["opt:-sroa-skip-mem2reg=true"] = 39,
-      ["opt:-memdep-block-number-limit=2"] = 338,
-      ["opt:-memdep-block-scan-limit=5"] = 97,
-      ["codegen:-enable-machine-outliner=always"] = 10,
-      ["codegen:-disable-machine-licm=true"] = 869,
-      ["codegen:-disable-machine-cse=true"] = 338,
-      ["codegen:-aggressive-machine-cse=true"] = 486,
-      ["codegen:-disable-machine-sink=true"] = 4,
-      ["codegen:-disable-postra-machine-sink=true"] = 10,
-      ["codegen:-machine-sink-split=false"] = 132,
-      ["codegen:-disable-lsr=true"] = 580,
-      ["codegen:-lsr-insns-cost=false"] = 47,
-      ["codegen:-lsr-drop-solution=true"] = 1605,
-      ["codegen:-lsr-preferred-addressing-mode=postindexed"] = 17,
-      ["codegen:-disable-cgp=true"] = 226,
-      ["codegen:-disable-preheader-prot=true"] = 68,
-      ["codegen:-disable-constant-hoisting=true"] = 107,
-      ["codegen:-consthoist-min-num-to-rebase=4"] = 28,
-      ["codegen:-min-jump-table-entries=8"] = 59,
-      ["codegen:-min-jump-table-entries=16"] = 206,
-      ["codegen:-min-jump-table-entries=1000"] = 206,
-      ["codegen:-optsize-jump-table-density=70"] = 24,
-      ["codegen:-pre-RA-sched=list-burr"] = 173,
-      ["codegen:-pre-RA-sched=list-hybrid"] = 692,
-      ["codegen:-pre-RA-sched=list-ilp"] = 208,
+      ["all:frame-pointer"] = 14612,
+      ["all:no-jump-tables"] = 181,
+      ["all:no-tail-calls"] = 2066,
+      ["all:not-minsize"] = 1581,
+      ["all:tune-k8"] = 3,
+      ["all:tune-zen"] = 294,
+      ["codegen:-aggressive-ext-opt=true"] = 118,
+      ["codegen:-aggressive-machine-cse=true"] = 407,
+      ["codegen:-apply-ext-tsp-for-size=true"] = 3255,
+      ["codegen:-consthoist-min-num-to-rebase=4"] = 74,
+      ["codegen:-disable-block-placement=true"] = 196,
+      ["codegen:-disable-branch-fold=true"] = 50,
+      ["codegen:-disable-cgp=true"] = 395,
+      ["codegen:-disable-constant-hoisting=true"] = 25,
+      ["codegen:-disable-early-taildup=true"] = 10,
+      ["codegen:-disable-lsr=true"] = 2744,
+      ["codegen:-disable-machine-cse=true"] = 858,
+      ["codegen:-disable-machine-licm=true"] = 1378,
+      ["codegen:-disable-machine-sink=true"] = 323,
+      ["codegen:-disable-phi-elim-edge-splitting=true"] = 80,
+      ["codegen:-disable-postra-machine-sink=true"] = 3,
+      ["codegen:-disable-preheader-prot=true"] = 70,
+      ["codegen:-disable-x86-lea-opt=true"] = 212,
+      ["codegen:-enable-machine-outliner=always"] = 45,
       ["codegen:-enable-misched=false"] = 147,
-      ["codegen:-misched=ilpmax"] = 235,
-      ["codegen:-misched=ilpmin"] = 283,
-      ["codegen:-misched-prera-direction=topdown"] = 175,
-      ["codegen:-misched-prera-direction=bidirectional"] = 180,
-      ["codegen:-misched-limit=1"] = 373,
-      ["codegen:-misched-limit=4"] = 40,
-      ["codegen:-aggressive-ext-opt=true"] = 60,
-      ["codegen:-disable-phi-elim-edge-splitting=true"] = 284,
-      ["codegen:-phi-elim-split-all-critical-edges=true"] = 9,
-      ["codegen:-no-phi-elim-live-out-early-exit=true"] = 3,
-      ["codegen:-join-globalcopies=false"] = 45,
-      ["codegen:-join-splitedges=true"] = 53,
-      ["codegen:-terminal-rule=false"] = 34,
-      ["codegen:-regalloc=basic"] = 307,
-      ["codegen:-split-spill-mode=size"] = 71,
-      ["codegen:-split-spill-mode=default"] = 90,
-      ["codegen:-regalloc-enable-priority-advisor=dummy"] = 398,
-      ["codegen:-regalloc-csr-first-time-cost=100"] = 52,
-      ["codegen:-regalloc-csr-first-time-cost=10000"] = 70,
-      ["codegen:-grow-region-complexity-budget=0"] = 546,
-      ["codegen:-disable-block-placement=true"] = 98,
-      ["codegen:-apply-ext-tsp-for-size=true"] = 3292,
-      ["codegen:-force-precise-rotation-cost=true"] = 21,
-      ["codegen:-static-likely-prob=95"] = 147,
-      ["codegen:-tail-dup-placement=false"] = 11,
-      ["codegen:-disable-early-taildup=true"] = 17,
-      ["codegen:-disable-branch-fold=true"] = 41,
-      ["codegen:-x86-cmov-converter-force-all=true"] = 175,
-      ["codegen:-disable-x86-lea-opt=true"] = 230,
-      ["codegen:-x86-br-merging-base-cost=-1"] = 329,
-      ["codegen:-x86-early-ifcvt=true"] = 36,
-      ["codegen:-max-store-memcpy=1"] = 129,
-      ["codegen:-max-store-memset=1"] = 84,
-      ["all:frame-pointer"] = 7548,
-      ["all:not-minsize"] = 954,
-      ["all:no-tail-calls"] = 42,
-      ["all:tune-atom"] = 44,
-      ["all:tune-k8"] = 83,
-      ["all:tune-zen"] = 317,
-      ["all:no-jump-tables"] = 826,
+      ["codegen:-force-precise-rotation-cost=true"] = 155,
+      ["codegen:-greedy-reverse-local-assignment=true"] = 224,
+      ["codegen:-grow-region-complexity-budget=0"] = 198,
+      ["codegen:-join-globalcopies=false"] = 74,
+      ["codegen:-join-splitedges=true"] = 25,
+      ["codegen:-jump-is-expensive=true"] = 5,
+      ["codegen:-lsr-drop-solution=true"] = 449,
+      ["codegen:-lsr-preferred-addressing-mode=postindexed"] = 7,
+      ["codegen:-machine-sink-split=false"] = 313,
+      ["codegen:-max-store-memcpy=1"] = 57,
+      ["codegen:-max-store-memset=1"] = 112,
+      ["codegen:-min-jump-table-entries=1000"] = 61,
+      ["codegen:-min-jump-table-entries=16"] = 61,
+      ["codegen:-min-jump-table-entries=8"] = 36,
+      ["codegen:-misched-limit=1"] = 434,
+      ["codegen:-misched-limit=4"] = 50,
+      ["codegen:-misched-prera-direction=bidirectional"] = 84,
+      ["codegen:-misched-prera-direction=topdown"] = 138,
+      ["codegen:-misched=ilpmax"] = 428,
+      ["codegen:-misched=ilpmin"] = 349,
+      ["codegen:-no-phi-elim-live-out-early-exit=true"] = 6,
+      ["codegen:-no-x86-call-frame-opt=true"] = 22,
+      ["codegen:-phi-elim-split-all-critical-edges=true"] = 19,
+      ["codegen:-pre-RA-sched=list-burr"] = 192,
+      ["codegen:-pre-RA-sched=list-hybrid"] = 589,
+      ["codegen:-pre-RA-sched=list-ilp"] = 175,
+      ["codegen:-regalloc-csr-first-time-cost=100"] = 62,
+      ["codegen:-regalloc-csr-first-time-cost=10000"] = 158,
+      ["codegen:-regalloc-enable-priority-advisor=dummy"] = 605,
+      ["codegen:-regalloc=basic"] = 692,
+      ["codegen:-split-spill-mode=size"] = 27,
+      ["codegen:-static-likely-prob=50"] = 6,
+      ["codegen:-static-likely-prob=95"] = 155,
+      ["codegen:-terminal-rule=false"] = 182,
+      ["codegen:-x86-br-merging-base-cost=-1"] = 420,
+      ["codegen:-x86-br-merging-base-cost=6"] = 3,
+      ["codegen:-x86-cmov-converter-force-all=true"] = 80,
+      ["codegen:-x86-cmov-converter=false"] = 10,
+      ["codegen:-x86-early-ifcvt=true"] = 35,
+      ["drop:correlated-propagation"] = 91,
+      ["drop:early-cse"] = 185,
+      ["drop:early-cse#1"] = 209,
+      ["drop:gvn"] = 284,
+      ["drop:indvars"] = 835,
+      ["drop:inline"] = 24,
+      ["drop:instcombine"] = 234,
+      ["drop:instcombine#1"] = 228,
+      ["drop:instcombine#2"] = 11,
+      ["drop:jump-threading"] = 8,
+      ["drop:jump-threading#1"] = 29,
+      ["drop:licm"] = 273,
+      ["drop:loop-rotate"] = 51,
+      ["drop:lower-expect"] = 49,
+      ["drop:reassociate"] = 13,
+      ["drop:simplifycfg"] = 469,
+      ["drop:simplifycfg#1"] = 5,
+      ["drop:simplifycfg#6"] = 6,
+      ["drop:simplifycfg#7"] = 65,
+      ["drop:sroa"] = 373,
+      ["drop:sroa#1"] = 236,
+      ["drop:sroa#2"] = 9,
+      ["drop:tailcallelim"] = 576,
+      ["drop:tailcallelim#1"] = 42,
+      ["early:break-crit-edges"] = 40,
+      ["early:gvn-hoist"] = 195,
+      ["early:load-store-vectorizer"] = 39,
+      ["early:loop-reduce"] = 488,
+      ["early:lower-switch"] = 35,
+      ["early:reg2mem"] = 92,
+      ["early:rehoist"] = 97,
+      ["early:resink"] = 57,
+      ["early:simplifycfg"] = 35,
+      ["early:sink"] = 11,
+      ["early:split-geps"] = 83,
+      ["finish:again"] = 357,
+      ["finish:iroutliner"] = 178,
+      ["first:break-crit-edges"] = 9,
+      ["first:early-cse"] = 13,
+      ["first:gvn"] = 13,
+      ["first:gvn-hoist"] = 46,
+      ["first:indvars"] = 227,
+      ["first:instcombine"] = 332,
+      ["first:load-store-vectorizer"] = 70,
+      ["first:loop-reduce"] = 497,
+      ["first:lower-switch"] = 2,
+      ["first:reg2mem"] = 152,
+      ["first:rehoist"] = 55,
+      ["first:resink"] = 259,
+      ["first:simplifycfg"] = 350,
+      ["first:sink"] = 3,
+      ["first:split-geps"] = 139,
+      ["last:break-crit-edges"] = 74,
+      ["last:gvn-hoist"] = 64,
+      ["last:load-store-vectorizer"] = 64,
+      ["last:loop-reduce"] = 357,
+      ["last:lower-switch"] = 38,
+      ["last:reg2mem"] = 38,
+      ["last:rehoist"] = 77,
+      ["last:resink"] = 80,
+      ["last:sink"] = 24,
+      ["last:split-geps"] = 33,
+      ["late:break-crit-edges"] = 84,
+      ["late:gvn"] = 12,
+      ["late:gvn-hoist"] = 64,
+      ["late:indvars"] = 314,
+      ["late:licm"] = 281,
+      ["late:load-store-vectorizer"] = 15,
+      ["late:loop-reduce"] = 429,
+      ["late:lower-switch"] = 78,
+      ["late:rehoist"] = 62,
+      ["late:resink"] = 176,
+      ["late:rotate"] = 192,
+      ["late:sink"] = 22,
+      ["late:speculative-execution"] = 8,
+      ["late:split-geps"] = 17,
+      ["middle:gvn-hoist"] = 71,
+      ["middle:load-store-vectorizer"] = 39,
+      ["middle:loop-reduce"] = 303,
+      ["middle:lower-switch"] = 113,
+      ["middle:reg2mem"] = 259,
+      ["middle:rehoist"] = 208,
+      ["middle:resink"] = 89,
+      ["middle:sink"] = 49,
+      ["middle:split-geps"] = 58,
+      ["opt:-available-load-scan-limit=30"] = 20,
+      ["opt:-bonus-inst-threshold=0"] = 27,
+      ["opt:-bonus-inst-threshold=3"] = 57,
+      ["opt:-disable-lftr=true"] = 849,
+      ["opt:-disable-licm-promotion=true"] = 10,
+      ["opt:-enable-gvn-memdep=false"] = 185,
+      ["opt:-enable-load-in-loop-pre=false"] = 155,
+      ["opt:-enable-load-pre=false"] = 183,
+      ["opt:-enable-pre=false"] = 913,
+      ["opt:-indvars-widen-indvars=false"] = 113,
+      ["opt:-inline-call-penalty=0"] = 457,
+      ["opt:-inline-call-penalty=10"] = 25,
+      ["opt:-inline-call-penalty=40"] = 52,
+      ["opt:-inline-call-penalty=60"] = 10,
+      ["opt:-inline-instr-cost=3"] = 89,
+      ["opt:-inline-threshold=-10"] = 122,
+      ["opt:-inline-threshold=-20"] = 134,
+      ["opt:-inline-threshold=-30"] = 59,
+      ["opt:-inline-threshold=15"] = 90,
+      ["opt:-inline-threshold=30"] = 240,
+      ["opt:-inline-threshold=50"] = 484,
+      ["opt:-inline-threshold=80"] = 570,
+      ["opt:-instcombine-code-sinking=false"] = 7,
+      ["opt:-jump-threading-across-loop-headers=true"] = 444,
+      ["opt:-jump-threading-threshold=0"] = 43,
+      ["opt:-keep-loops=false"] = 25,
+      ["opt:-keep-loops=true"] = 65,
+      ["opt:-max-speculation-depth=0"] = 40,
+      ["opt:-max-speculation-depth=1"] = 15,
+      ["opt:-memdep-block-number-limit=2"] = 233,
+      ["opt:-memdep-block-scan-limit=5"] = 62,
+      ["opt:-replexitval=never"] = 8,
+      ["opt:-simplifycfg-branch-fold-threshold=0"] = 147,
+      ["opt:-simplifycfg-hoist-common=false"] = 72,
+      ["opt:-simplifycfg-sink-common=false"] = 41,
+      ["opt:-sink-common-insts=true"] = 343,
+      ["opt:-slp-threshold=-4"] = 12,
+      ["opt:-slp-threshold=2"] = 12,
+      ["opt:-slp-threshold=6"] = 37,
+      ["opt:-sroa-skip-mem2reg=true"] = 284,
+      ["opt:-two-entry-phi-node-folding-threshold=2"] = 192,
+      ["opt:-two-entry-phi-node-folding-threshold=8"] = 42,
     },
   },
 }

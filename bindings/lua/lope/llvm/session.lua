@@ -230,17 +230,28 @@ function Session:reference()
   return program.reference, why
 end
 
-function Session:check_behaviour()
+--- How an object's program differs from the baseline's, which can be run; nil if it does not.
+---@param object string
+---@return string?
+function Session:difference(object)
+  local program, reference = self.program, self.program.reference --[[@as lope.Behaviour]]
+  local scratch <close> = fs.scratch()
+  local path, why = program:link(object, scratch.path)
+  local difference = path and runner.difference(runner.run(program.benchmark, path, runner.patience(reference)), reference)
+  return why or difference and difference.error_details
+end
+
+function Session:check_behaviour(candidate)
   local reference, why = self:reference()
   if not reference then
     return nil, why
   end
-  local built, failure = errors.protect(self.executable, self)
-  if not built then
-    return false, failure
+  local objects, failures = require("lope.spaces").complete(self:submit({ candidate }, "Object"))
+  if failures[1] then
+    return nil, failures[1].error_details
   end
-  local difference = runner.difference(runner.run(self.program.benchmark, built.path, 4 * runner.patience(reference)), reference)
-  return not difference, difference and difference.error_details
+  why = self:difference(objects[1])
+  return not why, why
 end
 
 function Session:objective(name, env)

@@ -36,7 +36,7 @@
 ---@field parameter fun(self: any, key: string, value: string): string
 ---@field parameters fun(self: any): lope.Parameters?
 ---@field commandline fun(self: any, texts: string[]): string
----@field check_behaviour fun(self: any): boolean?, string?
+---@field check_behaviour fun(self: any, candidate: table): boolean?, string?
 ---@field objective fun(self: any, name: string, env: lope.Env): lope.Objective?
 
 --- What a search minimises. Its candidates are as a session's, from the episode's start, except in

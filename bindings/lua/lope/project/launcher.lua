@@ -41,11 +41,7 @@ local function optimise(parsed, edits, bitcode, runtime)
   local session = require("lope.llvm.session").start(runtime, program)
   local fault = require("lope.llvm.edits").fault(edits, program:driver(), program.flags, program.summary.functions)
   local _ = fault and errors.fail("%s", fault)
-  local batch <close> = session:submit({ edits }, "Bitcode")
-  while not batch:wait(1) do
-    errors.check_interrupt()
-  end
-  local values, failures = batch:finish()
+  local values, failures = require("lope.spaces").complete(session:submit({ edits }, "Bitcode"))
   return values[1] or errors.fail("%s", failures[1].error_details), session:plan(edits).codegen
 end
 

@@ -48,9 +48,12 @@ local function benchmark_names(_, typed)
   for _, dataset in ipairs(lope.datasets.list()) do
     local short = dataset.name:gsub("^benchmark://", prefix) .. "/"
     local listed = typed:sub(1, #short) == short and dataset.kind ~= "generator" and dataset:installed()
-    names[#names + 1] = not listed and short or nil
-    for path in listed and dataset:paths() or pairs({}) do
-      names[#names + 1] = #names < 5000 and short .. path or nil
+    if listed then
+      for path in dataset:paths() do
+        names[#names + 1] = #names < 5000 and short .. path or nil
+      end
+    else
+      names[#names + 1] = short
     end
   end
   return names

@@ -1,0 +1,116 @@
+--- Checks that the default space keeps a program's behaviour: builds random candidates, runs each,
+--- and compares its output and exit status with the baseline's. A failure is shrunk to its cause.
+---
+---   build/lope scripts/differential.lua [CANDIDATES] [SEED]
+---
+--- The programs are starter-v0's and Csmith's. A third of them are built for 32-bit Arm and run
+--- under qemu-arm. A quarter of the candidates are lists of default actions; the rest are
+--- configurations. Both are dealt from shuffled decks, so that everything appears equally often.
+local lope = require("lope")
+local tablex = require("pl.tablex")
+
+local wanted, random = tonumber(arg[1] or "2000"), lope.random(tonumber(arg[2] or "1"))
+local PER_PROGRAM, EDITS, ACTIONS = math.min(20, wanted // 3), 40, 30
+local ARM = { "--target=thumbv7-linux-gnueabihf", "-static" }
+
+local small = lope.datasets.generator({
+  name = "generator://small-csmith-v0",
+  command = function(seed)
+    return { "csmith", "--seed", tostring(seed), "--max-funcs", "4", "--max-block-depth", "4" }
+  end,
+  language = "c",
+  flags = { "-I/usr/include/csmith", "-Wno-incompatible-pointer-types" },
+  run = "{}",
+})
+
+local decks, dealt = {}, {}
+
+--- The next card of a deck, which is shuffled again when it runs out.
+local function deal(name, cards)
+  decks[name] = decks[name] and decks[name][1] and decks[name] or random:shuffled(cards)
+  local card = table.remove(decks[name])
+  local key = type(card) == "table" and card.name .. "=" .. tostring(card.value) or card
+  dealt[key] = (dealt[key] or 0) + 1
+  return card
+end
+
+local function random_candidate(env, deck)
+  if random:chance(0.25) then
+    local actions = {}
+    for i = 1, ACTIONS do
+      actions[i] = deal("actions", env.action_space.names)
+    end
+    return actions
+  end
+  local edits, configuration = {}, {}
+  for _, parameter in ipairs(env.parameters) do
+    for i = 2, parameter.trait and 0 or #parameter.values do
+      edits[#edits + 1] = { name = parameter.name, value = parameter.values[i] }
+    end
+    configuration[parameter.name] = parameter.trait and random:chance(0.1) or nil
+  end
+  for _ = 1, EDITS do
+    local edit = deal(deck, edits)
+    configuration[edit.name] = edit.value
+  end
+  -- What a search builds on must be right above all.
+  return env.parameters:configuration(random:chance(0.5) and random:choice(env.parameters.portfolio) or {}, configuration)
+end
+
+--- Why each candidate is wrong. One that the compiler rejects can never be a result, so it is only counted.
+local rejected = 0
+local function faults_of(env, candidates)
+  local same, why = env:compare(candidates)
+  for i, failure in pairs(why) do
+    if same[i] == nil then
+      rejected, why[i] = rejected + 1, nil
+      io.stderr:write(("not built: %s\n"):format(failure:match("[^\n]*")))
+    end
+  end
+  return why
+end
+
+local function shrink(env, candidate)
+  local keys = tablex.keys(candidate)
+  table.sort(keys, function(a, b)
+    return a > b
+  end)
+  for _, key in ipairs(keys) do
+    local smaller = tablex.deepcopy(candidate)
+    if type(key) == "number" then
+      table.remove(smaller, key)
+    else
+      smaller[key] = nil
+    end
+    candidate = faults_of(env, { smaller })[1] and smaller or candidate
+  end
+  return candidate
+end
+
+local starters, checked, on_arm, failures, round = lope.datasets.get("starter-v0"):sample(8, random:bits()), 0, 0, 0, 0
+while checked < wanted do
+  round = round + 1
+  local is_arm = round % 3 == 0
+  local source = round % 4 == 1 and lope.datasets.get("starter-v0"):benchmark(starters[round // 4 % 8 + 1]) or small:benchmark(small:sample(1, random:bits())[1])
+  -- Some of Csmith's programs never end; `timeout` makes those fail alike, and they are skipped.
+  local benchmark = source:with(is_arm and ARM or {}, { "timeout", "2", is_arm and "qemu-arm" or "env", "{}" })
+  local env <close> = lope.make("llvm", { benchmark = benchmark })
+  local started = lope.clock()
+  if env:observe("IrInstructionCount") < 6000 and env:compare({ {} })[1] and lope.clock() - started < 1.9 then
+    local candidates = {}
+    for i = 1, PER_PROGRAM do
+      candidates[i] = random_candidate(env, is_arm)
+    end
+    for i, why in pairs(faults_of(env, candidates)) do
+      failures = failures + 1
+      print(("%s%s: %s\n  %s"):format(source.uri, is_arm and " on Arm" or "", why, require("pl.pretty").write(shrink(env, candidates[i]), "")))
+      io.stdout:flush()
+    end
+    checked, on_arm = checked + PER_PROGRAM, on_arm + (is_arm and PER_PROGRAM or 0)
+  end
+end
+
+local fewest = math.min(table.unpack(tablex.values(dealt)))
+print(("%d candidates, %d of them on Arm; each of %d passes and settings at least %d times"):format(checked, on_arm, tablex.size(dealt), fewest))
+print(("%d not built, %d wrong"):format(rejected, failures))
+os.exit(failures == 0)
