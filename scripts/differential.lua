@@ -16,7 +16,7 @@ local ARM = { "--target=thumbv7-linux-gnueabihf", "-static" }
 local small = lope.datasets.generator({
   name = "generator://small-csmith-v0",
   command = function(seed)
-    return { "csmith", "--seed", tostring(seed), "--max-funcs", "4", "--max-block-depth", "4" }
+    return { "csmith", "--seed", tostring(seed), "--max-funcs", "4", "--max-block-depth", "3" }
   end,
   language = "c",
   flags = { "-I/usr/include/csmith", "-Wno-incompatible-pointer-types" },
@@ -57,20 +57,8 @@ local function random_candidate(env, deck)
   return env.parameters:configuration(random:chance(0.5) and random:choice(env.parameters.portfolio) or {}, configuration)
 end
 
---- Why each candidate is wrong. One that the compiler rejects can never be a result, so it is only counted.
-local rejected = 0
-local function faults_of(env, candidates)
-  local same, why = env:compare(candidates)
-  for i, failure in pairs(why) do
-    if same[i] == nil then
-      rejected, why[i] = rejected + 1, nil
-      io.stderr:write(("not built: %s\n"):format(failure:match("[^\n]*")))
-    end
-  end
-  return why
-end
-
-local function shrink(env, candidate)
+--- Removes all that the verdict does not depend on: false for wrong, nil for not built.
+local function shrink(env, candidate, verdict)
   local keys = tablex.keys(candidate)
   table.sort(keys, function(a, b)
     return a > b
@@ -82,12 +70,15 @@ local function shrink(env, candidate)
     else
       smaller[key] = nil
     end
-    candidate = faults_of(env, { smaller })[1] and smaller or candidate
+    if verdict == nil and not env:evaluate({ smaller }, "size")[1] or verdict == false and env:compare({ smaller })[1] == false then
+      candidate = smaller
+    end
   end
   return candidate
 end
 
 local starters, checked, on_arm, failures, round = lope.datasets.get("starter-v0"):sample(8, random:bits()), 0, 0, 0, 0
+local rejected = 0
 while checked < wanted do
   round = round + 1
   local is_arm = round % 3 == 0
@@ -96,14 +87,17 @@ while checked < wanted do
   local benchmark = source:with(is_arm and ARM or {}, { "timeout", "2", is_arm and "qemu-arm" or "env", "{}" })
   local env <close> = lope.make("llvm", { benchmark = benchmark })
   local started = lope.clock()
-  if env:observe("IrInstructionCount") < 6000 and env:compare({ {} })[1] and lope.clock() - started < 1.9 then
+  if env:observe("IrInstructionCount") < 4000 and env:compare({ {} })[1] and lope.clock() - started < 1.9 then
     local candidates = {}
     for i = 1, PER_PROGRAM do
       candidates[i] = random_candidate(env, is_arm)
     end
-    for i, why in pairs(faults_of(env, candidates)) do
-      failures = failures + 1
-      print(("%s%s: %s\n  %s"):format(source.uri, is_arm and " on Arm" or "", why, require("pl.pretty").write(shrink(env, candidates[i]), "")))
+    local same, reasons = env:compare(candidates)
+    for i, why in pairs(reasons) do
+      -- One that the compiler cannot build is never a result, so it costs only time.
+      failures, rejected = failures + (same[i] == false and 1 or 0), rejected + (same[i] == nil and 1 or 0)
+      why = why:match("[^\n]*")
+      print(("%s%s: %s\n  %s"):format(source.uri, is_arm and " on Arm" or "", why, require("pl.pretty").write(shrink(env, candidates[i], same[i]), "")))
       io.stdout:flush()
     end
     checked, on_arm = checked + PER_PROGRAM, on_arm + (is_arm and PER_PROGRAM or 0)

@@ -144,8 +144,7 @@ describe("the command line", function()
     if os.getenv("LOPE_SANITIZE") then
       return pending("stock Lua has no sanitizer runtime")
     end
-    local environment = { ("LUA_PATH=%s/share/lua/5.4/?.lua;%s/share/lua/5.4/?/init.lua;;"):format(h.prefix, h.prefix), "LUA_CPATH=" .. h.prefix .. "/lib/lua/5.4/?.so;;" }
     local script = 'print(require("lope").tune({ objective = "instcount", tuner = "greedy", evals = 9 }).evaluations)'
-    assert.equal("9\n", h.output({ "lua5.4", "-e", script }, { environment = environment, directory = "/" }))
+    assert.equal("9\n", h.output({ "lua5.4", "-e", script }, { environment = h.LUA_PATHS, directory = "/" }))
   end)
 end)

@@ -74,7 +74,7 @@ static bool in_child(void) {
 static lope_status load_verified(unit *slot, lope_bytes program, lope_error *err) {
   static uint64_t verified[256];
   uint64_t hash = XXH3_64bits(program.data, program.size);
-  lope_status status = unit_load(slot, program, err);
+  lope_status status = unit_load(slot, program, false, err);
   if (status == LOPE_OK && verified[hash % COUNT_OF(verified)] != hash)
     status = unit_verify(slot, err);
   if (status == LOPE_OK)
@@ -191,19 +191,32 @@ static lope_status set_options(lope_bytes options, lope_bytes attributes, lope_e
   return failed ? out_of_memory(err) : LOPE_OK;
 }
 
+/* Much of a short build goes on what LLVM sets up at first use, such as a function's subtarget.
+ * Done once here, it is inherited by every child. The first build goes without: it may be the last. */
+static void warm_up(lope_bytes program) {
+  static int builds;
+  lope_error err;
+  unit loaded = {0};
+  if (builds < 2 && ++builds == 2 && unit_load(&loaded, program, true, &err) == LOPE_OK)
+    unit_run(&loaded, "inferattrs,function(early-cse,simplifycfg)", &err);
+  unit_close(&loaded);
+}
+
 static void serve_build(wire_reader *request, target machine) {
-  if (!in_child())
-    return;
   lope_bytes program = wire_bytes(request);
   lope_bytes options = wire_bytes(request);
   lope_bytes attributes = wire_bytes(request);
   lope_bytes pipeline = wire_bytes(request);
+  if (pipeline.size > 0)
+    warm_up(program);
+  if (!in_child())
+    return;
 
   lope_error err;
   unit loaded = {0};
   lope_status status = set_options(options, attributes, &err);
   if (status == LOPE_OK)
-    status = unit_load(&loaded, program, &err);
+    status = unit_load(&loaded, program, true, &err);
   if (status == LOPE_OK && pipeline.size > 0)
     status = unit_run(&loaded, pipeline.data, &err);
   if (status == LOPE_OK && pipeline.size > 0)

@@ -31,9 +31,11 @@ static lope_status adopt_target(unit *loaded, lope_error *err) {
   return status;
 }
 
-lope_status unit_load(unit *out, lope_bytes program, lope_error *err) {
+lope_status unit_load(unit *out, lope_bytes program, bool nameless, lope_error *err) {
   unit_close(out);
   out->context = LLVMContextCreate();
+  /* Only bitcode can be read without its names. */
+  LLVMContextSetDiscardValueNames(out->context, nameless && memcmp(program.data, "BC", 2) == 0);
   LLVMContextSetDiagnosticHandler(out->context, note_diagnostic, &out->diagnostics);
 
   char *why = NULL;

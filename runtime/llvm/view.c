@@ -58,7 +58,7 @@ static lope_status add_lowered_object(lope_buffer *out, unit *loaded, target mac
   if (status == LOPE_OK)
     status = target_emit(out, loaded, machine, LLVMObjectFile, err);
   for (size_t i = 0; status == LOPE_ECODEGEN && i < COUNT_OF(remedies); i++) {
-    status = unit_load(loaded, bitcode, err);
+    status = unit_load(loaded, bitcode, true, err);
     if (status == LOPE_OK)
       status = unit_run(loaded, remedies[i], err);
     if (status == LOPE_OK)

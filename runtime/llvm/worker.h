@@ -45,7 +45,8 @@ typedef struct {
 } target;
 
 /* unit.c */
-lope_status unit_load(unit *out, lope_bytes program, lope_error *err);
+/* Dropping the names of values saves time, and lets equal code have equal bitcode. */
+lope_status unit_load(unit *out, lope_bytes program, bool nameless, lope_error *err);
 void unit_close(unit *loaded);
 lope_status unit_verify(unit *loaded, lope_error *err);
 /* Runs a pipeline and checks nothing. */

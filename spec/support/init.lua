@@ -13,6 +13,7 @@ local h = { read = fs.read, json = json.read, exists = fs.kind, join = lists.joi
 h.root, h.prefix, h.major = fs.cwd(), core.prefix, core.llvm_major
 h.clang, h.opt = lope.llvm_tool("clang"), lope.llvm_tool("opt")
 h.M4 = { "--target=thumbv7em-none-eabi", "-mcpu=cortex-m4" }
+h.LUA_PATHS = { ("LUA_PATH=%s/share/lua/5.4/?.lua;%s/share/lua/5.4/?/init.lua;;"):format(h.prefix, h.prefix), "LUA_CPATH=" .. h.prefix .. "/lib/lua/5.4/?.so;;" }
 h.RAW = h.words("-Oz -Xclang -disable-llvm-passes -emit-llvm -c")
 
 function h.data(name)

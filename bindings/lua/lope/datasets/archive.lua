@@ -4,6 +4,7 @@ local download = require("lope.datasets.download")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
+local read_manifest = require("lope.datasets.manifest")
 local site = require("lope.datasets.site")
 local text = require("lope.util.text")
 
@@ -11,7 +12,7 @@ local text = require("lope.util.text")
 ---@field private limits table
 local Archive = Dataset.extend()
 
-local LARGEST_MANIFEST, LONGEST_LINE = 1 << 30, 4096
+local LARGEST_MANIFEST = 1 << 30
 
 local LIMIT_FIELDS = { attempts = "count?", first_delay = "positive?", stall_seconds = "count?", max_bytes = "count?", max_files = "count?" }
 
@@ -152,36 +153,8 @@ function Archive:manifest()
   return path
 end
 
---- The lines of a file, a piece at a time, whatever ends them.
-local function each_line(path, name)
-  local file <close> = fs.open(path, "rb")
-  local piece, rest = file:read(1 << 16) or "", ""
-  piece = text.decode(piece:sub(1, 4):find("\0") and piece .. file:read("a") or piece)
-  while piece do
-    local following = file:read(1 << 16)
-    local whole = rest .. piece .. (following and "" or "\n")
-    local cut = whole:match("^.*[\r\n]()") or 1
-    rest, piece = whole:sub(cut), following
-    local _ = #rest > LONGEST_LINE and errors.fail("the manifest of %s has a line of over %d bytes", name, LONGEST_LINE)
-    for line in whole:sub(1, cut - 1):gmatch("[^\r\n]+") do
-      coroutine.yield(text.trim(line))
-    end
-  end
-end
-
 function Archive:paths()
-  if not self.declaration.manifest_urls then
-    return Dataset.paths(self)
-  end
-  local path, prefix = self:manifest(), self.name .. "/"
-  local next_line = coroutine.wrap(each_line)
-  return function()
-    for line in next_line, path, self.name do
-      if line ~= "" then
-        return line:sub(1, #prefix) == prefix and line:sub(#prefix + 1) or line
-      end
-    end
-  end
+  return self.declaration.manifest_urls and read_manifest(self:manifest(), self.name) or Dataset.paths(self)
 end
 
 return Archive

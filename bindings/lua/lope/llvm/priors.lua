@@ -23,7 +23,6 @@ return {
       [[
         codegen:-apply-ext-tsp-for-size=true
         codegen:-disable-lsr=true
-        codegen:-disable-shifter-op=true
         codegen:-grow-region-complexity-budget=0
         codegen:-lsr-insns-cost=true
         codegen:-outliner-benefit-threshold=16
@@ -48,7 +47,6 @@ return {
         codegen:-apply-ext-tsp-for-size=true
         codegen:-disable-lsr=true
         codegen:-disable-machine-licm=true
-        codegen:-disable-shifter-op=true
         codegen:-grow-region-complexity-budget=0
         codegen:-optsize-jump-table-density=70
         codegen:-outliner-benefit-threshold=10
@@ -135,7 +133,6 @@ return {
       ["codegen:-disable-phi-elim-edge-splitting=true"] = 5,
       ["codegen:-disable-post-ra=true"] = 6,
       ["codegen:-disable-preheader-prot=true"] = 91,
-      ["codegen:-disable-shifter-op=true"] = 341,
       ["codegen:-enable-machine-outliner=never"] = 122,
       ["codegen:-enable-misched=true"] = 234,
       ["codegen:-enable-shrink-wrap=false"] = 57,

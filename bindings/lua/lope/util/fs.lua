@@ -149,9 +149,7 @@ function fs.walk(root)
       visit(prefix .. name .. "/")
     end
   end
-  return coroutine.wrap(function()
-    visit("")
-  end)
+  return require("lope.util.lists").generate(visit, "")
 end
 
 ---@param path string

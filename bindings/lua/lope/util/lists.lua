@@ -95,4 +95,22 @@ function lists.sort_by(list, rank)
   return list
 end
 
+--- An iterator over what `produce` yields. Unlike coroutine.wrap's, it leaves an error's text
+--- alone, and may be called after its end.
+---@param produce function
+---@return fun(): any
+function lists.generate(produce, ...)
+  local thread, arguments = coroutine.create(produce), table.pack(...)
+  return function()
+    if coroutine.status(thread) ~= "dead" then
+      local ok, value = coroutine.resume(thread, table.unpack(arguments, 1, arguments.n))
+      if not ok then
+        coroutine.close(thread)
+        error(value, 0)
+      end
+      return value
+    end
+  end
+end
+
 return lists

@@ -1,0 +1,23 @@
+--- The benchmark's command line. Each measure runs all its sides in this one run and prints ratios.
+package.path = arg[0]:gsub("bench/[^/]*$", "?.lua;") .. package.path
+local tablex = require("pl.tablex")
+
+local measures = tablex.union(require("bench.speed"), require("bench.search"))
+tablex.update(measures, require("bench.scale"))
+local names = tablex.keys(measures)
+table.sort(names)
+
+local parser = require("argparse")("scripts/benchmark")
+parser:argument("measures", "Default: all."):args("*"):choices(names)
+parser:option("--repeats", "Interleaved repeats of a timing.", 5):convert(tonumber)
+parser:option("--seconds", "The long budget of a search.", 30):convert(tonumber)
+parser:option("--stock-search", "A tuner with the arguments of `lope tune`, to compare sizes with.")
+parser:option("--compiler-gym", "A Python that can import compiler_gym.")
+parser:option("--clang-10", "The clang that makes bitcode for CompilerGym.")
+parser:option("--opentuner", "A Python that can import opentuner.")
+local options = parser:parse()
+
+for _, name in ipairs(options.measures[1] and options.measures or names) do
+  print("\n" .. name)
+  measures[name](options)
+end

@@ -1,0 +1,61 @@
+--- The parsers that are written in Lua, each as a function of bytes. A parser may refuse its input
+--- with one of Lope's own errors. Any other error is a finding.
+local Uri = require("lope.uri")
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local lists = require("lope.util.lists")
+local states = require("lope.states")
+local text = require("lope.util.text")
+
+local targets = {}
+
+function targets.csv(input)
+  local list = states.parse(input)
+  local written = list and states.format(list, true)
+  assert(not list or states.format(assert(states.parse(written)), true) == written, "the states changed")
+end
+
+function targets.uri(input)
+  local canonical = tostring(Uri.parse(input))
+  assert(tostring(Uri.parse(canonical)) == canonical, "the canonical form changed")
+end
+
+function targets.commandline(input)
+  local words = text.split_command(input)
+  if words then
+    local again = text.split_command(text.command(words))
+    assert(#again == #words and table.concat(again, "\0") == table.concat(words, "\0"), "quoting lost a word")
+    if not input:find("@") then -- That would read a file.
+      require("lope.project.command").parse(words, "/")
+    end
+    require("lope.llvm.commandline").parse(input, { ["-sroa"] = "function(sroa)" })
+  end
+end
+
+local manifest = fs.scratch().path .. "/manifest"
+
+function targets.manifest(input)
+  fs.write(manifest, input)
+  for path in require("lope.datasets.manifest")(manifest, "benchmark://fuzz-v0") do
+    assert(path ~= "" and not path:find("[\r\n]"), "a line is not one path")
+  end
+end
+
+function targets.tuning(input)
+  local tuning_file = require("lope.project.tuning_file")
+  local driver = { pipeline = "function(sroa,gvn)", triple = "x86_64", options = {} }
+  for _, unit in ipairs(tuning_file.units_for(tuning_file.parse(input, "fuzz"), "a.c", "fuzz")) do
+    local edits = require("lope.llvm.edits")
+    local _ = unit.edits and not edits.fault(unit.edits, driver, {}, {}) and edits.plan(unit.edits, driver, {})
+  end
+end
+
+for _, name in ipairs(lists.keys(targets)) do
+  local parse = targets[name]
+  targets[name] = function(input)
+    local ok, why = pcall(parse, input)
+    assert(ok or errors.status(why), why)
+  end
+end
+
+return targets
