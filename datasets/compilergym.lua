@@ -21,7 +21,11 @@ local cbench_data = tar({
   sha256 = "a1b5b5d6b115e5809ccaefc2134434494271d184da67e2ee43d7f84d07329055",
   strip_prefix = "runtime_data",
   members = {},
-  compiler_gym = { folder = "cbench-v1-runtime-data", contents = ".", markers = { "unpacked", "runtime_data/unpacked" } },
+  compiler_gym = {
+    folder = "cbench-v1-runtime-data",
+    contents = ".",
+    markers = { "unpacked", "runtime_data/unpacked" },
+  },
 })
 
 --- Arguments, in which D is the folder of inputs and # an input's number; then any file written.
@@ -71,7 +75,8 @@ local function cbench_member(name, _, query)
   }
 end
 
-local CHSTONE = { "adpcm", "aes", "blowfish", "dfadd", "dfdiv", "dfmul", "dfsin", "gsm", "jpeg", "mips", "motion", "sha" }
+local CHSTONE =
+  { "adpcm", "aes", "blowfish", "dfadd", "dfdiv", "dfmul", "dfsin", "gsm", "jpeg", "mips", "motion", "sha" }
 
 local function chstone_member(name)
   local entry = ({ blowfish = "bf", motion = "mpeg2", sha = "sha_driver", jpeg = "main" })[name] or name
@@ -85,7 +90,8 @@ local function poj104_member(name, root)
     return {}
   end
   local source = ("\n" .. file:read("a")):gsub("void main", "int main"):gsub("\nmain", "\nint main")
-  local prelude = "#include <bits/stdc++.h>\nusing namespace std;\n#define LEN 128\n#define MAX_LENGTH 1024\n#define MAX 1024"
+  local prelude =
+    "#include <bits/stdc++.h>\nusing namespace std;\n#define LEN 128\n#define MAX_LENGTH 1024\n#define MAX 1024"
   return { text = prelude .. source, language = "c++", flags = { "-std=c++11" }, sources = {} }
 end
 
@@ -192,7 +198,10 @@ tar({
   description = "OpenCL kernels written by a model",
   license = "GNU General Public License v3.0",
   count = 996,
-  urls = { "https://github.com/ChrisCummins/paper-synthesizing-benchmarks/raw/e45b6dffe9998f612624f05a6c4878ab4bcc84ec/data/clgen-1000.tar.bz2" },
+  urls = {
+    "https://github.com/ChrisCummins/paper-synthesizing-benchmarks/raw/e45b6dffe9998f612624f05a6c4878ab4bcc84ec"
+      .. "/data/clgen-1000.tar.bz2",
+  },
   sha256 = "0bbd1b737f2537305e4db09b2971a5fa848b7c3a978bff6b570f45d1a488a72c",
   manifest_urls = { BITCODES .. "clgen-v0-manifest.bz2" },
   manifest_sha256 = "d2bbc1da5a24a8cb03b604d1d8e59227b33bdfcd964ebe741ca8339f1c8d65cc",
@@ -231,7 +240,10 @@ tar({
   description = "Jotai: C functions mined from GitHub",
   license = "GNU General Public License v3.0 (GPLv3)",
   count = 18761,
-  urls = { "https://github.com/ChrisCummins/jotai-benchmarks/raw/ca26ccd27afecf38919c1e101c64e3cc17e39631/benchmarks/jotaibench.bz2" },
+  urls = {
+    "https://github.com/ChrisCummins/jotai-benchmarks/raw/ca26ccd27afecf38919c1e101c64e3cc17e39631"
+      .. "/benchmarks/jotaibench.bz2",
+  },
   sha256 = "b5a51af3d4e2f77a66001635ec64ed321e0ece19873c4a888040859af7556401",
   manifest_urls = { BITCODES .. "jotaibench-v0.bz2" },
   manifest_sha256 = "ac4ee456e52073964d472d3e3969058b2f3052f8a4b402719013a3c603eb4b62",
@@ -325,7 +337,10 @@ tar({
   description = "Students' solutions to 104 programming problems",
   license = "BSD 3-Clause",
   count = 49816,
-  urls = { BITCODES .. "poj104-v1.tar.gz", "https://drive.google.com/u/0/uc?id=0B2i-vWnOu7MxVlJwQXN6eVNONUU&export=download" },
+  urls = {
+    BITCODES .. "poj104-v1.tar.gz",
+    "https://drive.google.com/u/0/uc?id=0B2i-vWnOu7MxVlJwQXN6eVNONUU&export=download",
+  },
   sha256 = "c0b8ef3ee9c9159c882dc9337cb46da0e612a28e24852a83f8a1cd68c838f390",
   manifest_urls = { BITCODES .. "poj104-v1-linux-manifest.bz2" },
   manifest_sha256 = "ee6253ee826e171816105e76fa78c0d3cbd319ef66e10da4bcf9cf8a78e12ab9",

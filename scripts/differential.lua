@@ -54,7 +54,10 @@ local function random_candidate(env, deck)
     configuration[edit.name] = edit.value
   end
   -- What a search builds on must be right above all.
-  return env.parameters:configuration(random:chance(0.5) and random:choice(env.parameters.portfolio) or {}, configuration)
+  return env.parameters:configuration(
+    random:chance(0.5) and random:choice(env.parameters.portfolio) or {},
+    configuration
+  )
 end
 
 --- Removes all that the verdict does not depend on: false for wrong, nil for not built.
@@ -70,7 +73,10 @@ local function shrink(env, candidate, verdict)
     else
       smaller[key] = nil
     end
-    if verdict == nil and not env:evaluate({ smaller }, "size")[1] or verdict == false and env:compare({ smaller })[1] == false then
+    if
+      verdict == nil and not env:evaluate({ smaller }, "size")[1]
+      or verdict == false and env:compare({ smaller })[1] == false
+    then
       candidate = smaller
     end
   end
@@ -82,7 +88,8 @@ local rejected = 0
 while checked < wanted do
   round = round + 1
   local is_arm = round % 3 == 0
-  local source = round % 4 == 1 and lope.datasets.get("starter-v0"):benchmark(starters[round // 4 % 8 + 1]) or small:benchmark(small:sample(1, random:bits())[1])
+  local source = round % 4 == 1 and lope.datasets.get("starter-v0"):benchmark(starters[round // 4 % 8 + 1])
+    or small:benchmark(small:sample(1, random:bits())[1])
   -- Some of Csmith's programs never end; `timeout` makes those fail alike, and they are skipped.
   local benchmark = source:with(is_arm and ARM or {}, { "timeout", "2", is_arm and "qemu-arm" or "env", "{}" })
   local env <close> = lope.make("llvm", { benchmark = benchmark })
@@ -97,7 +104,14 @@ while checked < wanted do
       -- One that the compiler cannot build is never a result, so it costs only time.
       failures, rejected = failures + (same[i] == false and 1 or 0), rejected + (same[i] == nil and 1 or 0)
       why = why:match("[^\n]*")
-      print(("%s%s: %s\n  %s"):format(source.uri, is_arm and " on Arm" or "", why, require("pl.pretty").write(shrink(env, candidates[i], same[i]), "")))
+      print(
+        ("%s%s: %s\n  %s"):format(
+          source.uri,
+          is_arm and " on Arm" or "",
+          why,
+          require("pl.pretty").write(shrink(env, candidates[i], same[i]), "")
+        )
+      )
       io.stdout:flush()
     end
     checked, on_arm = checked + PER_PROGRAM, on_arm + (is_arm and PER_PROGRAM or 0)
@@ -105,6 +119,13 @@ while checked < wanted do
 end
 
 local fewest = math.min(table.unpack(tablex.values(dealt)))
-print(("%d candidates, %d of them on Arm; each of %d passes and settings at least %d times"):format(checked, on_arm, tablex.size(dealt), fewest))
+print(
+  ("%d candidates, %d of them on Arm; each of %d passes and settings at least %d times"):format(
+    checked,
+    on_arm,
+    tablex.size(dealt),
+    fewest
+  )
+)
 print(("%d not built, %d wrong"):format(rejected, failures))
 os.exit(failures == 0)

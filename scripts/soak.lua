@@ -24,7 +24,7 @@ local function walk()
   local benchmark = lope.datasets.get("starter-v0"):benchmark("checksum"):with({ "-g" })
   local env <close> = lope.make("llvm", { benchmark = benchmark, observation_space = "IrInstructionCount", jobs = 1 })
   local judge <close> = lope.make("llvm", { benchmark = benchmark, jobs = 2 }) -- It shares no worker or cache.
-  local failed, wrong, early = 0, 0, nil
+  local failed, wrong, early = 0, 0, ""
   env:seed(1)
   env:observe("BitcodeFile")
   for episode = 1, steps // EPISODE do
@@ -34,13 +34,22 @@ local function walk()
       count, failed = done and count or observed, failed + (done and 1 or 0)
     end
     wrong = wrong + (judge:evaluate({ env.actions }, "IrInstructionCount")[1] == count and 0 or 1)
-    early = episode == steps // EPISODE // 10 and collectgarbage() and fs.read("/proc/self/statm") or early
+    early = episode == steps // EPISODE // 10 and collectgarbage() and fs.read("/proc/self/statm")
+      or early
   end
   core.poll({ killer }, 0)
   collectgarbage()
   local growth = fs.read("/proc/self/statm"):match(" (%d+)") / early:match(" (%d+)")
   local kills = select(2, killer:read():gsub("\n", ""))
-  print(("%d steps, %d kills, %d failed steps, %d wrong episodes; memory at the end / at a tenth: %.3f"):format(steps, kills, failed, wrong, growth))
+  print(
+    ("%d steps, %d kills, %d failed steps, %d wrong episodes; memory at the end / at a tenth: %.3f"):format(
+      steps,
+      kills,
+      failed,
+      wrong,
+      growth
+    )
+  )
   print("workers " .. process.output({ "sh", "-c", "cat /proc/$PPID/task/*/children" }))
   return wrong == 0 and growth < 1.2
 end
@@ -50,7 +59,10 @@ if arg[2] == "walk" then
 end
 
 local tmp <close> = fs.scratch()
-local result = process.run({ common.lope, arg[0], tostring(steps), "walk" }, { environment = { "TMPDIR=" .. tmp.path } })
+local result = process.run(
+  { common.lope, arg[0], tostring(steps), "walk" },
+  { environment = { "TMPDIR=" .. tmp.path } }
+)
 local orphans = 0
 for pid in (result.stdout:match("workers (.*)") or ""):gmatch("%d+") do
   orphans = orphans + (core.real_path("/proc/" .. pid .. "/exe") and 1 or 0)

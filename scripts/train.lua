@@ -41,7 +41,9 @@ local function measure(envs, base, edits)
     local sizes, failures = env:evaluate(candidates, "size")
     for i, edit in ipairs(edits) do
       gains[i][p] = sizes[1] and sizes[i + 1] and math.log(sizes[1] / sizes[i + 1]) or -0.05
-      local _ = failures[i + 1] and log("%s fails: %s", edit.key, failures[i + 1].error_details:sub(1, 100))
+      if failures[i + 1] then
+        log("%s fails: %s", edit.key, failures[i + 1].error_details:sub(1, 100))
+      end
     end
   end
   return gains
@@ -105,9 +107,12 @@ end
 local function cover(envs, base, winners)
   local sizes, best, portfolio = {}, {}, { base }
   for p, env in ipairs(envs) do
-    sizes[p] = env:evaluate(tablex.imap(function(configuration)
-      return env.parameters:configuration(configuration)
-    end, { base, table.unpack(winners) }), "size")
+    sizes[p] = env:evaluate(
+      tablex.imap(function(configuration)
+        return env.parameters:configuration(configuration)
+      end, { base, table.unpack(winners) }),
+      "size"
+    )
     best[p] = table.remove(sizes[p], 1)
     sizes[p][p] = false
   end

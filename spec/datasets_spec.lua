@@ -27,7 +27,12 @@ describe("a URI", function()
 end)
 
 describe("a folder of files", function()
-  local root = h.folder({ ["b.c"] = '#include "n.h"\nint f(void) { return N; }', ["n.h"] = "#define N 1", ["a/z?.c"] = "int z;", ["c.c"] = "int c;" })
+  local root = h.folder({
+    ["b.c"] = '#include "n.h"\nint f(void) { return N; }',
+    ["n.h"] = "#define N 1",
+    ["a/z?.c"] = "int z;",
+    ["c.c"] = "int c;",
+  })
   local set = lope.datasets.folder({ name = "benchmark://folder-v3", path = root, suffix = ".c" })
 
   it("lists files before folders, and samples by a seed", function()
@@ -48,7 +53,11 @@ describe("a folder of files", function()
 
   it("keeps its cache within bounds", function()
     local home, total = h.folder(), 0
-    h.ok(home, { "-e", 'for uri in lope.datasets.get("starter-v0"):uris() do lope.make("llvm"):reset(uri) end' }, { environment = { "LOPE_HOME=" .. home, "LOPE_CACHE_BYTES=40000" } })
+    h.ok(
+      home,
+      { "-e", 'for uri in lope.datasets.get("starter-v0"):uris() do lope.make("llvm"):reset(uri) end' },
+      { environment = { "LOPE_HOME=" .. home, "LOPE_CACHE_BYTES=40000" } }
+    )
     for name in fs.walk(home) do
       total = total + #h.read(home .. "/" .. name)
     end
@@ -59,7 +68,10 @@ end)
 describe("the built-in datasets", function()
   it("hide the deprecated, and include CompilerGym's", function()
     local names = lists.index(lists.pluck(lope.datasets.list(), "name"))
-    assert.same({ 1, 2 }, { names["benchmark://starter-v0"], names["benchmark://cbench-v1"], names["benchmark://cBench-v1"] })
+    assert.same(
+      { 1, 2 },
+      { names["benchmark://starter-v0"], names["benchmark://cbench-v1"], names["benchmark://cBench-v1"] }
+    )
     assert.equal("use cbench-v1", lope.datasets.get("cBench-v1").deprecated)
   end)
 
@@ -72,23 +84,31 @@ describe("the built-in datasets", function()
   end)
 
   it("run cbench from an installation of CompilerGym's, with its inputs", function()
-    local source = h.write(h.folder() .. "/crc32.c", [[
+    local source = h.write(
+      h.folder() .. "/crc32.c",
+      [[
       #include <stdio.h>
-      int main(int n, char **v) { return printf("%c%c", fgetc(fopen("_finfo_dataset", "r")), fgetc(fopen(v[1], "r"))) != 2; }]])
+      int main(int n, char **v) { return printf("%c%c", fgetc(fopen("_finfo_dataset", "r")), fgetc(fopen(v[1], "r"))) != 2; }]]
+    )
     local site = h.folder({
       ["llvm-v0/benchmark/cbench-v1/.extracted"] = "",
       ["llvm-v0/benchmark/cbench-v1/contents/cBench-v1/crc32.bc"] = h.read(h.compile(source, h.RAW)),
       ["llvm-v0/cbench-v1-runtime-data/unpacked"] = "",
       ["llvm-v0/cbench-v1-runtime-data/runtime_data/telecom_data/3.pcm"] = "x",
     })
-    local script = 'local env = lope.make("llvm", { benchmark = "cbench-v1/crc32?dataset=2" }) io.write(env:open():reference().stdout)'
+    local script =
+      'local env = lope.make("llvm", { benchmark = "cbench-v1/crc32?dataset=2" }) io.write(env:open():reference().stdout)'
     assert.equal("1x", (h.ok(site, { "-e", script }, { environment = { "COMPILER_GYM_SITE_DATA=" .. site } })))
   end)
 end)
 
 describe("an archive", function()
   local server, serial = nil, 0
-  local FILES = { ["mine/a.c"] = "int a(void) { return 1; }", ["mine/sub/é.c"] = "int b;", ["mine/pad"] = ("0123456789"):rep(3000) }
+  local FILES = {
+    ["mine/a.c"] = "int a(void) { return 1; }",
+    ["mine/sub/é.c"] = "int b;",
+    ["mine/pad"] = ("0123456789"):rep(3000),
+  }
   setup(function()
     server = web.start()
   end)
@@ -108,8 +128,14 @@ describe("an archive", function()
 
   --- The arguments of a process that declares a dataset, then prints what `action` returns.
   local function script(fields, action)
-    local declaration = lists.merge({ name = "mine-v0", strip_prefix = "mine", suffix = ".c", first_delay = 0.01, stall_seconds = 1 }, fields)
-    return { "-e", ("local set = lope.datasets.tar(%s) print(%s)"):format(require("pl.pretty").write(declaration, ""), action) }
+    local declaration = lists.merge(
+      { name = "mine-v0", strip_prefix = "mine", suffix = ".c", first_delay = 0.01, stall_seconds = 1 },
+      fields
+    )
+    return {
+      "-e",
+      ("local set = lope.datasets.tar(%s) print(%s)"):format(require("pl.pretty").write(declaration, ""), action),
+    }
   end
   local function in_home(home, ...)
     return { environment = { "LOPE_HOME=" .. home, web.NO_PROXY, "COMPILER_GYM_CACHE=" .. home .. "/gym", ... } }
@@ -120,11 +146,24 @@ describe("an archive", function()
       return ("%s/%s/%s"):format(server.base, fault, name)
     end)
     home = home or h.folder()
-    local printed = h.ok(home, script(lists.merge({ urls = urls, sha256 = sha256 }, fields or {}), "select(2, set:install()) or set:size(), set:installed()"), in_home(home))
+    local printed = h.ok(
+      home,
+      script(
+        lists.merge({ urls = urls, sha256 = sha256 }, fields or {}),
+        "select(2, set:install()) or set:size(), set:installed()"
+      ),
+      in_home(home)
+    )
     return printed, name, home
   end
 
-  for _, command in ipairs({ "tar czf out mine", "tar cjf out mine", "tar cJf out mine", "tar --zstd -cf out mine", "zip -qr out.zip mine" }) do
+  for _, command in ipairs({
+    "tar czf out mine",
+    "tar cjf out mine",
+    "tar cJf out mine",
+    "tar --zstd -cf out mine",
+    "zip -qr out.zip mine",
+  }) do
     it("is known by its content: " .. command, function()
       assert.equal("2\ttrue\n", (install(packed(command))))
     end)
@@ -146,14 +185,26 @@ describe("an archive", function()
   it("comes through the environment's proxy", function()
     local name, sha256 = serve(packed())
     local home, url = h.folder(), server.base:gsub("127.0.0.1", "localhost") .. "/plain/" .. name
-    h.contains(h.ok(home, script({ urls = { url }, sha256 = sha256 }, "set:install()"), in_home(home, "http_proxy=" .. server.base)), "true")
+    h.contains(
+      h.ok(
+        home,
+        script({ urls = { url }, sha256 = sha256 }, "set:install()"),
+        in_home(home, "http_proxy=" .. server.base)
+      ),
+      "true"
+    )
     assert.equal(1, #server.requests(url))
   end)
 
   it("that cannot be had names its URL, both digests and the remedy, which works", function()
     local bytes = packed()
     local printed, name, home = install(bytes, "missing corrupt to-file")
-    for _, part in ipairs({ server.base .. "/missing/", web.sha256(server.folder .. "/" .. name), web.sha256(h.write(home .. "/x", bytes:reverse())), "\tfalse" }) do
+    for _, part in ipairs({
+      server.base .. "/missing/",
+      web.sha256(server.folder .. "/" .. name),
+      web.sha256(h.write(home .. "/x", bytes:reverse())),
+      "\tfalse",
+    }) do
       h.contains(printed, part)
     end
     h.write(printed:match("save it as (%S+)"), bytes)
@@ -166,9 +217,15 @@ describe("an archive", function()
     ["an absolute path"] = { { { name = h.folder() .. "/x" } }, "leads outside" },
     ["a link that leads out"] = { { { name = "mine/l", type = "2", link = "../../x" } }, "leads outside" },
     ["an absolute link"] = { { { name = "mine/l", type = "2", link = h.folder() } }, "leads outside" },
-    ["a link through a link"] = { { { name = "mine/up", type = "2", link = ".." }, { name = "mine/l", type = "2", link = "up/.." } }, "leads outside" },
+    ["a link through a link"] = {
+      { { name = "mine/up", type = "2", link = ".." }, { name = "mine/l", type = "2", link = "up/.." } },
+      "leads outside",
+    },
     ["a file through a link"] = { { { name = "mine/up", type = "2", link = ".." }, { name = "mine/up/x" } }, "symlink" },
-    ["a hard link that leads out"] = { { { name = "mine/l", type = "1", link = "../../.mine-v0.lock" } }, "not one of the archive's files" },
+    ["a hard link that leads out"] = {
+      { { name = "mine/l", type = "1", link = "../../.mine-v0.lock" } },
+      "not one of the archive's files",
+    },
     ["a device"] = { { { name = "mine/d", type = "3" } }, "is a device" },
     ["too many bytes"] = { { { name = "mine/big", size = 1 << 32 } }, "limit of 100000 bytes" },
     ["too many files"] = { { { name = "mine/1" }, { name = "mine/2" }, { name = "mine/3" } }, "limit of 2 files" },
@@ -184,15 +241,28 @@ describe("an archive", function()
   it("is listed from its manifest alone, however that was saved", function()
     local text = h.write(h.folder() .. "/m", "\239\187\191a\r\n\r\n  sub/é \r\nlast")
     local name, sha256 = serve(h.output({ "bzip2", "-c", text }))
-    local fields = { urls = { server.base .. "/missing/none" }, sha256 = sha256, manifest_urls = { server.base .. "/plain/" .. name }, manifest_sha256 = sha256 }
+    local fields = {
+      urls = { server.base .. "/missing/none" },
+      sha256 = sha256,
+      manifest_urls = { server.base .. "/plain/" .. name },
+      manifest_sha256 = sha256,
+    }
     local home = h.folder()
-    local printed = h.ok(home, script(fields, "set:size(), set:uris()(), table.concat(set:sample(3, 1), ' '):find('mine-v0/sub/é', 1, true) ~= nil, set:installed()"), in_home(home))
+    local printed = h.ok(
+      home,
+      script(
+        fields,
+        "set:size(), set:uris()(), table.concat(set:sample(3, 1), ' '):find('mine-v0/sub/é', 1, true) ~= nil, set:installed()"
+      ),
+      in_home(home)
+    )
     assert.same({ "3\tbenchmark://mine-v0/a\ttrue\tfalse\n", 1 }, { printed, #server.requests("/plain/" .. name) })
   end)
 
   it("is downloaded once for eight installers, and can be removed", function()
     local name, sha256 = serve(packed())
-    local home, fields, handles = h.folder(), { urls = { server.base .. "/slow/" .. name }, sha256 = sha256, stall_seconds = 30 }, {}
+    local home, fields, handles =
+      h.folder(), { urls = { server.base .. "/slow/" .. name }, sha256 = sha256, stall_seconds = 30 }, {}
     for i = 1, 8 do
       handles[i] = h.start(home, script(fields, "set:install(), set:size()"), in_home(home))
     end
@@ -213,11 +283,21 @@ describe("an archive", function()
     local function size()
       return (h.ok(home, script(fields, "set:installed() and set:size()"), in_home(home)))
     end
-    local full = h.run(h.join({ "sh", "-c", 'ulimit -f 1000; exec "$@"', "sh", h.prefix .. "/bin/lope" }, script(fields, "set:install()")), in_home(home))
+    local full = h.run(
+      h.join(
+        { "sh", "-c", 'ulimit -f 1000; exec "$@"', "sh", h.prefix .. "/bin/lope" },
+        script(fields, "set:install()")
+      ),
+      in_home(home)
+    )
     h.contains(full.stdout, "File too large")
     assert.equal("false\n", size())
     for _ = 1, 10 do
-      h.lope(home, script(fields, "set:remove(), set:install()"), lists.merge(in_home(home), { timeout = 0.01 + random:float() * 0.15 }))
+      h.lope(
+        home,
+        script(fields, "set:remove(), set:install()"),
+        lists.merge(in_home(home), { timeout = 0.01 + random:float() * 0.15 })
+      )
       assert.truthy(({ ["false\n"] = true, ["2000\n"] = true })[size()])
     end
     h.ok(home, script(fields, "assert(set:install())"), in_home(home))

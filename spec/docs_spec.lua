@@ -21,7 +21,10 @@ describe("the manual", function()
           h.ok(folder, { h.write(folder .. "/" .. (block.file or "example.lua"), block.code) })
         end
         for _, block in ipairs(name == "tutorial.md" and blocks(page, "sh") or {}) do
-          h.output({ "sh", "-ec", block.code }, { directory = folder, environment = { "PATH=" .. h.prefix .. "/bin:" .. os.getenv("PATH") } })
+          h.output(
+            { "sh", "-ec", block.code },
+            { directory = folder, environment = { "PATH=" .. h.prefix .. "/bin:" .. os.getenv("PATH") } }
+          )
         end
       end)
     end

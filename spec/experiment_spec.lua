@@ -31,8 +31,10 @@ local function identities(folder)
   return found
 end
 
-local SLEEPER = { ["sleeper.lua"] = "return { run = function() os.execute('echo $$ >> pids; test -e awake || exec sleep 100') end }" }
-SLEEPER["e.lua"] = 'return { objective = "instcount", benchmarks = { "local.c" }, tuners = { "sleeper.lua" }, replicas = 2, evals = 5 }'
+local SLEEPER =
+  { ["sleeper.lua"] = "return { run = function() os.execute('echo $$ >> pids; test -e awake || exec sleep 100') end }" }
+SLEEPER["e.lua"] =
+  'return { objective = "instcount", benchmarks = { "local.c" }, tuners = { "sleeper.lua" }, replicas = 2, evals = 5 }'
 
 local function sleepers(folder, handle)
   h.wait_until(function()
@@ -77,7 +79,11 @@ describe("an experiment", function()
     assert.same(expected, outcomes(folder .. "/one"))
   end)
 
-  for wrong, message in pairs({ replicas = { "replica", "did you mean 'replicas'?" }, ["local.c"] = { "absent.c", "absent.c" }, instcount = { "instcnt", "did you mean 'instcount'?" } }) do
+  for wrong, message in pairs({
+    replicas = { "replica", "did you mean 'replicas'?" },
+    ["local.c"] = { "absent.c", "absent.c" },
+    instcount = { "instcnt", "did you mean 'instcount'?" },
+  }) do
     it("is checked before it starts: " .. message[1], function()
       local place = project({ ["e.lua"] = EXPERIMENT:gsub(wrong, message[1]) })
       h.refuses(1, message[2], place, "experiment e.lua --out out")
@@ -113,12 +119,15 @@ describe("an experiment", function()
 
   it("runs from a script, on a dataset that only the script knows, and calls its hook", function()
     local set, events = lope.datasets.folder({ name = "scripted-v0", path = folder, suffix = ".c" }), {}
-    local summary = lope.experiment({ objective = "instcount", benchmarks = { set }, tuners = { "greedy" }, evals = 3 }, {
-      out = h.folder(),
-      notify = function(event)
-        events[#events + 1] = event.outcome
-      end,
-    })
+    local summary = lope.experiment(
+      { objective = "instcount", benchmarks = { set }, tuners = { "greedy" }, evals = 3 },
+      {
+        out = h.folder(),
+        notify = function(event)
+          events[#events + 1] = event.outcome
+        end,
+      }
+    )
     assert.same({ 1, 0, { "finished" } }, { summary.jobs, summary.failed, events })
   end)
 
@@ -127,7 +136,22 @@ describe("an experiment", function()
 
     spec("gives the same results, in arrays of the site's size", function()
       local out = "slurm 100%'; $(x)"
-      h.ok(folder, { "experiment", "e.lua", "--out", out, "--executor", "slurm", "--partition", "lope", "--cores", "1", "--memory", "100", "--time", "5" })
+      h.ok(folder, {
+        "experiment",
+        "e.lua",
+        "--out",
+        out,
+        "--executor",
+        "slurm",
+        "--partition",
+        "lope",
+        "--cores",
+        "1",
+        "--memory",
+        "100",
+        "--time",
+        "5",
+      })
       assert.same(expected, outcomes(folder .. "/" .. out))
       h.refuses(1, "invalid partition", folder, "experiment e.lua --out nowhere --executor slurm --partition absent")
     end)
@@ -159,7 +183,10 @@ describe("an experiment", function()
     local report = require("lope.util.json").decode((h.ok(folder, "report one --json --html page.html")))
     local rewards = lists.pluck(expected, 2)
     assert.near(lope.geomean(rewards), report.geomean, 1e-12)
-    assert.same({ 8, { "random", "climb" }, 4 }, { report.count, lists.pluck(report.tuners, "tuner"), #report.benchmarks })
+    assert.same(
+      { 8, { "random", "climb" }, 4 },
+      { report.count, lists.pluck(report.tuners, "tuner"), #report.benchmarks }
+    )
     h.contains(report.score, "leaderboard")
     h.contains(h.ok(folder, "report one --score ratio"), "baseline / result")
     assert.equal(2, select(2, h.read(folder .. "/page.html"):gsub("<svg", "")))
@@ -169,9 +196,12 @@ end)
 describe("a report", function()
   local NASTY = "=<script>'`touch x`\"&%s"
   local function states(rewards)
-    return lope.states.format(lists.map(rewards, function(reward)
-      return { benchmark = NASTY, reward = reward > 0 and reward or nil, walltime = 2, commandline = "opt" }
-    end), true)
+    return lope.states.format(
+      lists.map(rewards, function(reward)
+        return { benchmark = NASTY, reward = reward > 0 and reward or nil, walltime = 2, commandline = "opt" }
+      end),
+      true
+    )
   end
   local folder = h.folder({ ["@new.csv"] = states({ 1, 2, 4, 0 }), ["old.csv"] = states({ 2.1, 2.1, 0 }) })
 
@@ -194,7 +224,10 @@ describe("a report", function()
     local function status(more)
       return h.lope(folder, "report ./@new.csv --baseline old.csv " .. more).status
     end
-    assert.same({ 0, 1, 0 }, { status(""), status("--fail-on-regression"), status("--fail-on-regression --threshold 10") })
+    assert.same(
+      { 0, 1, 0 },
+      { status(""), status("--fail-on-regression"), status("--fail-on-regression --threshold 10") }
+    )
     h.contains(h.ok(folder, "report ./@new.csv --baseline old.csv"), "-4.76%  regression")
   end)
 end)
@@ -207,13 +240,29 @@ describe("a notification", function()
     return port
   end
   local function settings(folder, port)
-    return { environment = { "LOPE_SMTP_URL=smtp://127.0.0.1:" .. port, "LOPE_MAIL_TO=me@example.org", "LOPE_SMTP_CA_FILE=" .. folder .. "/cert", "no_proxy=127.0.0.1" } }
+    return {
+      environment = {
+        "LOPE_SMTP_URL=smtp://127.0.0.1:" .. port,
+        "LOPE_MAIL_TO=me@example.org",
+        "LOPE_SMTP_CA_FILE=" .. folder .. "/cert",
+        "no_proxy=127.0.0.1",
+      },
+    }
   end
 
   it("is one mail over TLS, for a run that finishes and for one that crashes", function()
     local folder, port = project({ ["raises.lua"] = "return { run = function() error('no idea') end }" }), free_port()
-    h.output(h.words("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert -subj /CN=lope -addext subjectAltName=IP:127.0.0.1"), { directory = folder })
-    local argv = h.words("/usr/bin/python3 -m aiosmtpd -n --tlscert cert --tlskey key -l 127.0.0.1:" .. port .. " -c aiosmtpd.handlers.Mailbox mail")
+    h.output(
+      h.words(
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert -subj /CN=lope -addext subjectAltName=IP:127.0.0.1"
+      ),
+      { directory = folder }
+    )
+    local argv = h.words(
+      "/usr/bin/python3 -m aiosmtpd -n --tlscert cert --tlskey key -l 127.0.0.1:"
+        .. port
+        .. " -c aiosmtpd.handlers.Mailbox mail"
+    )
     local server <close> = assert(require("lope.process").spawn(argv, { directory = folder }))
     h.wait_until(function()
       local client = require("socket").connect("127.0.0.1", port)
@@ -223,7 +272,10 @@ describe("a notification", function()
       h.lope(folder, "tune local.c --evals 2 --notify" .. more, settings(folder, port))
       local mails = fs.list(folder .. "/mail/new")
       assert.equal(1, #mails)
-      h.contains(h.read(folder .. "/mail/new/" .. mails[1]), ("Subject: lope tune local.c %s on %s"):format(outcome, require("lope.core").host_name()))
+      h.contains(
+        h.read(folder .. "/mail/new/" .. mails[1]),
+        ("Subject: lope tune local.c %s on %s"):format(outcome, require("lope.core").host_name())
+      )
       os.remove(folder .. "/mail/new/" .. mails[1])
     end
   end)
@@ -234,6 +286,9 @@ describe("a notification", function()
     options.environment = h.join(options.environment, { "LOPE_SMTP_USER=me", "LOPE_SMTP_PASSWORD=hunter2" })
     local _, warned = h.ok(folder, "tune local.c --evals 2 --notify", options)
     h.contains(warned, "could not send the notification")
-    assert.same({ true }, { h.json(folder .. "/lope-out/result.json").complete, warned:find("hunter2"), (warned:find("127.0.0.1")) })
+    assert.same(
+      { true },
+      { h.json(folder .. "/lope-out/result.json").complete, warned:find("hunter2"), (warned:find("127.0.0.1")) }
+    )
   end)
 end)

@@ -14,20 +14,29 @@ describe("gcc", function()
     local object = h.folder() .. "/a.o"
     h.output(h.join({ "gcc", "-Os", "-c", h.data("fw_proto.c"), "-o", object }, result.flags))
     assert.equal(result.best, h.size(object))
-    local again = h.tune({ h.data("fw_proto.c"), "--env", "gcc", "--evals", "2", "--seed-config", out .. "/final_config.json" })
+    local again =
+      h.tune({ h.data("fw_proto.c"), "--env", "gcc", "--evals", "2", "--seed-config", out .. "/final_config.json" })
     assert.equal(result.best, again.best)
   end)
 
   it("offers no flag that is fixed, unsafe or not allowed", function()
     local function names(flags, allow)
-      local env <close> = lope.make("gcc", { benchmark = { sources = h.data("lanes.c"), flags = flags }, allow = allow })
+      local env <close> =
+        lope.make("gcc", { benchmark = { sources = h.data("lanes.c"), flags = flags }, allow = allow })
       return env.parameters.by_name
     end
-    local plain, fixed = names({}), names({ "-O2", "-fno-peephole2", "--param", "max-inline-insns-auto=9", "-ffast-math" }, { "numerics" })
+    local plain, fixed =
+      names({}), names({ "-O2", "-fno-peephole2", "--param", "max-inline-insns-auto=9", "-ffast-math" }, { "numerics" })
     for _, name in ipairs({ "-O", "-fpeephole2", "max-inline-insns-auto" }) do
       assert.same({ true, false }, { plain[name] ~= nil, fixed[name] ~= nil })
     end
-    for _, name in ipairs({ "-ffast-math", "-fshort-enums", "-fasynchronous-unwind-tables", "-fstack-protector", "-fexceptions" }) do
+    for _, name in ipairs({
+      "-ffast-math",
+      "-fshort-enums",
+      "-fasynchronous-unwind-tables",
+      "-fstack-protector",
+      "-fexceptions",
+    }) do
       assert.is_nil(plain[name], name)
     end
     assert.truthy(fixed["-fassociative-math"])
@@ -36,14 +45,21 @@ describe("gcc", function()
 
   it("drops the options that it rejects", function()
     local discovery = require("lope.flags.discovery")
-    local options = { discovery.switch("peephole2"), discovery.switch("no-such-flag"), discovery.choice("-fira-region", { "-fira-region=%s" }, { "one", "wrong" }, {}) }
+    local options = {
+      discovery.switch("peephole2"),
+      discovery.switch("no-such-flag"),
+      discovery.choice("-fira-region", { "-fira-region=%s" }, { "one", "wrong" }, {}),
+    }
     local kept = discovery.accepted(options, h.words("gcc -Werror -xc -S - -o -"))
     assert.same({ { "default", "on", "off" }, { "default", "one" } }, lists.pluck(kept, "values"))
   end)
 
   it("rejects a trial whose numbers differ, unless they are within the tolerance", function()
     local function attempt(tolerance)
-      local env <close> = lope.make("gcc", { benchmark = h.data("compensated_sum.c"), level = "-O2", allow = { "numerics" }, tolerance = tolerance })
+      local env <close> = lope.make(
+        "gcc",
+        { benchmark = h.data("compensated_sum.c"), level = "-O2", allow = { "numerics" }, tolerance = tolerance }
+      )
       local times, errors = env:evaluate({ { ["-ffast-math"] = "on" } }, "runtime")
       return times[1], errors[1]
     end
@@ -64,7 +80,10 @@ describe("run time", function()
     local tmp = h.folder()
     h.contains(h.ok(folder, "tune --env space.lua --time 200", { environment = { "TMPDIR=" .. tmp } }), "no gain")
     local result, reasons = h.json(folder .. "/lope-out/result.json"), {}
-    assert.same({ 6, 5, { MODE = 0 } }, { result.tested, result.failed, h.json(folder .. "/lope-out/final_config.json") })
+    assert.same(
+      { 6, 5, { MODE = 0 } },
+      { result.tested, result.failed, h.json(folder .. "/lope-out/final_config.json") }
+    )
     for _, failure in ipairs(h.json(folder .. "/lope-out/failures.json")) do
       reasons[failure.candidate.MODE] = failure.error_type
       h.contains(failure.command, "-DMODE=" .. failure.candidate.MODE)

@@ -9,7 +9,10 @@ describe("the fuzzer's seeds and findings", function()
         return ("spec/fuzz/%s/%s"):format(target, name)
       end)
       local environment = h.join({ "LOPE_FUZZ=" .. target }, h.LUA_PATHS)
-      assert.equal(#files .. " replayed\n", h.output(h.join({ h.prefix .. "/spec/fuzzer" }, files), { environment = environment }))
+      assert.equal(
+        #files .. " replayed\n",
+        h.output(h.join({ h.prefix .. "/spec/fuzzer" }, files), { environment = environment })
+      )
       assert.is_true(#files > 0)
     end)
   end

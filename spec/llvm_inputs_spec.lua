@@ -44,29 +44,43 @@ describe("firmware", function()
   end)
 
   it("is never won by deleting its symbols", function()
-    local tuner = { run = function(_, run)
-      run:evaluate({ "internalize,globaldce" })
-    end }
+    local tuner = {
+      run = function(_, run)
+        run:evaluate({ "internalize,globaldce" })
+      end,
+    }
     for _, objective in ipairs({ "size", "instcount" }) do
-      local result = lope.tune({ benchmark = { sources = h.data("fw_proto.c"), flags = h.M4 }, objective = objective, tuner = tuner, evals = 5 })
+      local result = lope.tune({
+        benchmark = { sources = h.data("fw_proto.c"), flags = h.M4 },
+        objective = objective,
+        tuner = tuner,
+        evals = 5,
+      })
       assert.equal(result.baseline, result.best)
     end
   end)
 
   it("gains a new symbol only with a report, and never when freestanding", function()
-    local source = h.write(h.folder() .. "/clear.ll", [[
+    local source = h.write(
+      h.folder() .. "/clear.ll",
+      [[
       target triple = "thumbv7em-unknown-none-eabi"
       declare void @llvm.memset.p0.i32(ptr, i8, i32, i1)
       define internal void @dead(ptr %p) { ret void }
       define void @clear(ptr %p) minsize optsize "no-builtins" {
         call void @llvm.memset.p0.i32(ptr align 4 %p, i8 0, i32 16, i1 false)
         ret void
-      }]])
+      }]]
+    )
     for _, freestanding in ipairs({ false, true }) do
       local env <close> = make(source, { freestanding and "-ffreestanding" or nil })
       local objective = require("lope.search.objective")(env, "size")
       local artifact, why = objective.confirm(env:prepare({ ["codegen:-max-store-memset"] = "1" }), 60)
-      local _ = freestanding and h.contains(why, "needs the symbol __aeabi_mem") or artifact and h.contains(artifact.extra.new_undefined[1], "__aeabi_mem")
+      if freestanding then
+        h.contains(why, "needs the symbol __aeabi_mem")
+      else
+        h.contains(artifact.extra.new_undefined[1], "__aeabi_mem")
+      end
       assert.equal(freestanding, artifact == nil)
     end
   end)
@@ -93,7 +107,11 @@ end)
 
 describe("WebAssembly", function()
   it("counts data as well as code, so a table can lose to a switch", function()
-    local result, out = tune("table_switch.c", { "--target=wasm32" }, "--evals 4 --seed-config " .. h.write(h.folder() .. "/c.json", '{"all:no-jump-tables": true}'))
+    local result, out = tune(
+      "table_switch.c",
+      { "--target=wasm32" },
+      "--evals 4 --seed-config " .. h.write(h.folder() .. "/c.json", '{"all:no-jump-tables": true}')
+    )
     assert.is_true(result.baseline > 200 and result.best < 170)
     assert.same({ "pulse_width" }, h.exports(replay(out)))
   end)
@@ -102,7 +120,8 @@ end)
 describe("IR as input", function()
   it("from -O0 gets a warning with the right flags, and still runs", function()
     local folder = h.folder()
-    local _, warned = h.ok(folder, { "tune", h.compile(h.data("plain_loops.c"), h.words("-O0 -emit-llvm -c")), "--evals", "3" })
+    local _, warned =
+      h.ok(folder, { "tune", h.compile(h.data("plain_loops.c"), h.words("-O0 -emit-llvm -c")), "--evals", "3" })
     h.contains(warned, "-Oz -Xclang -disable-llvm-passes -emit-llvm -c")
     assert.equal("168 997\n", h.prints(folder .. "/lope-out/tuned.o"))
   end)
@@ -130,7 +149,13 @@ describe("IR as input", function()
       return pending("needs a rustc whose LLVM is no newer than ours")
     end
     local folder = h.folder()
-    h.output(h.join(h.words("rustc --crate-type=lib --emit=llvm-bc -Ccodegen-units=1 -Copt-level=z -Cno-prepopulate-passes"), { h.data("window.rs") }), { directory = folder })
+    h.output(
+      h.join(
+        h.words("rustc --crate-type=lib --emit=llvm-bc -Ccodegen-units=1 -Copt-level=z -Cno-prepopulate-passes"),
+        { h.data("window.rs") }
+      ),
+      { directory = folder }
+    )
     local env <close> = make(folder .. "/window.bc")
     assert.is_true(env:observe("ObjectTextSizeOz") < env:observe("ObjectTextSizeO0") / 2)
     h.refuses(1, "no main function", folder, "tune window.bc --objective runtime")
@@ -180,7 +205,13 @@ end)
 describe("passes", function()
   it("run in any order and nesting, and the object links as PIE", function()
     local env <close> = make(h.data("plain_loops.c"), {}, "{}")
-    for _, text in ipairs({ "mem2reg,globaldce", "mem2reg,inline", "loop-rotate,licm", "function(licm,loop(indvars,licm))", "cgscc(inline, gvn)" }) do
+    for _, text in ipairs({
+      "mem2reg,globaldce",
+      "mem2reg,inline",
+      "loop-rotate,licm",
+      "function(licm,loop(indvars,licm))",
+      "cgscc(inline, gvn)",
+    }) do
       assert.is_nil(select(4, env:step(text)).error_type)
     end
     assert.equal("168 997\n", h.prints(h.write(h.folder() .. "/a.o", env:observe("Object"))))
@@ -209,7 +240,11 @@ describe("passes", function()
   it("that change behaviour or vary are no default actions", function()
     local env <close> = lope.make("llvm")
     local texts = table.concat(env.action_space.texts, " ")
-    for _, name in ipairs(h.words("attributor newgvn lower-invoke mergereturn gvn-sink lower-atomic internalize strip-nondebug gcov")) do
+    for _, name in
+      ipairs(
+        h.words("attributor newgvn lower-invoke mergereturn gvn-sink lower-atomic internalize strip-nondebug gcov")
+      )
+    do
       assert.is_nil(texts:find(name, 1, true), name)
     end
   end)
@@ -240,7 +275,10 @@ describe("a pass that breaks the program", function()
     it("never wins on " .. name, function()
       local linker = lope.llvm_tool("clang++")
       local expected = h.prints(h.compile(h.data(name), { "-Oz", "-c" }, "a.o"), linker)
-      local tuner = h.write(h.folder() .. "/bad.lua", ("return { run = function(_, run) run:evaluate({ %q }) end }"):format(pipeline))
+      local tuner = h.write(
+        h.folder() .. "/bad.lua",
+        ("return { run = function(_, run) run:evaluate({ %q }) end }"):format(pipeline)
+      )
       for _, more in ipairs({ "--evals 10", "--evals 3 --objective instcount --tuner " .. tuner }) do
         assert.equal(expected, h.prints(select(2, tune(name, {}, more .. " --run {}")) .. "/tuned.o", linker))
       end
@@ -248,11 +286,21 @@ describe("a pass that breaks the program", function()
   end
 
   it("gives way to the best that does not", function()
-    local tuner = { run = function(_, run)
-      local costs = run:evaluate({ "function(lower-invoke,simplifycfg),default<Oz>", { "default<Oz>", "function(reg2mem,gvn-hoist,sroa)" } })
-      assert.is_true(costs[1] < run.baseline)
-    end }
-    local result = lope.tune({ benchmark = { sources = h.data("unwind.cpp"), run = "{}" }, objective = "instcount", tuner = tuner, evals = 5 })
+    local tuner = {
+      run = function(_, run)
+        local costs = run:evaluate({
+          "function(lower-invoke,simplifycfg),default<Oz>",
+          { "default<Oz>", "function(reg2mem,gvn-hoist,sroa)" },
+        })
+        assert.is_true(costs[1] < run.baseline)
+      end,
+    }
+    local result = lope.tune({
+      benchmark = { sources = h.data("unwind.cpp"), run = "{}" },
+      objective = "instcount",
+      tuner = tuner,
+      evals = 5,
+    })
     h.contains(result.notes[1], "gave way")
     assert.is_nil(result.state.commandline:find("lower-invoke", 1, true))
   end)

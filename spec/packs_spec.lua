@@ -2,12 +2,20 @@ local fs = require("lope.util.fs")
 local h = require("spec.support")
 local lope = require("lope")
 
-local GREEDY = "return { options = { depth = 2 }, run = function(env, run) for _ = 1, run.options.depth do env:step((run:best_of(env.action_space.names))) print(#env.actions, env:observe('Autophase')[52] == run:cost()) end end }"
+local GREEDY =
+  "return { options = { depth = 2 }, run = function(env, run) for _ = 1, run.options.depth do env:step((run:best_of(env.action_space.names))) print(#env.actions, env:observe('Autophase')[52] == run:cost()) end end }"
 
 --- A user with a home of their own, and a pack's folder.
 local function user(files)
-  local home = h.folder({ ["pack/x.c"] = h.read(h.data("plain_loops.c")), ["pack/x.out"] = "168 997\n", ["pack/tuners/mine.lua"] = GREEDY })
-  h.write(home .. "/pack/dataset.lua", 'return { name = "mine-v0", programs = { x = { run = "touch ' .. home .. '/ran; {}", expected = "x.out" } } }')
+  local home = h.folder({
+    ["pack/x.c"] = h.read(h.data("plain_loops.c")),
+    ["pack/x.out"] = "168 997\n",
+    ["pack/tuners/mine.lua"] = GREEDY,
+  })
+  h.write(
+    home .. "/pack/dataset.lua",
+    'return { name = "mine-v0", programs = { x = { run = "touch ' .. home .. '/ran; {}", expected = "x.out" } } }'
+  )
   for name, contents in pairs(files or {}) do
     h.write(home .. "/pack/" .. name, contents)
   end
@@ -18,7 +26,10 @@ describe("a pack", function()
   it("packs to the same bytes whenever and wherever", function()
     local home, options = user()
     local first = h.ok(home, "datasets pack pack", options)
-    h.output({ "sh", "-c", "cp -r pack copy && touch -d 2001-01-01 copy/x.c && chmod 600 copy/x.out && touch copy/.junk" }, { directory = home })
+    h.output(
+      { "sh", "-c", "cp -r pack copy && touch -d 2001-01-01 copy/x.c && chmod 600 copy/x.out && touch copy/.junk" },
+      { directory = home }
+    )
     assert.equal(first, (h.ok(home, "datasets pack copy", options)))
     assert.equal(first, h.output({ "sha256sum", "mine-v0.tar.gz" }, { directory = home }))
   end)
@@ -27,7 +38,10 @@ describe("a pack", function()
     local home, options = user()
     local digest = h.ok(home, "datasets pack pack", options):match("%x+")
     h.refuses(1, { digest, ("0"):rep(64) }, home, "datasets add mine-v0.tar.gz --sha256 " .. ("0"):rep(64), options)
-    h.contains(h.ok(home, "datasets add mine-v0.tar.gz --sha256 " .. digest, options), "lope tune mine-v0/x --tuner mine-v0:mine")
+    h.contains(
+      h.ok(home, "datasets add mine-v0.tar.gz --sha256 " .. digest, options),
+      "lope tune mine-v0/x --tuner mine-v0:mine"
+    )
     local tune = "tune mine-v0/x --tuner mine-v0:mine --objective instcount --evals 200"
     local printed, said = h.ok(home, tune, options)
     h.contains(printed, "refused until you pass --trust")
@@ -64,11 +78,26 @@ describe("a pack", function()
     end)
   end
 
-  for _, flags in ipairs({ '"-fplugin=x.so"', '"-Xclang", "-load"', '"-Wl,-x"', '"-I.."', '"@x.out"', '"-MF", "x"', '"-B."' }) do
+  for _, flags in ipairs({
+    '"-fplugin=x.so"',
+    '"-Xclang", "-load"',
+    '"-Wl,-x"',
+    '"-I.."',
+    '"@x.out"',
+    '"-MF", "x"',
+    '"-B."',
+  }) do
     it("may not pass " .. flags, function()
-      local home, options = user({ ["dataset.lua"] = 'return { name = "mine-v0", flags = { "-DOK=1", "-I.", ' .. flags .. " } }" })
+      local home, options =
+        user({ ["dataset.lua"] = 'return { name = "mine-v0", flags = { "-DOK=1", "-I.", ' .. flags .. " } }" })
       h.ok(home, "datasets add pack", options)
-      h.refuses(1, { "refusing the compiler flag '" .. flags:match('"(.-)"'), "--trust" }, home, "tune mine-v0/x", options)
+      h.refuses(
+        1,
+        { "refusing the compiler flag '" .. flags:match('"(.-)"'), "--trust" },
+        home,
+        "tune mine-v0/x",
+        options
+      )
     end)
   end
 end)

@@ -13,11 +13,22 @@ local function make_project()
     ["include/config.h"] = "#define LIMIT 1\n",
     ["build/flags.rsp"] = '-Os "-DNAME=a b" -I../include',
   })
-  h.write(root .. "/build/compile_commands.json", json.encode({
-    { directory = root .. "/build", file = "../src/main.c", arguments = { "clang", "@flags.rsp", "-c", "../src/main.c", "-o", "main.o" } },
-    { directory = root .. "/build", file = "../src/my proto.c", command = 'ccache cc -O2 -g -c "' .. root .. '/src/my proto.c" -o proto.o' },
-    { directory = root .. "/build", file = "../src/start.S", command = "cc -c ../src/start.S" },
-  }))
+  h.write(
+    root .. "/build/compile_commands.json",
+    json.encode({
+      {
+        directory = root .. "/build",
+        file = "../src/main.c",
+        arguments = { "clang", "@flags.rsp", "-c", "../src/main.c", "-o", "main.o" },
+      },
+      {
+        directory = root .. "/build",
+        file = "../src/my proto.c",
+        command = 'ccache cc -O2 -g -c "' .. root .. '/src/my proto.c" -o proto.o',
+      },
+      { directory = root .. "/build", file = "../src/start.S", command = "cc -c ../src/start.S" },
+    })
+  )
   return root
 end
 
@@ -55,7 +66,10 @@ describe("a tuned project", function()
     local copy, build = checkout()
     assert.equal("", cc(build, MAIN).stderr)
     assert.equal("", cc(build, { "-O2", "-g", "-c", copy .. "/src/my proto.c" }).stderr)
-    assert.same({ tuning.units[1].best, tuning.units[2].best }, { h.size(build .. "/main.o"), h.size(build .. "/my proto.o") })
+    assert.same(
+      { tuning.units[1].best, tuning.units[2].best },
+      { h.size(build .. "/main.o"), h.size(build .. "/my proto.o") }
+    )
     assert.equal("168 997\n", h.prints(build .. "/main.o"))
     h.contains(h.read(build .. "/my proto.o"), ".debug_info")
   end)
@@ -73,7 +87,13 @@ describe("a tuned project", function()
 
   it("passes everything else straight through", function()
     local _, build = checkout()
-    for _, arguments in ipairs({ "@flags.rsp -E ../src/main.c", "--version", "@flags.rsp -flto -c ../src/main.c -o -", "@flags.rsp ../src/main.c -o program", "-c absent.c" }) do
+    for _, arguments in ipairs({
+      "@flags.rsp -E ../src/main.c",
+      "--version",
+      "@flags.rsp -flto -c ../src/main.c -o -",
+      "@flags.rsp ../src/main.c -o program",
+      "-c absent.c",
+    }) do
       local ours, theirs = cc(build, h.words(arguments)), plain(build, h.words(arguments))
       assert.same({ theirs.status, theirs.stdout, theirs.stderr }, { ours.status, ours.stdout, ours.stderr })
     end
@@ -87,7 +107,12 @@ describe("a tuned project", function()
     ["a header"] = { "stale", "include/config.h", "1", "2" },
     ["a flag"] = { "stale", "build/flags.rsp", "%-Os", "-O1" },
     ["the compiler"] = { "stale", "lope-tuning.json", "LLVM %d+", "LLVM 9" },
-    ["an edit, to one that is not ours"] = { "unknown parameter", "lope-tuning.json", '"edits": {', '"edits": { "codegen:-load": "evil.so",' },
+    ["an edit, to one that is not ours"] = {
+      "unknown parameter",
+      "lope-tuning.json",
+      '"edits": {',
+      '"edits": { "codegen:-load": "evil.so",',
+    },
     ["the format"] = { "upgrade Lope", "lope-tuning.json", '"format": 1', '"format": 2' },
     ["the file, to a merge conflict"] = { "not valid JSON", "lope-tuning.json", "^", "<<<<<<<" },
   }) do
@@ -110,8 +135,14 @@ describe("a tuned project", function()
 
   it("returns the unit that fails the check to the baseline", function()
     local place = make_project()
-    local check = ("%s build/main.o | grep -qw %d"):format(require("lope").llvm_tool("llvm-size"), tuning.units[1].baseline)
-    h.contains(h.output({ LOPE, "tune", "--project", "build", "--evals", "30", "--check", check }, { directory = place }), "fails the check when tuned")
+    local check = ("%s build/main.o | grep -qw %d"):format(
+      require("lope").llvm_tool("llvm-size"),
+      tuning.units[1].baseline
+    )
+    h.contains(
+      h.output({ LOPE, "tune", "--project", "build", "--evals", "30", "--check", check }, { directory = place }),
+      "fails the check when tuned"
+    )
     local units = h.json(place .. "/lope-tuning.json").units
     assert.same({ false, true }, { units[1].edits ~= nil, units[2].edits ~= nil })
     h.refuses(1, "fails with plain -Oz", place, "tune --project build --evals 4 --check false")

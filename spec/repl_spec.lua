@@ -6,7 +6,9 @@ describe("the REPL, through a pipe,", function()
   end
 
   it("runs Lua over several lines, and goes on after errors and crashes", function()
-    local printed, complained = session('function f(x)\nreturn x * 2\nend\nerror("oops")\nact trigger-crash-module\nact nothing\nf(21)\nstack = 7\nstack\nenv:state()\n')
+    local printed, complained = session(
+      'function f(x)\nreturn x * 2\nend\nerror("oops")\nact trigger-crash-module\nact nothing\nf(21)\nstack = 7\nstack\nenv:state()\n'
+    )
     h.contains(printed, "trigger-crash-module failed (crash)")
     h.contains(printed, "42\n7\n{\n  benchmark = ")
     h.contains(complained, "oops")
@@ -15,7 +17,12 @@ describe("the REPL, through a pipe,", function()
 
   it("explores with its commands, and saves a script that gets there again", function()
     local folder = h.folder()
-    local printed = session("benchmark " .. h.data("plain_loops.c") .. " -DX\nact dce sroa\ndiff\ndiff asm\nrank 2\ngreedy 2\nclimb 5\nact adce\nundo\nsimplify\nstack\nsizes\nobserve InstCount\nsave again.lua\ncommandline\n", folder)
+    local printed = session(
+      "benchmark "
+        .. h.data("plain_loops.c")
+        .. " -DX\nact dce sroa\ndiff\ndiff asm\nrank 2\ngreedy 2\nclimb 5\nact adce\nundo\nsimplify\nstack\nsizes\nobserve InstCount\nsave again.lua\ncommandline\n",
+      folder
+    )
     for _, part in ipairs({ "dce: no effect", "alloca i32", "undid adce", "is_prime", "TotalInsts=", "@@" }) do
       h.contains(printed, part)
     end
@@ -26,7 +33,14 @@ describe("the REPL, through a pipe,", function()
 
   it("has help on commands, functions, tables and names", function()
     local printed = session('help\nhelp(env.undo)\nhelp(lope)\nhelp "gvn"\nhelp Autophase\nhelp(env)\n')
-    for _, part in ipairs({ "rank [N]", "Takes back the last call", "tune_project", "runs function(gvn)", "platform_dependent", "An independent environment" }) do
+    for _, part in ipairs({
+      "rank [N]",
+      "Takes back the last call",
+      "tune_project",
+      "runs function(gvn)",
+      "platform_dependent",
+      "An independent environment",
+    }) do
       h.contains(printed, part)
     end
   end)
@@ -36,15 +50,25 @@ describe("the REPL, in a terminal,", function()
   it("completes, recalls, colours, and survives Ctrl-C", function()
     local folder = h.folder()
     local function tmux(...)
-      return h.output({ "tmux", "-S", folder .. "/socket", "-f", "/dev/null", ... }, { environment = { "NO_COLOR=", "LOPE_HOME=" .. folder } })
+      return h.output(
+        { "tmux", "-S", folder .. "/socket", "-f", "/dev/null", ... },
+        { environment = { "NO_COLOR=", "LOPE_HOME=" .. folder } }
+      )
     end
-    local server <close> = assert(require("lope.process").spawn({ "tmux", "-S", folder .. "/socket", "-f", "/dev/null", "-D" }, { environment = { "NO_COLOR=", "LOPE_HOME=" .. folder } }))
+    local server <close> = assert(
+      require("lope.process").spawn(
+        { "tmux", "-S", folder .. "/socket", "-f", "/dev/null", "-D" },
+        { environment = { "NO_COLOR=", "LOPE_HOME=" .. folder } }
+      )
+    )
     h.wait_until(function()
       return h.exists(folder .. "/socket")
     end, { server })
     tmux("new-session", "-d", "-x", "120", "-y", "500", "env", h.prefix .. "/bin/lope")
     local function expect(part, ...)
-      local _ = ... and tmux("send-keys", ...)
+      if ... then
+        tmux("send-keys", ...)
+      end
       local screen
       local ok = pcall(h.wait_until, function()
         screen = tmux("capture-pane", "-p", "-e", "-S", "-")

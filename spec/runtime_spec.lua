@@ -22,7 +22,8 @@ describe("a worker's failure", function()
     return info.error_details
   end
   local function make(options)
-    local common = { benchmark = "starter-v0/sort", observation_space = "IrInstructionCount", reward_space = "IrInstructionCount" }
+    local common =
+      { benchmark = "starter-v0/sort", observation_space = "IrInstructionCount", reward_space = "IrInstructionCount" }
     return lope.make("llvm", lists.merge(common, options or {}))
   end
 
@@ -40,7 +41,8 @@ describe("a worker's failure", function()
 
   it("costs one candidate of a batch", function()
     local env <close> = make()
-    local costs, errors = env:evaluate({ "dce", "trigger-crash-module", "adce", "trigger-verifier-error", "sroa", "dse" })
+    local costs, errors =
+      env:evaluate({ "dce", "trigger-crash-module", "adce", "trigger-verifier-error", "sroa", "dse" })
     assert.same({ "crash", "invalid_ir" }, { errors[2].error_type, errors[4].error_type })
     assert.same({ false, false, 4 }, { costs[2], costs[4], #lists.map(costs, tonumber) })
     assert.is_true(costs[5] < costs[1])
@@ -72,7 +74,11 @@ end)
 describe("when Lope ends", function()
   local SCRIPT = 'env = lope.make("llvm", { benchmark = "starter-v0/sort" }) env:observe("BitcodeFile") '
   local function start(tmp, rest)
-    local handle = h.start(tmp, { "-e", SCRIPT .. 'io.open("ready", "w"):close() ' .. rest }, { environment = { "TMPDIR=" .. tmp } })
+    local handle = h.start(
+      tmp,
+      { "-e", SCRIPT .. 'io.open("ready", "w"):close() ' .. rest },
+      { environment = { "TMPDIR=" .. tmp } }
+    )
     h.wait_until(function()
       return os.remove(tmp .. "/ready")
     end)
@@ -96,7 +102,9 @@ describe("when Lope ends", function()
     it(("by '%s', no scratch file is left"):format(ending), function()
       local tmp = h.folder()
       local handle <close> = start(tmp, status > 128 and "while true do end" or ending)
-      local _ = status > 128 and h.signal(handle:id(), ending)
+      if status > 128 then
+        h.signal(handle:id(), ending)
+      end
       assert.equal(status, h.finish(handle).status)
       assert.same({}, fs.list(tmp))
     end)
@@ -108,7 +116,12 @@ describe("a list of random actions", function()
     local env <close> = lope.make("llvm", { benchmark = path })
     return env:observe("IrInstructionCount")
   end
-  local programs = { "starter-v0/parser", "starter-v0/codec", h.data("unwind.cpp"), { sources = h.data("fw_proto.c"), flags = h.join(h.M4, { "-g" }) } }
+  local programs = {
+    "starter-v0/parser",
+    "starter-v0/codec",
+    h.data("unwind.cpp"),
+    { sources = h.data("fw_proto.c"), flags = h.join(h.M4, { "-g" }) },
+  }
 
   for seed = 1, 12 do
     it("gives one instruction count by every route, seed " .. seed, function()

@@ -6,7 +6,8 @@ describe("features", function()
   local env = lope.make("llvm", { benchmark = h.data("features.ll") })
 
   it("match the Autophase test vector", function()
-    local expected = "0 1 2 1 1 1 0 0 0 1 1 1 0 3 1 2 1 3 6 7 1 3 4 1 1 0 0 1 0 0 4 0 2 2 0 0 0 0 0 0 1 1 0 0 0 1 0 0 1 0 4 11 4 3 4 1"
+    local expected =
+      "0 1 2 1 1 1 0 0 0 1 1 1 0 3 1 2 1 3 6 7 1 3 4 1 1 0 0 1 0 0 4 0 2 2 0 0 0 0 0 0 1 1 0 0 0 1 0 0 1 0 4 11 4 3 4 1"
     assert.equal(expected, table.concat(env:observe("Autophase"), " "))
     assert.equal(7, env:observe("AutophaseDict").const32Bit)
   end)
@@ -16,7 +17,20 @@ describe("features", function()
     for name, count in pairs(env:observe("InstCountDict")) do
       present[name:gsub("Count$", "")] = count > 0 and count or nil
     end
-    assert.same({ TotalInsts = 11, TotalBlocks = 4, TotalFuncs = 3, Ret = 1, Br = 2, Switch = 1, Xor = 1, Alloca = 1, Store = 1, PHI = 1, Call = 2, Freeze = 1 }, present)
+    assert.same({
+      TotalInsts = 11,
+      TotalBlocks = 4,
+      TotalFuncs = 3,
+      Ret = 1,
+      Br = 2,
+      Switch = 1,
+      Xor = 1,
+      Alloca = 1,
+      Store = 1,
+      PHI = 1,
+      Call = 2,
+      Freeze = 1,
+    }, present)
     assert.same({ 70, 1, 2 }, { #counts, counts[70], counts[59] })
     assert.near(4 / 11, env:observe("InstCountNorm")[1], 1e-7)
     assert.near(2 / 11, env:observe("InstCountNormDict").CallDensity, 1e-7)
@@ -52,7 +66,10 @@ describe("the llvm environment", function()
     env:reset(h.data("plain_loops.c"))
     assert.same({ true, false, {} }, { env:observe("IsBuildable"), env:observe("IsRunnable"), env:observe("Runtime") })
     env:reset(h.data("lanes.c"))
-    assert.same({ false, env:observe("ObjectTextSizeBytes") }, { env:observe("IsBuildable"), env:observe("TextSizeBytes") })
+    assert.same(
+      { false, env:observe("ObjectTextSizeBytes") },
+      { env:observe("IsBuildable"), env:observe("TextSizeBytes") }
+    )
   end)
 
   it("pays all twelve rewards by their formulas", function()
@@ -60,7 +77,10 @@ describe("the llvm environment", function()
       local cost = family == "IrInstructionCount" and family or family .. "Bytes"
       env:reset()
       local first = env:observe(cost)
-      local _, rewards = env:step({ "sroa", "simplifycfg" }, { reward_spaces = { cost, family .. "Norm", family .. "O3", family .. "Oz" } })
+      local _, rewards = env:step(
+        { "sroa", "simplifycfg" },
+        { reward_spaces = { cost, family .. "Norm", family .. "O3", family .. "Oz" } }
+      )
       local fall = first - env:observe(cost)
       assert.is_true(fall > 0)
       assert.equal(first, env:observe(family .. "O0"))
@@ -85,7 +105,10 @@ describe("the llvm environment", function()
   it("has CompilerGym's ids, flags and parameters", function()
     local gym <close> = lope.make("llvm-autophase-ic-v0", { benchmark = "starter-v0/checksum" })
     local names = gym.action_space.names
-    assert.same({ 56, 124, "-add-discriminators", "-mem2reg", "-mergereturn" }, { #gym:reset(), #names, names[1], names[104], names[124] })
+    assert.same(
+      { 56, 124, "-add-discriminators", "-mem2reg", "-mergereturn" },
+      { #gym:reset(), #names, names[1], names[104], names[124] }
+    )
     assert.same({}, select(2, gym:evaluate(names)))
     assert.equal("1", gym:send_param("llvm.apply_baseline_optimizations", "-Oz"))
     assert.equal(1, gym:reward())
@@ -105,15 +128,23 @@ describe("the llvm environment", function()
     env:add_reward("Depth", function(at)
       return -#at.actions
     end)
-    local loads = env:reset({ action_space = { "dce", { name = "tidy", text = "sroa,gvn" } }, observation_space = "Loads", reward_space = "FewerLoads" })
+    local loads = env:reset({
+      action_space = { "dce", { name = "tidy", text = "sroa,gvn" } },
+      observation_space = "Loads",
+      reward_space = "FewerLoads",
+    })
     local expected = env:evaluate({ "tidy" })[1]
     assert.same({ expected, loads - expected }, lists.slice({ env:step(2) }, 1, 2))
     assert.same({ { "tidy" }, -1 }, { env.actions, env:reward("Depth") })
   end)
 
   it("warns once of a deprecated name, at the caller's line", function()
-    local folder = h.folder({ ["old.lua"] = 'local env = lope.make("llvm")\nfor _ = 1, 2 do\nenv:multistep({ 1 })\nend' })
-    assert.equal("lope: warning: old.lua:3: env:multistep is deprecated; env:step takes a list\n", select(2, h.ok(folder, "old.lua")))
+    local folder =
+      h.folder({ ["old.lua"] = 'local env = lope.make("llvm")\nfor _ = 1, 2 do\nenv:multistep({ 1 })\nend' })
+    assert.equal(
+      "lope: warning: old.lua:3: env:multistep is deprecated; env:step takes a list\n",
+      select(2, h.ok(folder, "old.lua"))
+    )
   end)
 end)
 
@@ -124,7 +155,9 @@ describe("a wrapper", function()
   end
 
   it("stacks with others, and so do its forks", function()
-    local env <close> = wrappers.counter(wrappers.time_limit(wrappers.terminal_action(wrappers.constrained(base(), { "gvn", "sroa" })), 2))
+    local env <close> = wrappers.counter(
+      wrappers.time_limit(wrappers.terminal_action(wrappers.constrained(base(), { "gvn", "sroa" })), 2)
+    )
     assert.same({ "gvn", "sroa", "# end-of-episode" }, env.action_space.names)
     env:reset()
     assert.is_false((select(3, env:step(2))))

@@ -25,7 +25,12 @@ describe("the states writer", function()
     local random, states = lope.random(4), {}
     for i = 1, 300 do
       local odd = random:choice({ ",", '"', "\n", ";", "\t", "é", "'" })
-      states[i] = { benchmark = "b" .. odd .. i, reward = random:normal() * 10.0 ^ random:integer(-20, 20), walltime = random:integer(9999) / 1000, commandline = "x" .. odd .. "y" }
+      states[i] = {
+        benchmark = "b" .. odd .. i,
+        reward = random:normal() * 10.0 ^ random:integer(-20, 20),
+        walltime = random:integer(9999) / 1000,
+        commandline = "x" .. odd .. "y",
+      }
     end
     assert.same(states, lope.states.parse(lope.states.format(states, true)))
   end)
@@ -67,7 +72,10 @@ describe("the states reader", function()
     ["two files joined"] = clean:gsub("\nb,", "\n" .. HEADER .. "b,"),
   }) do
     it("reads " .. name, function()
-      local expected = { { benchmark = "a", reward = 1.5, walltime = 2.25, commandline = "opt -x" }, { benchmark = "b", walltime = 0.5, commandline = "-y" } }
+      local expected = {
+        { benchmark = "a", reward = 1.5, walltime = 2.25, commandline = "opt -x" },
+        { benchmark = "b", walltime = 0.5, commandline = "-y" },
+      }
       assert.same({ expected }, { lope.states.parse(variant) })
     end)
   end
@@ -94,7 +102,16 @@ describe("the states reader", function()
     local _ <close> = server.handle
     h.write(server.folder .. "/s.csv", clean)
     for _, source in ipairs({ "-", server.base .. "/redirect/s.csv" }) do
-      assert.equal("2\n", (h.ok("/", { "-e", "print(#assert(lope.states.read(...)))", source }, { input = clean, environment = { web.NO_PROXY } })))
+      assert.equal(
+        "2\n",
+        (
+          h.ok(
+            "/",
+            { "-e", "print(#assert(lope.states.read(...)))", source },
+            { input = clean, environment = { web.NO_PROXY } }
+          )
+        )
+      )
     end
   end)
 end)
@@ -118,7 +135,17 @@ describe("lope validate", function()
       row(0.1, "opt", "benchmark://starter-v0/absent"),
     }
     local result = h.lope(folder, "validate -", { input = lope.states.format(rows, true) })
-    local expected = { "ok .*output as the baseline's", "ok ", "FAIL .*the replay gives 0", "FAIL .*from LLVM 10", "FAIL .*removed %-loop%-reroll", "FAIL .*unknown flag", "FAIL .*not accepted inside a URI", "FAIL .*unknown benchmark", "2 valid, 6 failed" }
+    local expected = {
+      "ok .*output as the baseline's",
+      "ok ",
+      "FAIL .*the replay gives 0",
+      "FAIL .*from LLVM 10",
+      "FAIL .*removed %-loop%-reroll",
+      "FAIL .*unknown flag",
+      "FAIL .*not accepted inside a URI",
+      "FAIL .*unknown benchmark",
+      "2 valid, 6 failed",
+    }
     local lines = result.stdout:gmatch("[^\n]+")
     for _, pattern in ipairs(expected) do
       assert.matches("^" .. pattern, lines())

@@ -23,7 +23,8 @@ describe("lope tune", function()
   end)
 
   it("writes an instcount state that validates", function()
-    local result, out = h.tune({ h.data("fw_proto.c"), "--objective", "instcount", "--evals", "150", "--", "-DUNUSED=1" })
+    local result, out =
+      h.tune({ h.data("fw_proto.c"), "--objective", "instcount", "--evals", "150", "--", "-DUNUSED=1" })
     assert.is_true(result.best < result.baseline)
     h.contains(result.checked, "not checked")
     assert.is_true(lope.states.read(out .. "/results.csv")[1].reward > 1)
@@ -33,7 +34,10 @@ describe("lope tune", function()
   it("works with any characters in its paths, and keeps the spelling of __FILE__", function()
     local odd = "a b'c\"$(touch x)`é"
     local folder = fs.make_folder(h.folder() .. "/" .. odd)
-    h.write(folder .. "/-" .. odd .. ".c", h.read(h.data("plain_loops.c")) .. "const char *where(void) { return __FILE__; }")
+    h.write(
+      folder .. "/-" .. odd .. ".c",
+      h.read(h.data("plain_loops.c")) .. "const char *where(void) { return __FILE__; }"
+    )
     local options = { environment = { "TMPDIR=" .. folder, "LOPE_HOME=" .. folder } }
     h.ok(folder, { "tune", "./-" .. odd .. ".c", "--evals", "8", "--run", "{} | cat", "--out=-" .. odd }, options)
     local out = folder .. "/-" .. odd
@@ -61,12 +65,14 @@ describe("lope tune", function()
   end)
 
   it("resumes after a kill without measuring again", function()
-    local folder = h.folder({ ["slow.lua"] = [[
+    local folder = h.folder({
+      ["slow.lua"] = [[
       return {
         parameters = { require("lope").parameters.integer("n", 1, 40) },
         build = function(c) return { "sh", "-c", "sleep 0.02; echo $0 >> built", c.n } end,
         objectives = { cost = function(c) return math.abs(c.n - 33) end },
-      }]] })
+      }]],
+    })
     local handle <close> = h.start(folder, h.words("tune --env slow.lua --evals 40 --jobs 1"))
     h.wait_until(function()
       return h.exists(folder .. "/built") and #h.words(h.read(folder .. "/built")) > 12
@@ -87,10 +93,15 @@ describe("lope tune", function()
     local before = lists.map(names, function(name)
       return h.read(out .. "/" .. name)
     end)
-    local folder = h.folder({ ["large.lua"] = ([[
+    local folder = h.folder({
+      ["large.lua"] = ([[
       return { name = "%s", actions = { "a" }, start = function() return 1 end, step = function() end, observations = { n = tonumber } }
-    ]]):format(("x"):rep(3000)) })
-    local result = h.run({ "sh", "-c", 'ulimit -f 4; exec "$0" tune --env large.lua --evals 2 --out "$1"', h.prefix .. "/bin/lope", out }, { directory = folder })
+    ]]):format(("x"):rep(3000)),
+    })
+    local result = h.run(
+      { "sh", "-c", 'ulimit -f 4; exec "$0" tune --env large.lua --evals 2 --out "$1"', h.prefix .. "/bin/lope", out },
+      { directory = folder }
+    )
     assert.equal(1, result.status)
     h.contains(result.stderr, "cannot write")
     assert.same(names, fs.list(out))
@@ -100,7 +111,9 @@ describe("lope tune", function()
   end)
 
   it("says when one compilation alone exceeds the time", function()
-    local folder = h.folder({ ["slow.lua"] = 'return { parameters = { lope.parameters.boolean("b") }, build = function() return { "sleep", "100" } end }' })
+    local folder = h.folder({
+      ["slow.lua"] = 'return { parameters = { lope.parameters.boolean("b") }, build = function() return { "sleep", "100" } end }',
+    })
     h.write(folder .. "/slow.lua", "local lope = require('lope') " .. h.read(folder .. "/slow.lua"))
     h.refuses(1, "alone exceeds", folder, "tune --env slow.lua --time 0.1")
   end)
@@ -113,7 +126,17 @@ end)
 
 describe("the command line", function()
   it("has --help everywhere", function()
-    for _, command in ipairs({ "", "tune", "cc", "datasets", "datasets add", "validate", "experiment", "report", "info" }) do
+    for _, command in ipairs({
+      "",
+      "tune",
+      "cc",
+      "datasets",
+      "datasets add",
+      "validate",
+      "experiment",
+      "report",
+      "info",
+    }) do
       h.contains(h.ok("/", command .. " --help"), "Usage:")
     end
   end)
@@ -134,7 +157,13 @@ describe("the command line", function()
   end
 
   it("runs scripts with their arguments, and describes itself", function()
-    assert.equal("a b\t2\n", (h.ok(h.folder({ ["s.lua"] = "\239\187\191#!lope\r\nprint(..., #arg)" }), { "s.lua", "a b", "--c" }):gsub("\t%-%-c", "")))
+    assert.equal(
+      "a b\t2\n",
+      (
+        h.ok(h.folder({ ["s.lua"] = "\239\187\191#!lope\r\nprint(..., #arg)" }), { "s.lua", "a b", "--c" })
+          :gsub("\t%-%-c", "")
+      )
+    )
     for _, word in ipairs({ "LLVM " .. h.major, "nvcc", "PassesAll", "Autophase", "IrInstructionCountOz", "patience" }) do
       h.contains(h.ok("/", "info"), word)
     end

@@ -14,7 +14,10 @@ for _, tuner in ipairs(lope.tuners()) do
       local result, again = tune(3), tune(3)
       assert.is_true(result.evaluations > 1 and result.evaluations <= evals)
       assert.is_true(result.best <= result.baseline)
-      assert.same({ result.best, result.evaluations, result.state.commandline }, { again.best, again.evaluations, again.state.commandline })
+      assert.same(
+        { result.best, result.evaluations, result.state.commandline },
+        { again.best, again.evaluations, again.state.commandline }
+      )
       return result
     end
 
@@ -49,8 +52,13 @@ describe("a tuner's declaration", function()
   end
 
   it("takes its options from the command line, typed", function()
-    local folder = h.folder({ ["mine.lua"] = "return { options = { n = 1, x = 0.5, on = false, s = '' }, run = function(_, run) local o = run.options print(math.type(o.n), o.x, o.on, o.s) end }" })
-    h.contains(h.ok(folder, "tune --evals 1 --tuner mine.lua --set n=4 --set x=2.5 --set on=true --set s=7"), "integer\t2.5\ttrue\t7")
+    local folder = h.folder({
+      ["mine.lua"] = "return { options = { n = 1, x = 0.5, on = false, s = '' }, run = function(_, run) local o = run.options print(math.type(o.n), o.x, o.on, o.s) end }",
+    })
+    h.contains(
+      h.ok(folder, "tune --evals 1 --tuner mine.lua --set n=4 --set x=2.5 --set on=true --set s=7"),
+      "integer\t2.5\ttrue\t7"
+    )
     h.refuses(2, "option 'n' must be a whole number", folder, "tune --tuner mine.lua --set n=many")
     h.refuses(2, "did you mean 'patience'?", folder, "tune --tuner random --set patiense=3")
   end)
@@ -65,24 +73,34 @@ describe("a search", function()
       time = 200,
       env = {
         parameters = { P.integer("a", 1, 4), P.integer("b", 1, 4) },
-        constraints = { function(c)
-          return c.a >= c.b
-        end },
-        objectives = { cost = function(c)
-          seen[c.a .. c.b] = true
-          return 10 - c.a - c.b
-        end },
+        constraints = {
+          function(c)
+            return c.a >= c.b
+          end,
+        },
+        objectives = {
+          cost = function(c)
+            seen[c.a .. c.b] = true
+            return 10 - c.a - c.b
+          end,
+        },
       },
     })
     assert.same({ 10, 10, 2 }, { result.evaluations, #lists.keys(seen), result.best })
   end)
 
   it("stops a tuner that never returns, and keeps what it found", function()
-    local result = lope.tune({ env = h.COUNTER, time = 0.3, tuner = { run = function(_, run)
-      run:evaluate({ { "double", "double" } })
-      repeat
-      until false
-    end } })
+    local result = lope.tune({
+      env = h.COUNTER,
+      time = 0.3,
+      tuner = {
+        run = function(_, run)
+          run:evaluate({ { "double", "double" } })
+          repeat
+          until false
+        end,
+      },
+    })
     assert.same({ 96, true }, { result.best, result.overran })
   end)
 

@@ -101,7 +101,10 @@ return {
 
     local function learn(trial, cost)
       local tried = #trial.edits
-      local factor = cost == trial.cost and 0.15 or cost < trial.cost and 1 or tried == 1 and 0.2 or 0.5 ^ (1 / (tried - 1))
+      local factor = cost == trial.cost and 0.15
+        or cost < trial.cost and 1
+        or tried == 1 and 0.2
+        or 0.5 ^ (1 / (tried - 1))
       for _, edit in ipairs(trial.edits) do
         odds[edit.index] = math.max(odds[edit.index] * (edit.drawn and math.sqrt(factor) or factor), edit.prior / 200)
       end

@@ -30,7 +30,8 @@ return {
   run = function(env, run)
     local options, count, q = run.options, #env.action_space.names, {}
     local function values_here()
-      local key = key_of(env.observation_spaces[options.observation] and env:observe(options.observation) or env.actions)
+      local key =
+        key_of(env.observation_spaces[options.observation] and env:observe(options.observation) or env.actions)
       q[key] = q[key] or {}
       return q[key]
     end
@@ -39,7 +40,8 @@ return {
       env:reset()
       local values, cost = values_here(), run:cost()
       for _ = 1, options.length do
-        local action = run.random:chance(options.epsilon) and env.action_space:sample() or greediest(values, count, run.random)
+        local action = run.random:chance(options.epsilon) and env.action_space:sample()
+          or greediest(values, count, run.random)
         local _, _, done = env:step(action)
         local after, next_values = run:cost(), values_here()
         local reward = (cost - after) / math.max(math.abs(run.baseline), 1)

@@ -93,8 +93,11 @@ static int read_object(lua_State *L) {
 LOPE_API int luaopen_lope_core(lua_State *L);
 
 int luaopen_lope_core(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"pipeline", pipeline}, {"passes", passes}, {"hash", hash}, {"read_object", read_object}, {0}};
+  static const luaL_Reg functions[] = {{"pipeline", pipeline},
+                                       {"passes", passes},
+                                       {"hash", hash},
+                                       {"read_object", read_object},
+                                       {0}};
   lope_error err;
   lope_buffer *prefix = push_buffer(L);
   if (lope_prefix(prefix, &err) != LOPE_OK)

@@ -166,7 +166,8 @@ static int decode(lua_State *L) {
   lope_bytes text = check_bytes(L, 1);
   json_t **tree = (json_t **)push_handle(L, sizeof *tree, TREE);
   json_error_t why;
-  *tree = json_loadb(text.data, text.size, JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &why);
+  *tree = json_loadb(text.data, text.size,
+                     JSON_DECODE_ANY | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &why);
   if (*tree && push_json(L, *tree, 0)) {
     json_decref(*tree);
     *tree = NULL;

@@ -102,7 +102,7 @@ void open_system(lua_State *L) {
                                        {"real_path", real_path},
                                        {"remove_tree", remove_tree},
                                        {"make_executable", make_executable},
-{"try_lock", try_lock},
+                                       {"try_lock", try_lock},
                                        {"terminal_width", terminal_width},
                                        {"confine", confine},
                                        {0}};

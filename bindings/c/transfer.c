@@ -48,7 +48,8 @@ static int download(lua_State *L) {
 static int unpack(lua_State *L) {
   luaL_checktype(L, 5, LUA_TFUNCTION);
   listener to = {.L = L, .function = 5};
-  lope_unpack_limits limits = {(uint64_t)luaL_checkinteger(L, 3), (uint64_t)luaL_checkinteger(L, 4)};
+  lope_unpack_limits limits = {(uint64_t)luaL_checkinteger(L, 3),
+                               (uint64_t)luaL_checkinteger(L, 4)};
   lope_error err;
   lope_status status =
       lope_unpack(check_text(L, 1), check_text(L, 2), limits, (lope_progress){report, &to}, &err);
@@ -98,9 +99,8 @@ LOPE_API int luaopen_lope_transfer(lua_State *L);
 
 int luaopen_lope_transfer(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"download", download}, {"unpack", unpack},           {"decompress", decompress},
-      {"pack", pack},         {"sha256_file", sha256_file}, {"sha1", sha1},
-      {"send_mail", send_mail}, {0}};
+      {"download", download},       {"unpack", unpack}, {"decompress", decompress}, {"pack", pack},
+      {"sha256_file", sha256_file}, {"sha1", sha1},     {"send_mail", send_mail},   {0}};
   luaL_newlib(L, functions);
   return 1;
 }

@@ -58,8 +58,12 @@ static int parse_number(struct parser *p) {
   int digits = parse_digits(p, &value);
   if (digits == 0 || (leading_zero && digits > 1))
     return 0;
-  if (*p->at == '.' && (p->at++, places = parse_digits(p, &value)) == 0)
-    return 0;
+  if (*p->at == '.') {
+    p->at++;
+    places = parse_digits(p, &value);
+    if (places == 0)
+      return 0;
+  }
   if ((*p->at | 32) == 'e') {
     int down = *++p->at == '-';
     p->at += down || *p->at == '+';

@@ -46,8 +46,8 @@ static uint64_t mix_metadata(uint64_t hash, LLVMValueMetadataEntry *entries, con
 static uint64_t mix_attributes(uint64_t hash, LLVMValueRef value, unsigned arguments, bool call) {
   LLVMAttributeRef few[32];
   for (unsigned index = LLVMAttributeFunctionIndex; index != arguments + 1; index++) {
-    unsigned count = (call ? LLVMGetCallSiteAttributeCount : LLVMGetAttributeCountAtIndex)(value,
-                                                                                          index);
+    unsigned count =
+        (call ? LLVMGetCallSiteAttributeCount : LLVMGetAttributeCountAtIndex)(value, index);
     if (count == 0)
       continue;
     LLVMAttributeRef *all = count <= COUNT_OF(few) ? few : calloc(count, sizeof *all);

@@ -1,7 +1,7 @@
 /* Serves requests on descriptor 0 until it closes. This process never generates code or sets an
  * option, as both leave marks in LLVM's globals: forked children do. */
-#include "worker.h"
 #include "pool/wire.h"
+#include "worker.h"
 
 #include <llvm-c/Support.h>
 #include <signal.h>
@@ -192,12 +192,14 @@ static lope_status set_options(lope_bytes options, lope_bytes attributes, lope_e
 }
 
 /* Much of a short build goes on what LLVM sets up at first use, such as a function's subtarget.
- * Done once here, it is inherited by every child. The first build goes without: it may be the last. */
+ * Done once here, it is inherited by every child. The first build goes without: it may be the last.
+ */
 static void warm_up(lope_bytes program) {
   static int builds;
   lope_error err;
   unit loaded = {0};
-  if (builds < 2 && ++builds == 2 && unit_load(&loaded, program, true, &err) == LOPE_OK)
+  builds += builds < 3;
+  if (builds == 2 && unit_load(&loaded, program, true, &err) == LOPE_OK)
     unit_run(&loaded, "inferattrs,function(early-cse,simplifycfg)", &err);
   unit_close(&loaded);
 }

@@ -6,9 +6,7 @@
 
 static int64_t count_instructions(LLVMValueRef function) {
   int64_t count = 0;
-  EACH_BLOCK(block, function) {
-    EACH_INSTRUCTION(i, block) count++;
-  }
+  EACH_BLOCK(block, function) { EACH_INSTRUCTION(i, block) count++; }
   return count;
 }
 

@@ -1,7 +1,7 @@
 /* Looks at the resident size after every 10 ms of work. A limit on address space would be
  * simpler, but allocators and sanitizers reserve far more than they use. */
-#include "worker.h"
 #include "pool/wire.h"
+#include "worker.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -18,8 +18,8 @@ static void look(int signal) {
   if (statm >= 0 && read(statm, text, sizeof text - 1) > 0) {
     uint64_t pages = 0;
     const char *digit = strchr(text, ' '); /* The second field. */
-    while (digit && *++digit >= '0')
-      pages = pages * 10 + (uint64_t)(*digit - '0');
+    for (; digit && digit[1] >= '0'; digit++)
+      pages = pages * 10 + (uint64_t)(digit[1] - '0');
     if (pages > page_limit)
       _exit(WIRE_EXIT_MEMORY);
   }

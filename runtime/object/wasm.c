@@ -68,7 +68,8 @@ static void visit_symbols(cursor c, const lope_object_visitor *visitor) {
                           .function = kind == SYMBOL_FUNCTION};
     if (kind != SYMBOL_DATA)
       number(&c);
-    if (kind == SYMBOL_DATA || (kind != SYMBOL_SECTION && (symbol.defined || flags & EXPLICIT_NAME)))
+    if (kind == SYMBOL_DATA ||
+        (kind != SYMBOL_SECTION && (symbol.defined || flags & EXPLICIT_NAME)))
       symbol.name = sized(&c);
     for (int i = 0; kind == SYMBOL_DATA && symbol.defined && i < 3; i++)
       symbol.size = number(&c); /* Segment, offset, size. */

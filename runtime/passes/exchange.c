@@ -54,8 +54,8 @@ slot *request_add_position(worker *lent, const state *at, size_t depth) {
   wire_add_number(&lent->request, depth - from);
   for (size_t i = from; i < depth; i++)
     wire_add_bytes(&lent->request, text_bytes(at->moves[i].text));
-  *chosen = (slot){lent->generation, ++at->compiler->clock, depth, state_name(at, depth),
-                   at->episode};
+  *chosen =
+      (slot){lent->generation, ++at->compiler->clock, depth, state_name(at, depth), at->episode};
   return chosen;
 }
 

@@ -23,9 +23,9 @@ static const struct pass {
 static const struct {
   const char *name;
   level outside, inside;
-} adaptors[] = {{"module", MODULE, MODULE},     {"cgscc", MODULE, CGSCC},
-                {"devirt", CGSCC, CGSCC},       {"function", MODULE, FUNCTION},
-                {"loop", FUNCTION, LOOP},       {"loop-mssa", FUNCTION, LOOP_MSSA},
+} adaptors[] = {{"module", MODULE, MODULE},   {"cgscc", MODULE, CGSCC},
+                {"devirt", CGSCC, CGSCC},     {"function", MODULE, FUNCTION},
+                {"loop", FUNCTION, LOOP},     {"loop-mssa", FUNCTION, LOOP_MSSA},
                 {"coro-cond", MODULE, MODULE}};
 
 const char *lope_llvm_pass(size_t index) {
@@ -133,7 +133,7 @@ static lope_status parse_adaptor(parser *p, lope_bytes name, lope_bytes options,
 
 static lope_status parse_pass(parser *p, lope_bytes name, lope_bytes options, level within) {
   /* These take the name of an analysis or a level, which LLVM checks. */
-  static const char *const open_ended[] = {"default", "invalidate",   "require",         "lto",
+  static const char *const open_ended[] = {"default", "invalidate",   "require",          "lto",
                                            "thinlto", "lto-pre-link", "thinlto-pre-link", "print"};
   const struct pass *pass = find_pass(name, within);
   level wanted = pass ? pass->level : within;

@@ -53,7 +53,8 @@ static void run_trials(trial *trials, size_t count, const state *at, size_t dept
   size_t next = 0, retried = SIZE_MAX;
 
   while (next < count) {
-    lope_status status = ask(lent, at, depth, trials + next, count - next, wanted->view, wait, &err);
+    lope_status status =
+        ask(lent, at, depth, trials + next, count - next, wanted->view, wait, &err);
     bool reached = status == LOPE_OK;
     for (uint64_t generation = lent->generation; reached && next < count; next++) {
       wire_reader reply;

@@ -148,8 +148,8 @@ lope_status worker_receive(wire_reader *out, worker *lent, patience wait, lope_e
     wire_progress progress = wire_receive(out, &lent->inbox, lent->socket, 0);
     if (progress == WIRE_READY)
       return LOPE_OK;
-    lope_status status = progress == WIRE_BROKEN ? explain_death(lent, err)
-                                                 : keep_waiting(lent, wait, started, err);
+    lope_status status =
+        progress == WIRE_BROKEN ? explain_death(lent, err) : keep_waiting(lent, wait, started, err);
     if (status != LOPE_OK)
       return status;
   }

@@ -37,9 +37,9 @@ static bool open_input(int *theirs, lope_process *process, const lope_command *c
     return true;
   }
   *theirs = memfd_create("input", MFD_CLOEXEC);
-  return *theirs >= 0 && (command->input.size == 0 ||
-                          pwrite(*theirs, command->input.data, command->input.size, 0) ==
-                              (ssize_t)command->input.size);
+  return *theirs >= 0 &&
+         (command->input.size == 0 || pwrite(*theirs, command->input.data, command->input.size,
+                                             0) == (ssize_t)command->input.size);
 }
 
 static bool open_output(int *theirs, int *ours) {

@@ -150,8 +150,8 @@ static lope_status unpack_all(unpacking *u, const char *root, lope_error *err) {
   lope_status status = LOPE_OK;
   lope_buffer path = {0};
   struct archive_entry *entry;
-  for (int result;
-       status == LOPE_OK && (result = archive_read_next_header(u->reader, &entry)) != ARCHIVE_EOF;) {
+  for (int result; status == LOPE_OK &&
+                   (result = archive_read_next_header(u->reader, &entry)) != ARCHIVE_EOF;) {
     if (result != ARCHIVE_OK && result != ARCHIVE_WARN) {
       status = archive_failure(u->reader, "cannot read it", err);
       break;
@@ -171,8 +171,8 @@ lope_status lope_unpack(const char *archive, const char *folder, lope_unpack_lim
   if (!root)
     return lope_fail(err, LOPE_EIO, "cannot unpack it into '%s': %m", folder);
   locale_t locale = use_utf8();
-  unpacking u = {new_reader(), archive_write_disk_new(), limits, {0, 0}, progress,
-                 (uint64_t)info.st_size};
+  unpacking u = {new_reader(), archive_write_disk_new(), limits, {0, 0},
+                 progress,     (uint64_t)info.st_size};
   lope_status status;
   if (!u.reader || !u.writer) {
     status = out_of_memory(err);

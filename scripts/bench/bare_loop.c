@@ -31,7 +31,8 @@ static double now(void) {
 static LLVMModuleRef parse(LLVMMemoryBufferRef file) {
   LLVMModuleRef module;
   char *why;
-  LLVMMemoryBufferRef view = LLVMCreateMemoryBufferWithMemoryRange(LLVMGetBufferStart(file), LLVMGetBufferSize(file), "-", 0);
+  LLVMMemoryBufferRef view = LLVMCreateMemoryBufferWithMemoryRange(LLVMGetBufferStart(file),
+                                                                   LLVMGetBufferSize(file), "-", 0);
   require(!LLVMParseIRInContext(LLVMContextCreate(), view, &module, &why), "parse the module");
   return module;
 }
@@ -46,14 +47,17 @@ static long count(LLVMModuleRef module) {
 }
 
 int main(int argc, char **argv) {
-  LLVMMemoryBufferRef file;
+  LLVMMemoryBufferRef file = NULL;
   LLVMTargetRef target;
   char *why, line[4096];
-  require(argc == 2 && !LLVMCreateMemoryBufferWithContentsOfFile(argv[1], &file, &why), "read the module");
+  require(argc == 2 && !LLVMCreateMemoryBufferWithContentsOfFile(argv[1], &file, &why),
+          "read the module");
   LLVMInitializeNativeTarget();
   LLVMModuleRef module = parse(file);
   require(!LLVMGetTargetFromTriple(LLVMGetTarget(module), &target, &why), "find its target");
-  LLVMTargetMachineRef machine = LLVMCreateTargetMachine(target, LLVMGetTarget(module), "", "", LLVMCodeGenLevelNone, LLVMRelocPIC, LLVMCodeModelDefault);
+  LLVMTargetMachineRef machine =
+      LLVMCreateTargetMachine(target, LLVMGetTarget(module), "", "", LLVMCodeGenLevelNone,
+                              LLVMRelocPIC, LLVMCodeModelDefault);
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
   require(!LLVMRunPasses(module, "default<Oz>", machine, options), "warm up");
   LLVMContextDispose(LLVMGetModuleContext(module));

@@ -43,7 +43,8 @@ function common.table(programs, headings, measure)
   local function row(name, cells)
     local line = ("  %-16s"):format(name)
     for i, cell in ipairs(cells) do
-      line = line .. ("  %" .. math.max(#headings[i], 8) .. "s"):format(tonumber(cell) and ("%.4f"):format(cell) or cell)
+      line = line
+        .. ("  %" .. math.max(#headings[i], 8) .. "s"):format(tonumber(cell) and ("%.4f"):format(cell) or cell)
     end
     print(line)
     io.stdout:flush()
@@ -64,7 +65,11 @@ end
 ---@return integer
 function common.resident()
   local total = 0
-  for pid in (core.pid() .. " " .. process.output({ "sh", "-c", "cat /proc/$0/task/*/children", tostring(core.pid()) })):gmatch("%d+") do
+  for pid in
+    (core.pid() .. " " .. process.output({ "sh", "-c", "cat /proc/$0/task/*/children", tostring(core.pid()) })):gmatch(
+      "%d+"
+    )
+  do
     local file <close> = io.open("/proc/" .. pid .. "/status")
     total = total + (file and tonumber(file:read("a"):match("VmRSS:%s*(%d+)")) or 0)
   end

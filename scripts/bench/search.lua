@@ -17,13 +17,21 @@ local function tune(command, program, flags, ...)
   local scratch <close> = fs.scratch()
   local source, out = ("%s/%s.c"):format(scratch.path, program.name), scratch.path .. "/out"
   fs.write(source, fs.read(program.path))
-  flags = lists.join({ "-iquote" .. fs.folder(program.path) }, lists.slice(program.flags, program.flags[1] == "-xc" and 2 or 1), flags)
-  local seconds = common.time(process.output, lists.join(command, { source, "--seed", "1", "--out", out }, lists.map({ ... }, tostring), { "--" }, flags))
+  flags = lists.join(
+    { "-iquote" .. fs.folder(program.path) },
+    lists.slice(program.flags, program.flags[1] == "-xc" and 2 or 1),
+    flags
+  )
+  local seconds = common.time(
+    process.output,
+    lists.join(command, { source, "--seed", "1", "--out", out }, lists.map({ ... }, tostring), { "--" }, flags)
+  )
   local result = json.read(out .. "/result.json")
   if result.objective ~= "instcount" then
     process.output({ "sh", out .. "/replay.sh", out .. "/again.o" })
     process.output(lists.join({ lope.llvm_tool("clang"), "-w", "-Oz", "-c", source, "-o", out .. "/stock.o" }, flags))
-    result.baseline, result.best = object.read(fs.read(out .. "/stock.o")).size, object.read(fs.read(out .. "/again.o")).size
+    result.baseline, result.best =
+      object.read(fs.read(out .. "/stock.o")).size, object.read(fs.read(out .. "/again.o")).size
   end
   return { ratio = result.baseline / result.best, rate = result.evaluations / seconds }
 end
@@ -33,16 +41,21 @@ local LOPE = { common.lope, "tune" }
 local function size_on(flags)
   return function(options)
     local headings = { "long", "3 s", "peer, long", "candidates / peer's" }
-    common.table(lists.map(programs.corpus, function(program)
-      return (#flags == 0 or not program.hosted) and program
-    end), lists.slice(headings, 1, options.stock_search and 4 or 2), function(program)
-      local long, short = tune(LOPE, program, flags, "--time", options.seconds), tune(LOPE, program, flags, "--time", 3)
-      if not options.stock_search then
-        return long.ratio, short.ratio
+    common.table(
+      lists.map(programs.corpus, function(program)
+        return (#flags == 0 or not program.hosted) and program
+      end),
+      lists.slice(headings, 1, options.stock_search and 4 or 2),
+      function(program)
+        local long, short =
+          tune(LOPE, program, flags, "--time", options.seconds), tune(LOPE, program, flags, "--time", 3)
+        if not options.stock_search then
+          return long.ratio, short.ratio
+        end
+        local peer = tune({ options.stock_search }, program, flags, "--time", options.seconds)
+        return long.ratio, short.ratio, peer.ratio, long.rate / peer.rate
       end
-      local peer = tune({ options.stock_search }, program, flags, "--time", options.seconds)
-      return long.ratio, short.ratio, peer.ratio, long.rate / peer.rate
-    end)
+    )
   end
 end
 measures["size-host"], measures["size-m4"] = size_on({}), size_on(programs.CORTEX_M4)
@@ -60,7 +73,8 @@ end
 --- The same candidates on both sides, each in a process of its own with empty caches.
 function measures.jobs(options)
   local SCRIPT = [[
-    local env = lope.make("llvm", { benchmark = { sources = arg[2], flags = { table.unpack(arg, 3) } }, jobs = tonumber(arg[1]) })
+    local benchmark = { sources = arg[2], flags = { table.unpack(arg, 3) } }
+    local env = lope.make("llvm", { benchmark = benchmark, jobs = tonumber(arg[1]) })
     local random, candidates = lope.random(1), {}
     for i = 1, 16 do
       candidates[i] = { ["opt:-inline-threshold"] = random:choice({ "0", "15", "30", "50" }) }
@@ -79,7 +93,9 @@ function measures.jobs(options)
   common.table(programs.corpus, { "2 jobs / 1 job" }, function(program)
     local function side(jobs)
       return function()
-        return assert(tonumber(process.output(lists.join({ common.lope, "-e", SCRIPT, jobs, program.path }, program.flags))))
+        return assert(
+          tonumber(process.output(lists.join({ common.lope, "-e", SCRIPT, jobs, program.path }, program.flags)))
+        )
       end
     end
     local one, two = common.interleave(options.repeats, { side("1"), side("2") })
@@ -102,36 +118,64 @@ function measures.opentuner(options)
     return print("  skipped: give --opentuner")
   end
   local reached = {}
-  common.table(lists.map(programs.corpus, function(program)
-    return lists.index(SMALLEST)[program.name] and program
-  end), { "-Os / Lope", "-Os / OpenTuner", "-Os / Lope at half", "own time / OpenTuner's" }, function(program)
-    local env <close> = lope.make("gcc", { benchmark = programs.benchmark(program) })
-    local request = { options = lists.join(env.parameters), trials = TRIALS, command = lists.join({ "gcc", "-Os", "-w", "-c" }, program.flags, { program.path }) }
-    local runs = process.map({ 1, 2, 3, 4, SEEDS }, function(seed)
-      local scratch <close> = fs.scratch()
-      local theirs = json.decode(process.output({ options.opentuner, common.folder .. "/opentuner_side.py" }, { directory = scratch.path, input = json.encode(lists.merge(request, { seed = seed })) }))
-      local ours = json.decode(process.output(lists.join({ common.lope, "-e", OUR_SIDE, tostring(TRIALS), tostring(seed), program.path }, program.flags), { directory = scratch.path }))
-      local final, at_half, needed = math.min(table.unpack(lists.map(theirs.sizes, tonumber))), ours.baseline, math.huge
-      for _, event in ipairs(ours.history) do
-        at_half = event.evaluations <= TRIALS // 2 and event.cost or at_half
-        needed = event.cost <= final and math.min(needed, event.evaluations) or needed
-      end
-      reached[#reached + 1] = needed
-      return { ours.baseline / ours.best, ours.baseline / final, ours.baseline / at_half, ours.own / theirs.own }
-    end)
-    return table.unpack(lists.map({ 1, 2, 3, 4 }, function(column)
-      return lope.geomean(lists.pluck(runs, column))
-    end))
-  end)
-  print(("  trials to reach OpenTuner's final size: median %s; within half in %d of %d runs"):format(stats.median(reached), #lists.map(reached, function(needed)
-    return needed <= TRIALS // 2
-  end), #reached))
+  common.table(
+    lists.map(programs.corpus, function(program)
+      return lists.index(SMALLEST)[program.name] and program
+    end),
+    { "-Os / Lope", "-Os / OpenTuner", "-Os / Lope at half", "own time / OpenTuner's" },
+    function(program)
+      local env <close> = lope.make("gcc", { benchmark = programs.benchmark(program) })
+      local request = {
+        options = lists.join(env.parameters),
+        trials = TRIALS,
+        command = lists.join({ "gcc", "-Os", "-w", "-c" }, program.flags, { program.path }),
+      }
+      local runs = process.map({ 1, 2, 3, 4, SEEDS }, function(seed)
+        local scratch <close> = fs.scratch()
+        local theirs = json.decode(
+          process.output(
+            { options.opentuner, common.folder .. "/opentuner_side.py" },
+            { directory = scratch.path, input = json.encode(lists.merge(request, { seed = seed })) }
+          )
+        )
+        local ours = json.decode(
+          process.output(
+            lists.join({ common.lope, "-e", OUR_SIDE, tostring(TRIALS), tostring(seed), program.path }, program.flags),
+            { directory = scratch.path }
+          )
+        )
+        local final, at_half, needed =
+          math.min(table.unpack(lists.map(theirs.sizes, tonumber))), ours.baseline, math.huge
+        for _, event in ipairs(ours.history) do
+          at_half = event.evaluations <= TRIALS // 2 and event.cost or at_half
+          needed = event.cost <= final and math.min(needed, event.evaluations) or needed
+        end
+        reached[#reached + 1] = needed
+        return { ours.baseline / ours.best, ours.baseline / final, ours.baseline / at_half, ours.own / theirs.own }
+      end)
+      return table.unpack(lists.map({ 1, 2, 3, 4 }, function(column)
+        return lope.geomean(lists.pluck(runs, column))
+      end))
+    end
+  )
+  print(
+    ("  trials to reach OpenTuner's final size: median %s; within half in %d of %d runs"):format(
+      stats.median(reached),
+      #lists.map(reached, function(needed)
+        return needed <= TRIALS // 2
+      end),
+      #reached
+    )
+  )
 end
 
 --- Every configuration gives other code, and the same speed.
 function measures.null()
   local scratch <close> = fs.scratch()
-  fs.write(scratch.path .. "/spin.c", "const int mark = MARK; int main(void) { for (volatile int i = 0; i < 8000000; i++) {} }")
+  fs.write(
+    scratch.path .. "/spin.c",
+    "const int mark = MARK; int main(void) { for (volatile int i = 0; i < 8000000; i++) {} }"
+  )
   local none = 0
   for seed = 1, 20 do
     local result = lope.tune({

@@ -42,10 +42,17 @@ function measures.steps(options)
   local scratch <close> = fs.scratch()
   local module = scratch.path .. "/in.bc"
   common.table(programs.corpus, { "Lope / bare time", "opt / Lope time", "steps a second" }, function(program)
-    local env <close> = lope.make("llvm", { benchmark = programs.benchmark(program), observation_space = "IrInstructionCount" })
-    fs.write(module, env:open()--[[@as lope.LlvmSession]].program.bitcode)
+    local env <close> =
+      lope.make("llvm", { benchmark = programs.benchmark(program), observation_space = "IrInstructionCount" })
+    fs.write(
+      module,
+      env
+        :open()--[[@as lope.LlvmSession]]
+        .program
+        .bitcode
+    )
     env:step("default<Oz>")
-    local space, episodes, total = env.action_space, nil, nil
+    local space, episodes, total = env.action_space, {}, nil
     local function text_of(name)
       return space.texts[space.positions[name]]
     end
@@ -60,16 +67,31 @@ function measures.steps(options)
         local input = table.concat(lists.map(episodes, function(episode)
           return table.concat(lists.map(episode, text_of), "\n") .. "\n\n"
         end))
-        local seconds, counted = process.output({ common.prefix .. "/spec/bare-loop", module }, { input = input }):match("(%S+) (%d+)")
+        local seconds, counted = process
+          .output({ common.prefix .. "/spec/bare-loop", module }, { input = input })
+          :match("(%S+) (%d+)")
         assert(tonumber(counted) == total, "the two sides did different work")
         return assert(tonumber(seconds))
       end,
       function() -- A fifth of one episode, scaled up.
         local from = module
-        return 5 * EPISODES * common.time(lists.map, lists.slice(episodes[1], STEPS // 2, STEPS // 2 + STEPS // 5 - 1), function(name)
-          process.output({ lope.llvm_tool("opt"), "-relocation-model=pic", "-passes=" .. text_of(name), from, "-o", module .. ".out" })
-          from = module .. ".out"
-        end)
+        return 5
+          * EPISODES
+          * common.time(
+            lists.map,
+            lists.slice(episodes[1], STEPS // 2, STEPS // 2 + STEPS // 5 - 1),
+            function(name)
+              process.output({
+                lope.llvm_tool("opt"),
+                "-relocation-model=pic",
+                "-passes=" .. text_of(name),
+                from,
+                "-o",
+                module .. ".out",
+              })
+              from = module .. ".out"
+            end
+          )
       end,
     })
     return ours / bare, opt / ours, STEPS * EPISODES / ours
@@ -82,7 +104,10 @@ function measures.startup(options)
       return process.run(argv).seconds
     end
   end
-  local ours, opt = common.interleave(options.repeats * 10, { side({ common.lope, "-e", "" }), side({ lope.llvm_tool("opt"), "--version" }) })
+  local ours, opt = common.interleave(
+    options.repeats * 10,
+    { side({ common.lope, "-e", "" }), side({ lope.llvm_tool("opt"), "--version" }) }
+  )
   print(("  lope -e '' / opt --version: %.3f (%.1f ms and %.1f ms)"):format(ours / opt, ours * 1000, opt * 1000))
 end
 
@@ -107,9 +132,12 @@ function measures.compilergym(options)
   local scratch <close> = fs.scratch()
   common.table(programs.corpus, { "steps: gym / Lope time", "greedy: gym / Lope time" }, function(program)
     local module = ("%s/%s.bc"):format(scratch.path, program.name)
-    local raw = { "-w", "-c", "-emit-llvm", "-O1", "-Xclang", "-disable-llvm-passes", "-I/usr/include/x86_64-linux-gnu" }
+    local raw =
+      { "-w", "-c", "-emit-llvm", "-O1", "-Xclang", "-disable-llvm-passes", "-I/usr/include/x86_64-linux-gnu" }
     process.output(lists.join({ options.clang_10 }, raw, program.flags, { program.path, "-o", module }))
-    local peer <close> = assert(process.spawn({ options.compiler_gym, common.folder .. "/compilergym_side.py", module }, { interactive = true }))
+    local peer <close> = assert(
+      process.spawn({ options.compiler_gym, common.folder .. "/compilergym_side.py", module }, { interactive = true })
+    )
     local function ask(request)
       local reply = ""
       peer:write(json.encode(request) .. "\n")

@@ -22,9 +22,12 @@ function actions.list(given)
   local rows = { { "dataset", "benchmarks", "state", "description" } }
   for _, dataset in ipairs(lope.datasets.list({ deprecated = given.all })) do
     local size = dataset.kind == "generator" and "endless" or dataset.count or "?"
-    local state = dataset.kind == "pack" and (dataset.trusted and "trusted" or "sandboxed") or dataset:installed() and "installed" or "-"
+    local state = dataset.kind == "pack" and (dataset.trusted and "trusted" or "sandboxed")
+      or dataset:installed() and "installed"
+      or "-"
     local tuners = dataset.tuners and dataset:tuners()[1] and "; tuners: " .. table.concat(dataset:tuners(), ", ") or ""
-    rows[#rows + 1] = { dataset.name, size, state, dataset.description .. tuners .. (dataset.deprecated and " (deprecated)" or "") }
+    rows[#rows + 1] =
+      { dataset.name, size, state, dataset.description .. tuners .. (dataset.deprecated and " (deprecated)" or "") }
   end
   print(text.columns(rows, "lr"))
 end
@@ -34,9 +37,17 @@ function actions.add(given)
   local name, tuner = pack.name:match("://(.*)"), pack:tuners()[1]
   print(("Added %s: %d programs, %d tuners."):format(pack.name, pack:size(), #pack:tuners()))
   if not pack.trusted then
-    print(("Its Lua runs in a sandbox and its programs are not run. Read %s, then add it with --trust."):format(pack:root()))
+    print(
+      ("Its Lua runs in a sandbox and its programs are not run. Read %s, then add it with --trust."):format(pack:root())
+    )
   end
-  print("Try: " .. text.printable(text.command({ "lope", "tune", name .. "/" .. pack:paths()(), tuner and "--tuner", tuner and name .. ":" .. tuner })))
+  print("Try: " .. text.printable(text.command({
+    "lope",
+    "tune",
+    name .. "/" .. pack:paths()(),
+    tuner and "--tuner",
+    tuner and name .. ":" .. tuner,
+  })))
 end
 
 function actions.install(given)

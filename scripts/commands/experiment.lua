@@ -9,7 +9,9 @@ return function(argv)
   parser:argument("file", "The experiment, a Lua file; see docs/experiments.md.")
   parser:option("--out", "The folder for the results."):count(1)
   parser:option("--executor", "Where the jobs run. Default: local."):choices({ "local", "slurm" })
-  parser:option("--jobs", "Jobs at once. Default: one for each core; on Slurm, no limit."):convert(cli.number("--jobs", "count"))
+  parser
+    :option("--jobs", "Jobs at once. Default: one for each core; on Slurm, no limit.")
+    :convert(cli.number("--jobs", "count"))
   parser:flag("--resume", "Run only the jobs that the folder lacks.")
   parser:flag("--notify", "Send a mail at the end.")
   parser:group(

@@ -13,10 +13,13 @@ end
 ---@param tuner lope.Tuner
 ---@return string[][]
 local function tuner_rows(tuner)
-  return lists.join({ { tuner.name, tuner.description } }, lists.map(lists.keys(tuner.options), function(name)
-    local option = tuner.options[name]
-    return { "", ("  --set %s=%s  %s"):format(name, option.default, option.description or "") }
-  end))
+  return lists.join(
+    { { tuner.name, tuner.description } },
+    lists.map(lists.keys(tuner.options), function(name)
+      local option = tuner.options[name]
+      return { "", ("  --set %s=%s  %s"):format(name, option.default, option.description or "") }
+    end)
+  )
 end
 
 ---@param argv string[]
@@ -26,7 +29,10 @@ return function(argv)
   local env <close> = lope.make(parser:parse(argv).env)
 
   print(("Lope %s with %s and %s, on %d cores"):format(lope.version, env.compiler_version, _VERSION, env.jobs))
-  section("Folders", text.columns({ { "installation", core.prefix }, { "data", fs.home("data") }, { "cache", fs.home("cache") } }))
+  section(
+    "Folders",
+    text.columns({ { "installation", core.prefix }, { "data", fs.home("data") }, { "cache", fs.home("cache") } })
+  )
   section("Environments", text.wrap(lope.environments(), ""))
   section("Objectives of " .. env.name, text.wrap(env.compiler.objectives, ""))
   for _, space in ipairs(env.compiler.action_spaces) do

@@ -8,19 +8,32 @@ local lope = require("lope")
 return function(argv)
   local parser = cli.parser("report", "Sums up results by tuner and by benchmark.")
   parser:argument("sources", "Experiment folders, `lope tune` folders and CSV files of states."):args("+")
-  parser:option("--score", "The states' reward (the default), or the ratio baseline / result."):choices({ "reward", "ratio" })
+  parser
+    :option("--score", "The states' reward (the default), or the ratio baseline / result.")
+    :choices({ "reward", "ratio" })
   parser:option("--baseline", "A stored run to compare with, benchmark by benchmark.")
   parser:flag("--fail-on-regression", "Exit with 1 if any benchmark is worse than in that run.")
-  parser:option("--threshold", "The percentage by which it may be worse. Default: 0."):convert(cli.number("--threshold", "number"))
+  parser
+    :option("--threshold", "The percentage by which it may be worse. Default: 0.")
+    :convert(cli.number("--threshold", "number"))
   parser:flag("--json", "Print JSON instead of tables.")
   parser:option("--html", "Also write one page with plots."):argname("<file>")
   parser:option("--csv", "Also write the table by benchmark for a spreadsheet."):argname("<file>")
   local given = parser:parse(argv)
-  local _ = given.fail_on_regression and not given.baseline and errors.misuse("--fail-on-regression needs --baseline")
+  if given.fail_on_regression and not given.baseline then
+    errors.misuse("--fail-on-regression needs --baseline")
+  end
 
-  local report = lope.report(given.sources, { baseline = given.baseline, score = given.score, threshold = (given.threshold or 0) / 100 })
+  local report = lope.report(
+    given.sources,
+    { baseline = given.baseline, score = given.score, threshold = (given.threshold or 0) / 100 }
+  )
   io.write(given.json and report:json() or tostring(report) .. "\n")
-  local _ = given.html and fs.write(given.html, report:html())
-  local _ = given.csv and fs.write(given.csv, report:csv())
+  if given.html then
+    fs.write(given.html, report:html())
+  end
+  if given.csv then
+    fs.write(given.csv, report:csv())
+  end
   return given.fail_on_regression and report.regressions > 0 and 1 or 0
 end

@@ -7,9 +7,12 @@ local lope = require("lope")
 local text = require("lope.util.text")
 
 local function make_parser()
-  local parser = cli.parser("tune", "Searches for a build that beats the compiler's own, and writes a script that repeats it.")
+  local parser =
+    cli.parser("tune", "Searches for a build that beats the compiler's own, and writes a script that repeats it.")
   parser:usage("Usage: lope tune [INPUT...] [OPTIONS] [-- COMPILER FLAGS]")
-  parser:argument("input", "A benchmark URI, or .c, .cpp, .cu, .ll or .bc files. Default: an embedded program."):args("*")
+  parser
+    :argument("input", "A benchmark URI, or .c, .cpp, .cu, .ll or .bc files. Default: an embedded program.")
+    :args("*")
   parser:option("--env", "llvm (the default), gcc, clang, nvcc or FILE.lua.")
   parser:option("--objective", "size (the default), instcount, runtime, or one of the environment's own.")
   parser:option("--tuner", "A name from `lope info`, FILE.lua, or DATASET:NAME.")
@@ -28,9 +31,16 @@ local function make_parser()
   parser:group(
     "Flag environments",
     parser:option("--compiler", "The compiler's path."),
-    parser:option("--allow", "Also try flags that change these."):choices({ "numerics", "abi", "architecture" }):count("*"),
-    parser:option("--tolerance", "How far numbers in the output may differ, relatively."):convert(cli.number("--tolerance", "positive")),
-    parser:option("--run-timeout", "Seconds for each run of the program."):convert(cli.number("--run-timeout", "positive"))
+    parser
+      :option("--allow", "Also try flags that change these.")
+      :choices({ "numerics", "abi", "architecture" })
+      :count("*"),
+    parser
+      :option("--tolerance", "How far numbers in the output may differ, relatively.")
+      :convert(cli.number("--tolerance", "positive")),
+    parser
+      :option("--run-timeout", "Seconds for each run of the program.")
+      :convert(cli.number("--run-timeout", "positive"))
   )
   parser:group(
     "Whole projects",
@@ -49,7 +59,10 @@ local function print_result(result, folder)
     return text.trim((math.type(cost) == "integer" and "%d %s" or "%.4g %s"):format(cost, result.unit))
   end
   local gain = result.best < result.baseline
-      and ("%.1f%% %s"):format(percent(result.baseline, result.best), result.objective == "runtime" and "less time" or "smaller")
+      and ("%.1f%% %s"):format(
+        percent(result.baseline, result.best),
+        result.objective == "runtime" and "less time" or "smaller"
+      )
     or "no gain: the baseline stands"
   print(text.paint("bold", text.printable(result.name)) .. ": " .. result.objective)
   local rows = { { "  " .. result.baseline_name, amount(result.baseline) }, { "  tuned", amount(result.best), gain } }
@@ -59,23 +72,53 @@ local function print_result(result, folder)
   local function add(label, value)
     lines[#lines + 1] = value and { label, value } or nil
   end
-  add("Speed", speedup and ("%.3f times as fast; %.3f to %.3f at %g%% confidence"):format(speedup.ratio, speedup.low, speedup.high, speedup.confidence * 100))
+  add(
+    "Speed",
+    speedup
+      and ("%.3f times as fast; %.3f to %.3f at %g%% confidence"):format(
+        speedup.ratio,
+        speedup.low,
+        speedup.high,
+        speedup.confidence * 100
+      )
+  )
   add("Flags", result.flags and result.flags[1] and text.command(result.flags))
   for _, name in ipairs(lists.keys(result.kernels or {})) do
     local kernel = result.kernels[name]
-    add("Kernel", ("%s: %d bytes, %d registers, %d bytes spilled"):format(name, kernel.size, kernel.registers, kernel.spills))
+    add(
+      "Kernel",
+      ("%s: %d bytes, %d registers, %d bytes spilled"):format(name, kernel.size, kernel.registers, kernel.spills)
+    )
   end
   local failed = result.failed > 0 and (", %d failed"):format(result.failed) or ""
-  add("Search", ("%d candidates%s in %.1f s (%s, seed %d)"):format(result.evaluations, failed, result.seconds, result.tuner, result.seed))
+  add(
+    "Search",
+    ("%d candidates%s in %.1f s (%s, seed %d)"):format(
+      result.evaluations,
+      failed,
+      result.seconds,
+      result.tuner,
+      result.seed
+    )
+  )
   add("Behaviour", result.checked)
   add("New symbols", (result.new_undefined or {})[1] and "it now needs " .. table.concat(result.new_undefined, ", "))
   for _, note in ipairs(result.notes) do
     add("Note", note)
   end
   local fs = require("lope.util.fs")
-  add("Files", ("%s/{%s}"):format(folder, table.concat(lists.map({ "tuned.o", "tuned.bc", "program", "replay.sh", "result.json" }, function(name)
-    return fs.kind(folder .. "/" .. name) and name
-  end), ",")))
+  add(
+    "Files",
+    ("%s/{%s}"):format(
+      folder,
+      table.concat(
+        lists.map({ "tuned.o", "tuned.bc", "program", "replay.sh", "result.json" }, function(name)
+          return fs.kind(folder .. "/" .. name) and name
+        end),
+        ","
+      )
+    )
+  )
   add("Rebuild", fs.kind(folder .. "/replay.sh") and ("sh %s OUT"):format(text.quote(folder .. "/replay.sh")))
   print("\n" .. text.columns(lines))
 end
@@ -84,10 +127,19 @@ local function print_project(summary)
   local rows = { { "unit", "-Oz", "tuned", "saved", "", "" } }
   for _, unit in ipairs(lists.join(summary.units, { lists.merge(summary, { file = "total" }) })) do
     rows[#rows + 1] = not unit.baseline and { unit.file, "", "", "", "", unit.note }
-      or { unit.file, unit.baseline, unit.best, unit.baseline - unit.best, ("%.1f%%"):format(percent(unit.baseline, unit.best)), unit.note }
+      or {
+        unit.file,
+        unit.baseline,
+        unit.best,
+        unit.baseline - unit.best,
+        ("%.1f%%"):format(percent(unit.baseline, unit.best)),
+        unit.note,
+      }
   end
   print(text.columns(rows, "lrrrr"))
-  print(("\nBehaviour: %s\nWrote %s. Build with CC=\"lope cc %s\"."):format(summary.checked, summary.path, summary.compiler))
+  print(
+    ('\nBehaviour: %s\nWrote %s. Build with CC="lope cc %s".'):format(summary.checked, summary.path, summary.compiler)
+  )
 end
 
 ---@return lope.Benchmark?
@@ -103,23 +155,44 @@ end
 return function(argv)
   local cut = lists.index(argv)["--"] or #argv + 1
   local given, flags = make_parser():parse(lists.slice(argv, 1, cut - 1)), lists.slice(argv, cut + 1)
-  local common = { time = given.time, evals = given.evals, jobs = given.jobs, seed = given.seed, notify = given.notify, progress = true }
+  local common = {
+    time = given.time,
+    evals = given.evals,
+    jobs = given.jobs,
+    seed = given.seed,
+    notify = given.notify,
+    progress = true,
+  }
   if given.project then
     local stray = given.input[1] or flags[1] or given.env or given.objective or given.tuner or given.run or given.set[1]
-    local _ = stray and errors.misuse("--project takes each unit's flags from its file and tunes for size; leave out '%s'", stray)
-    return lope.tune_project(lists.merge(common, { project = given.project, check = given.check,  on_result = print_project })) and 0
+    if stray then
+      errors.misuse("--project takes each unit's flags from its file and tunes for size; leave out '%s'", stray)
+    end
+    return lope.tune_project(
+      lists.merge(common, { project = given.project, check = given.check, on_result = print_project })
+    ) and 0
   end
-  local _ = given.check and errors.misuse("--check goes with --project; for one program use --run")
+  if given.check then
+    errors.misuse("--check goes with --project; for one program use --run")
+  end
 
   if given.trust then
-    local input = given.input[1] and not Benchmark.is_path(given.input[1]) and not given.input[1]:find("^file:") and given.input[1]
+    local input = given.input[1]
+      and not Benchmark.is_path(given.input[1])
+      and not given.input[1]:find("^file:")
+      and given.input[1]
     lists.map(lists.join({ input or nil }, { (given.tuner or ""):match("^(.*):[^/]*$") }), lope.datasets.trust)
   end
   local folder = given.out or "lope-out"
   local options = lists.merge(common, {
     benchmark = benchmark_of(given, flags),
     env = given.env,
-    env_options = { compiler = given.compiler, allow = given.allow[1] and given.allow, tolerance = given.tolerance, run_timeout = given.run_timeout },
+    env_options = {
+      compiler = given.compiler,
+      allow = given.allow[1] and given.allow,
+      tolerance = given.tolerance,
+      run_timeout = given.run_timeout,
+    },
     objective = given.objective,
     tuner = given.tuner,
     options = {},

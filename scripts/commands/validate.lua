@@ -10,13 +10,19 @@ local text = require("lope.util.text")
 local function print_line(result)
   local reward = result.reward and ("reward %.6f; "):format(result.reward) or ""
   local said = result.ok and reward .. result.behaviour or result.message
-  print(("%s %s"):format(result.ok and text.paint("green", "ok  ") or text.paint("red", "FAIL"), text.printable(result.state.benchmark .. "  " .. said)))
+  print(
+    ("%s %s"):format(
+      result.ok and text.paint("green", "ok  ") or text.paint("red", "FAIL"),
+      text.printable(result.state.benchmark .. "  " .. said)
+    )
+  )
   io.stdout:flush()
 end
 
 ---@param argv string[]
 return function(argv)
-  local parser = cli.parser("validate", "Replays saved states, compares their rewards, and runs each program against its baseline.")
+  local parser =
+    cli.parser("validate", "Replays saved states, compares their rewards, and runs each program against its baseline.")
   parser:argument("files", "CSV files of states, URLs, or - for standard input."):args("+")
   parser:option("--reward", "The rows' reward space. Default: IrInstructionCountOz.")
   parser:option("--jobs", "Rows at once. Default: one for each core."):convert(cli.number("--jobs", "count"))
@@ -24,11 +30,16 @@ return function(argv)
   for _, file in ipairs(given.files) do
     states = lists.join(states, errors.expect(lope.states.read(file)))
   end
-  local _ = states[1] or errors.fail("there are no states in %s", table.concat(given.files, ", "))
+  if not states[1] then
+    errors.fail("there are no states in %s", table.concat(given.files, ", "))
+  end
 
-  local valid = lists.map(lope.validate(states, { reward = given.reward, jobs = given.jobs, on_result = print_line }), function(result)
-    return result.ok and result.state
-  end)
+  local valid = lists.map(
+    lope.validate(states, { reward = given.reward, jobs = given.jobs, on_result = print_line }),
+    function(result)
+      return result.ok and result.state
+    end
+  )
   print(("\n%d valid, %d failed"):format(#valid, #states - #valid))
   if valid[1] then
     local rewards, times = lists.pluck(valid, "reward"), lists.pluck(valid, "walltime")

@@ -48,11 +48,17 @@ programs.large = stb("image")
 ---@param sources string A folder where `apt-get source lua5.4 bzip2 libyaml` has run.
 ---@return lope.ListedProgram[]
 function programs.training(sources)
-  local list = { zlib("gznorm"), zlib("minigzip"), stb("perlin"), stb("divide"), stb("include", "-DSTB_INCLUDE_LINE_NONE") }
+  local list =
+    { zlib("gznorm"), zlib("minigzip"), stb("perlin"), stb("divide"), stb("include", "-DSTB_INCLUDE_LINE_NONE") }
   local lua = { "-idirafter/usr/include/x86_64-linux-gnu" } -- Debian's patch wants a header from there.
-  local yaml = { "-DYAML_VERSION_STRING=\"\"" }
+  local yaml = { '-DYAML_VERSION_STRING=""' }
   for _, package in ipairs({
-    { "lua5.4", "/src/", { "lfunc", "lstring", "lundump", "ltablib", "lutf8lib", "lobject", "ltable", "lmathlib" }, lua },
+    {
+      "lua5.4",
+      "/src/",
+      { "lfunc", "lstring", "lundump", "ltablib", "lutf8lib", "lobject", "ltable", "lmathlib" },
+      lua,
+    },
     { "bzip2", "/", { "huffman", "bzip2recover" }, {} },
     { "libyaml", "/src/", { "reader", "dumper" }, yaml },
   }) do

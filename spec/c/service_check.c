@@ -29,7 +29,8 @@ static const char program[] = "define i32 @f(i32 %x) {\n"
 
 static void add(lope_runtime *runtime, const char *uri) {
   lope_error err;
-  CHECK(lope_benchmark_add(runtime, uri, (lope_bytes){program, sizeof program - 1}, &err) == LOPE_OK);
+  CHECK(lope_benchmark_add(runtime, uri, (lope_bytes){program, sizeof program - 1}, &err) ==
+        LOPE_OK);
 }
 
 static lope_session start(lope_runtime *runtime, const char *uri) {
@@ -56,7 +57,8 @@ static void sessions(lope_runtime *runtime) {
   CHECK(strcmp(lope_runtime_spaces(runtime)->observations[COUNT].name, "IrInstructionCount") == 0);
   CHECK(lope_session_fork(&twin, runtime, session, &err) == LOPE_OK);
 
-  lope_step step = {(lope_action[]){{"mem2reg", 0}, {"instsimplify", 0}}, 2, (size_t[]){0, COUNT}, 2};
+  lope_step step = {(lope_action[]){{"mem2reg", 0}, {"instsimplify", 0}}, 2, (size_t[]){0, COUNT},
+                    2};
   CHECK(lope_session_step(&result, runtime, session, &step, &err) == LOPE_OK);
   CHECK(!result.action_had_no_effect && strstr(result.observations[0].data, "ret i32 %x"));
   CHECK(lope_session_step(&result, runtime, session, &step, &err) == LOPE_OK);
@@ -66,8 +68,9 @@ static void sessions(lope_runtime *runtime) {
   CHECK(count_after(runtime, session, NULL) == 2);
 
   lope_batch *batch;
-  lope_candidate candidates[] = {{.actions = &(lope_action){"trigger-crash-module", 0}, .action_count = 1},
-                                 {.actions = &(lope_action){"mem2reg", 0}, .action_count = 1}};
+  lope_candidate candidates[] = {
+      {.actions = &(lope_action){"trigger-crash-module", 0}, .action_count = 1},
+      {.actions = &(lope_action){"mem2reg", 0}, .action_count = 1}};
   CHECK(lope_batch_start(&batch, runtime, twin, candidates, 2, COUNT, &err) == LOPE_OK);
   CHECK(lope_session_end(runtime, twin) == 1);
   CHECK(lope_batch_wait(batch, INFINITY));
@@ -92,16 +95,19 @@ static void misuse(lope_runtime *runtime) {
   CHECK(lope_session_step(&result, runtime, session, &action, &err) == LOPE_ERANGE);
   CHECK(lope_session_step(&result, runtime, session, &look, &err) == LOPE_ERANGE);
   CHECK(lope_session_undo(runtime, session, 1, &err) == LOPE_ERANGE);
-  CHECK(lope_session_parameter(&reply, runtime, session, (lope_setting){"x", ""}, &err) == LOPE_ENO_PARAMETER);
+  CHECK(lope_session_parameter(&reply, runtime, session, (lope_setting){"x", ""}, &err) ==
+        LOPE_ENO_PARAMETER);
   CHECK(lope_session_end(runtime, 99) == 1);
 }
 
-static unsigned long long ask(lope_runtime *runtime, lope_session session, const char *name, const char *value) {
+static unsigned long long ask(lope_runtime *runtime, lope_session session, const char *name,
+                              const char *value) {
   char key[100];
   lope_error err;
   lope_buffer reply = {0};
   snprintf(key, sizeof key, "service.benchmark_cache.%s_in_bytes", name);
-  CHECK(lope_session_parameter(&reply, runtime, session, (lope_setting){key, value}, &err) == LOPE_OK);
+  CHECK(lope_session_parameter(&reply, runtime, session, (lope_setting){key, value}, &err) ==
+        LOPE_OK);
   unsigned long long number = strtoull(reply.data, NULL, 10);
   lope_buffer_free(&reply);
   return number;
@@ -150,8 +156,9 @@ static void threads(lope_runtime *runtime) {
 }
 
 /* A compiler whose one action opens a door to another space, whose second action ends it. */
-static const lope_action_space rooms[] = {{"outside", (lope_named_action[]){{"enter", "enter"}}, 1},
-                                          {"inside", (lope_named_action[]){{"wait", "wait"}, {"stop", "stop"}}, 2}};
+static const lope_action_space rooms[] = {
+    {"outside", (lope_named_action[]){{"enter", "enter"}}, 1},
+    {"inside", (lope_named_action[]){{"wait", "wait"}, {"stop", "stop"}}, 2}};
 
 static lope_status toy_open(void **self, const lope_options *options, lope_error *err) {
   (void)options, (void)err;
@@ -171,7 +178,8 @@ static lope_status toy_start(void **state, void *self, lope_bytes bytes, lope_er
   return LOPE_OK;
 }
 
-static lope_status toy_step(lope_step_result *out, lope_buffer *values, void *state, const lope_step *step, lope_error *err) {
+static lope_status toy_step(lope_step_result *out, lope_buffer *values, void *state,
+                            const lope_step *step, lope_error *err) {
   (void)values, (void)state, (void)err;
   out->new_action_space = strcmp(step->actions[0].text, "enter") == 0 ? &rooms[1] : NULL;
   out->end_of_episode = strcmp(step->actions[0].text, "stop") == 0;
@@ -179,14 +187,20 @@ static lope_status toy_step(lope_step_result *out, lope_buffer *values, void *st
 }
 
 static void backend(lope_runtime *unused) {
-  static const lope_backend toy = {.open = toy_open, .close = free, .spaces = toy_spaces, .start = toy_start, .end = free, .step = toy_step};
+  static const lope_backend toy = {.open = toy_open,
+                                   .close = free,
+                                   .spaces = toy_spaces,
+                                   .start = toy_start,
+                                   .end = free,
+                                   .step = toy_step};
   lope_runtime *runtime = unused;
   lope_error err;
   lope_step_result result;
   CHECK(lope_runtime_new(&runtime, &(lope_options){.backend = &toy}, &err) == LOPE_OK);
   add(runtime, "a");
   lope_session session = start(runtime, "a");
-  lope_step first = {&(lope_action){NULL, 0}, 1, NULL, 0}, second = {&(lope_action){NULL, 1}, 1, NULL, 0};
+  lope_step first = {&(lope_action){NULL, 0}, 1, NULL, 0},
+            second = {&(lope_action){NULL, 1}, 1, NULL, 0};
   CHECK(lope_session_step(&result, runtime, session, &second, &err) == LOPE_ERANGE);
   CHECK(lope_session_step(&result, runtime, session, &first, &err) == LOPE_OK);
   CHECK(result.new_action_space == &rooms[1] && !result.end_of_episode);
@@ -199,7 +213,11 @@ int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*run)(lope_runtime *);
-  } checks[] = {{"sessions", sessions}, {"misuse", misuse}, {"cache", cache}, {"threads", threads}, {"backend", backend}};
+  } checks[] = {{"sessions", sessions},
+                {"misuse", misuse},
+                {"cache", cache},
+                {"threads", threads},
+                {"backend", backend}};
   for (int arg = 1; arg < argc; arg++) {
     for (size_t i = 0; i < sizeof checks / sizeof *checks; i++) {
       if (strcmp(argv[arg], checks[i].name) != 0)

@@ -46,7 +46,9 @@ function targets.tuning(input)
   local driver = { pipeline = "function(sroa,gvn)", triple = "x86_64", options = {} }
   for _, unit in ipairs(tuning_file.units_for(tuning_file.parse(input, "fuzz"), "a.c", "fuzz")) do
     local edits = require("lope.llvm.edits")
-    local _ = unit.edits and not edits.fault(unit.edits, driver, {}, {}) and edits.plan(unit.edits, driver, {})
+    if unit.edits and not edits.fault(unit.edits, driver, {}, {}) then
+      edits.plan(unit.edits, driver, {})
+    end
   end
 end
 

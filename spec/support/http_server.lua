@@ -21,21 +21,40 @@ local function serve(client)
   local first = seen[target or ""] == 1
 
   local function reply(status, headers, body, length)
-    client:send(("HTTP/1.1 %s\r\nConnection: close\r\nContent-Length: %d\r\n%s\r\n%s"):format(status, length or #body, headers, body))
+    client:send(
+      ("HTTP/1.1 %s\r\nConnection: close\r\nContent-Length: %d\r\n%s\r\n%s"):format(
+        status,
+        length or #body,
+        headers,
+        body
+      )
+    )
   end
   if not file or fault == "missing" then
     return reply("404 Not Found", "", "")
   elseif fault == "redirect" or fault == "to-file" then
-    return reply("302 Found", ("Location: %s/%s\r\n"):format(fault == "redirect" and "/plain" or "file://" .. folder, name), "")
+    return reply(
+      "302 Found",
+      ("Location: %s/%s\r\n"):format(fault == "redirect" and "/plain" or "file://" .. folder, name),
+      ""
+    )
   elseif first and (fault == "busy" or fault == "error") then
-    return reply(fault == "busy" and "429 Too Many Requests" or "503 Unavailable", fault == "busy" and "Retry-After: 1\r\n" or "", "")
+    return reply(
+      fault == "busy" and "429 Too Many Requests" or "503 Unavailable",
+      fault == "busy" and "Retry-After: 1\r\n" or "",
+      ""
+    )
   end
   local body = file:read("a")
   if first and (fault == "cut" or fault == "no-ranges" or fault == "stall") then
     reply("200 OK", "", body:sub(1, fault == "stall" and 0 or #body // 2), #body)
     held[client] = fault == "stall" or nil
   elseif from > 0 and fault ~= "no-ranges" then
-    reply("206 Partial Content", ("Content-Range: bytes %d-%d/%d\r\n"):format(from, #body - 1, #body), body:sub(from + 1))
+    reply(
+      "206 Partial Content",
+      ("Content-Range: bytes %d-%d/%d\r\n"):format(from, #body - 1, #body),
+      body:sub(from + 1)
+    )
   else
     socket.sleep(fault == "slow" and 0.5 or 0)
     reply("200 OK", "", fault == "corrupt" and body:reverse() or body)
@@ -46,5 +65,7 @@ while true do
   local client = server:accept()
   client:settimeout(10)
   serve(client)
-  local _ = held[client] or client:close()
+  if not held[client] then
+    client:close()
+  end
 end

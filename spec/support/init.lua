@@ -13,7 +13,10 @@ local h = { read = fs.read, json = json.read, exists = fs.kind, join = lists.joi
 h.root, h.prefix, h.major = fs.cwd(), core.prefix, core.llvm_major
 h.clang, h.opt = lope.llvm_tool("clang"), lope.llvm_tool("opt")
 h.M4 = { "--target=thumbv7em-none-eabi", "-mcpu=cortex-m4" }
-h.LUA_PATHS = { ("LUA_PATH=%s/share/lua/5.4/?.lua;%s/share/lua/5.4/?/init.lua;;"):format(h.prefix, h.prefix), "LUA_CPATH=" .. h.prefix .. "/lib/lua/5.4/?.so;;" }
+h.LUA_PATHS = {
+  ("LUA_PATH=%s/share/lua/5.4/?.lua;%s/share/lua/5.4/?/init.lua;;"):format(h.prefix, h.prefix),
+  "LUA_CPATH=" .. h.prefix .. "/lib/lua/5.4/?.so;;",
+}
 h.RAW = h.words("-Oz -Xclang -disable-llvm-passes -emit-llvm -c")
 
 function h.data(name)
@@ -81,7 +84,8 @@ end
 --- Runs `lope tune` in a new folder, and returns result.json and the output folder.
 function h.tune(arguments, folder)
   folder = folder or h.folder()
-  local printed = h.ok(folder, h.join({ "tune" }, type(arguments) == "string" and text.split_command(arguments) or arguments))
+  local printed =
+    h.ok(folder, h.join({ "tune" }, type(arguments) == "string" and text.split_command(arguments) or arguments))
   return h.json(folder .. "/lope-out/result.json"), folder .. "/lope-out", printed
 end
 
@@ -109,7 +113,12 @@ function h.compile(source, flags, name)
 end
 
 function h.start(folder, arguments, options)
-  return assert(process.spawn(h.join({ process.lope }, arguments), lists.merge({ directory = folder, timeout = 240 }, options or {})))
+  return assert(
+    process.spawn(
+      h.join({ process.lope }, arguments),
+      lists.merge({ directory = folder, timeout = 240 }, options or {})
+    )
+  )
 end
 
 function h.wait_until(condition, handles)
@@ -145,7 +154,11 @@ end
 function h.children(name, parent)
   return lists.map(fs.list("/proc"), function(pid)
     local its_name, state, its_parent = stat(pid)
-    return pid:find("^%d+$") and its_name == name and state ~= "Z" and tonumber(its_parent) == (parent or core.pid()) and pid
+    return pid:find("^%d+$")
+      and its_name == name
+      and state ~= "Z"
+      and tonumber(its_parent) == (parent or core.pid())
+      and pid
   end)
 end
 

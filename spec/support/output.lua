@@ -2,7 +2,13 @@
 return function(options)
   local handler = require("busted.outputHandlers.plainTerminal")(options)
   require("busted").subscribe({ "exit" }, function()
-    print(("%d passed, %d failed, %d skipped"):format(handler.successesCount, handler.failuresCount + handler.errorsCount, handler.pendingsCount))
+    print(
+      ("%d passed, %d failed, %d skipped"):format(
+        handler.successesCount,
+        handler.failuresCount + handler.errorsCount,
+        handler.pendingsCount
+      )
+    )
     return nil, true
   end)
   return handler

@@ -35,7 +35,8 @@ function web.tar(entries)
   local blocks = {}
   for _, entry in ipairs(entries) do
     local contents = entry.contents or ""
-    local before = string.pack("c100c8c8c8c12c12", entry.name, "0000644", "0", "0", ("%011o"):format(entry.size or #contents), "0")
+    local before =
+      string.pack("c100c8c8c8c12c12", entry.name, "0000644", "0", "0", ("%011o"):format(entry.size or #contents), "0")
     local after = string.pack("c1c100c6c2c247", entry.type or "0", entry.link or "", "ustar", "00", "")
     local sum = 8 * 32
     for character in (before .. after):gmatch(".") do

@@ -45,14 +45,14 @@ function cli.number(option, expected)
   return function(word)
     local value = tonumber(word) or word
     local fault = require("lope.util.check").fault(value, expected)
-    return not fault and (math.tointeger(value) or value) --[[@as number]] or nil,
-      fault and option .. " " .. fault
+    return not fault and (math.tointeger(value) or value) --[[@as number]] or nil, fault and option .. " " .. fault
   end
 end
 
 --- Scripts see `lope` and `arg` as globals.
 local function run_chunk(chunk, name, arguments)
-  _G.lope, _G.arg = require("lope"), table.move(arguments, 1, #arguments, 1, { [-1] = core.prefix .. "/bin/lope", [0] = name })
+  _G.lope, _G.arg =
+    require("lope"), table.move(arguments, 1, #arguments, 1, { [-1] = core.prefix .. "/bin/lope", [0] = name })
   chunk(table.unpack(arguments))
 end
 

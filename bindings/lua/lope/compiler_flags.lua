@@ -82,11 +82,13 @@ local harmless = text.words([[
   %-mtune=[%w_.-]+$ %-mabi=[%w-]+$ %-mfpu=[%w-]+$ %-mfloat%-abi=%a+$ %-m32$ %-m64$ %-mthumb$ %-marm$
   %-msimd128$ %-fvisibility=%a+$ %-fpic$ %-fPIC$ %-fpie$ %-fPIE$ %-fstack%-protector[%a-]*$
 ]])
-for name in ([[
+for name in
+  ([[
   builtin common data-sections function-sections exceptions rtti freestanding wrapv strict-aliasing
   signed-char unsigned-char short-enums omit-frame-pointer unroll-loops jump-tables pic pie math-errno
   fast-math unwind-tables asynchronous-unwind-tables stack-protector
-]]):gmatch("%S+") do
+]]):gmatch("%S+")
+do
   local escaped = name:gsub("%-", "%%-")
   harmless[#harmless + 1] = "%-f" .. escaped .. "$"
   harmless[#harmless + 1] = "%-fno%-" .. escaped .. "$"

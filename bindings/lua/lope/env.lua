@@ -102,7 +102,9 @@ end
 ---@param options table
 function Env:choose(options)
   for kind, catalogue in pairs({ observation = self.observation_spaces, reward = self.reward_spaces }) do
-    local _ = options[kind .. "_space"] and catalogue:get(options[kind .. "_space"])
+    if options[kind .. "_space"] then
+      catalogue:get(options[kind .. "_space"])
+    end
   end
   local benchmark = options.benchmark and Benchmark.resolve(options.benchmark)
   self.action_space = options.action_space and self:make_action_space(options.action_space) or self.action_space
@@ -115,7 +117,7 @@ function Env:choose(options)
 end
 
 --- An action's name and text. Internal.
----@param action lope.Action
+---@param action any
 ---@return string name
 ---@return string text
 function Env:resolve(action)
@@ -130,12 +132,10 @@ function Env:resolve(action)
   end
   local text, why = nil, nil
   if not (space and space.closed) then
-    text, why = self.compiler.action(action --[[@as string]])
+    text, why = self.compiler.action(action)
   end
-  if not text then
-    errors.misuse("%s", why or check.unknown_message("action", action, space and space.names or {}))
-  end
-  return action --[[@as string]], text --[[@as string]]
+  return action,
+    text or errors.misuse("%s", why or check.unknown_message("action", action, space and space.names or {}))
 end
 
 --- The session, started if need be. Internal.
@@ -203,10 +203,7 @@ end
 function Env:observe(name)
   name = name or self.observation_space or errors.misuse("name an observation space")
   local values, failure = spaces.step(self, {}, { name })
-  if not values then
-    errors.fail("cannot observe %s: %s", name, failure.error_details)
-  end
-  return values[1]
+  return (values or errors.fail("cannot observe %s: %s", name, failure.error_details))[1]
 end
 
 --- The reward since this reward space was last read.
@@ -366,7 +363,9 @@ end
 function Env:send_param(key, value)
   value = tostring(value or "")
   if key == "llvm.apply_baseline_optimizations" and self.name == "llvm" then
-    local _ = value:find("^%-O[z3]$") or errors.misuse("%s takes -Oz or -O3, not '%s'", key, value)
+    if not value:find("^%-O[z3]$") then
+      errors.misuse("%s takes -Oz or -O3, not '%s'", key, value)
+    end
     local text = ("default<%s>"):format(value:sub(2))
     local values, info = spaces.step(self, { text }, {}, { text })
     return errors.expect(values, info.error_details) and info.action_had_no_effect and "0" or "1"
@@ -455,7 +454,11 @@ end
 ---@param name string
 ---@param definition string|fun(env: lope.Env): number
 function Env:add_reward(name, definition)
-  check.fields({ name = name, definition = definition }, { name = "string", definition = "string|function" }, "add_reward")
+  check.fields(
+    { name = name, definition = definition },
+    { name = "string", definition = "string|function" },
+    "add_reward"
+  )
   local cost = type(definition) == "string" and self.observation_spaces:get(definition) or nil
   self.reward_spaces:add({
     name = name,
@@ -501,7 +504,11 @@ end
 Env.__close = Env.close
 
 function Env:__tostring()
-  return ("%s environment on %s, %d actions taken"):format(self.name, self.benchmark or Benchmark.DEFAULT, #self.actions)
+  return ("%s environment on %s, %d actions taken"):format(
+    self.name,
+    self.benchmark or Benchmark.DEFAULT,
+    #self.actions
+  )
 end
 
 return Env

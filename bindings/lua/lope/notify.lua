@@ -12,9 +12,11 @@ local function header(value)
   if not value:find("[\128-\255]") and not value:find("=?", 1, true) then
     return value
   end
-  return "=?UTF-8?Q?" .. value:gsub("[^A-Za-z0-9]", function(character)
-    return ("=%02X"):format(character:byte())
-  end) .. "?="
+  return "=?UTF-8?Q?"
+    .. value:gsub("[^A-Za-z0-9]", function(character)
+      return ("=%02X"):format(character:byte())
+    end)
+    .. "?="
 end
 
 ---@param event { task: string, machine: string, outcome: string, details: string }
@@ -43,7 +45,9 @@ local function send_mail(event)
     event.details:sub(1, 900):gsub("\r?\n", "\r\n") .. "\r\n",
   }, "\r\n")
   local user, password = fs.variable("LOPE_SMTP_USER"), fs.variable("LOPE_SMTP_PASSWORD")
-  errors.expect(require("lope.transfer").send_mail(url, from, to, message, user, password, fs.variable("LOPE_SMTP_CA_FILE")))
+  errors.expect(
+    require("lope.transfer").send_mail(url, from, to, message, user, password, fs.variable("LOPE_SMTP_CA_FILE"))
+  )
 end
 
 --- Calls `action`, which returns a result and a line about it, and then reports how it ended.
@@ -67,7 +71,7 @@ function notify.around(how, task, action)
     errors.warn("could not send the notification: %s", why)
   end
   if not ok then
-    local _ = status and errors.raise(status, result) or error(result, 0)
+    return status and errors.raise(status, result) or error(result, 0)
   end
   return result
 end

@@ -24,8 +24,7 @@ local parameters = {}
 ---@param candidate any
 ---@return boolean
 function parameters.is_configuration(candidate)
-  return type(candidate) == "table"
-    and (getmetatable(candidate) == Configuration or type(next(candidate)) == "string")
+  return type(candidate) == "table" and (getmetatable(candidate) == Configuration or type(next(candidate)) == "string")
 end
 
 --- A value as it appears in keys and in the names of actions.
@@ -71,7 +70,11 @@ local function declare(parameter, default)
     end
   else
     local expected = parameter.kind == "float" and "number" or "integer"
-    if check.fault(parameter.min, expected) or check.fault(parameter.max, expected) or parameter.min > parameter.max then
+    if
+      check.fault(parameter.min, expected)
+      or check.fault(parameter.max, expected)
+      or parameter.min > parameter.max
+    then
       errors.misuse("parameter '%s' needs a least and a greatest %s, in that order", parameter.name, expected)
     elseif expected == "integer" then
       parameter.min, parameter.max = math.tointeger(parameter.min), math.tointeger(parameter.max)
@@ -242,7 +245,11 @@ function Parameters:fault(configuration)
     if not parameter then
       return check.unknown_message("parameter", name, lists.pluck(self, "name"))
     elseif not admits(parameter, value) then
-      return ("parameter '%s' cannot be %s; it takes %s"):format(name, parameters.show(value), parameters.range(parameter))
+      return ("parameter '%s' cannot be %s; it takes %s"):format(
+        name,
+        parameters.show(value),
+        parameters.range(parameter)
+      )
     end
   end
 end
@@ -335,7 +342,8 @@ end
 ---@param candidate table
 ---@return string
 function parameters.key(candidate)
-  return parameters.is_configuration(candidate) and json.encode(candidate) or json.encode(json.array(lists.join(candidate)))
+  return parameters.is_configuration(candidate) and json.encode(candidate)
+    or json.encode(json.array(lists.join(candidate)))
 end
 
 return parameters

@@ -42,7 +42,7 @@ function process.spawn(argv, options)
     options.input or "",
     options.interactive or false,
     options.timeout or 0,
-    options.output_limit or 1 << 20
+    options.output_limit or (1 << 20)
   )
 end
 

@@ -35,7 +35,9 @@ end
 ---@param timeout number
 ---@return lope.Behaviour
 function runner.run(benchmark, program, timeout)
-  local _ = benchmark.refused and errors.fail("%s", benchmark.refused)
+  if benchmark.refused then
+    errors.fail("%s", benchmark.refused)
+  end
   if benchmark.prepare then
     errors.expect(benchmark.prepare())
   end

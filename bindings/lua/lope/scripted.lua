@@ -11,7 +11,14 @@ local text = require("lope.util.text")
 
 local scripted = { OPTIONS = {} }
 
-local FIELDS = { name = "string?", actions = "strings", start = "function", step = "function", observations = "table", objective = "string?" }
+local FIELDS = {
+  name = "string?",
+  actions = "strings",
+  start = "function",
+  step = "function",
+  observations = "table",
+  objective = "string?",
+}
 
 ---@class lope.ScriptedSession: lope.Session
 ---@field declaration table
@@ -110,9 +117,12 @@ function Session.objective() end
 function scripted.compiler(options, declaration, path)
   local origin = path or "the environment"
   check.fields(declaration, FIELDS, origin, errors.fail)
-  local name, names = declaration.name or path and fs.name(path):sub(1, -5) or "custom", lists.keys(declaration.observations)
+  local name, names =
+    declaration.name or path and fs.name(path):sub(1, -5) or "custom", lists.keys(declaration.observations)
   for _, each in ipairs(names[1] and names or errors.fail("%s: it needs an observation", origin)) do
-    local _ = type(declaration.observations[each]) == "function" or errors.fail("%s: the observation '%s' must be a function", origin, each)
+    if type(declaration.observations[each]) ~= "function" then
+      errors.fail("%s: the observation '%s' must be a function", origin, each)
+    end
   end
   local actions = lists.map(declaration.actions, function(action)
     return { name = action, text = action }

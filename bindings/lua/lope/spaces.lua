@@ -154,7 +154,9 @@ function spaces.step(env, texts, wanted, names)
     if space.compute then
       local ok, value = pcall(space.compute, env)
       if not ok then
-        local _ = #texts > 0 and env:undo()
+        if #texts > 0 then
+          env:undo()
+        end
         local expected = errors.status(value) == 1 or error(value, 0)
         return nil, expected and { error_type = "observation", error_details = value }
       end
@@ -285,7 +287,9 @@ function spaces.submit(env, candidates, name)
     end
     local twin <close> = start:fork()
     local values, info = spaces.step(twin, candidates[i], { name })
-    local _ = i == #candidates and start:close()
+    if i == #candidates then
+      start:close()
+    end
     return values and values[1], not values and info or nil
   end)
 end

@@ -22,7 +22,9 @@ function states.format(list, header)
     local fields = { benchmark = "string", reward = "number?", walltime = "number?", commandline = "string" }
     for _, name in ipairs(COLUMNS) do
       local fault = check.fault(state[name], fields[name])
-      local _ = fault and errors.misuse("a state's %s %s", name, fault)
+      if fault then
+        errors.misuse("a state's %s %s", name, fault)
+      end
     end
     local reward, walltime = state.reward and text.float(state.reward) or "", text.float(state.walltime or 0)
     lines[#lines + 1] = csv.line({ state.benchmark, reward, walltime, state.commandline })
@@ -45,14 +47,19 @@ Writer.__index = Writer
 function states.writer(target, options)
   options = options or {}
   check.fields(options, { header = "boolean?", flush = "boolean?", append = "boolean?" }, "lope.states.writer")
-  local file = target == "-" and io.stdout or type(target) == "string" and fs.open(target, options.append and "ab" or "wb") or target
+  ---@type any
+  local file = target == "-" and io.stdout
+    or type(target) == "string" and fs.open(target, options.append and "ab" or "wb")
+    or target
   local header = options.header ~= false and not (options.append and (file:seek("end") or 0) > 0)
   return setmetatable({ file = file, name = tostring(target), header = header, flush = options.flush }, Writer)
 end
 
 ---@private
 function Writer:check(ok, why)
-  local _ = ok or errors.fail("cannot write '%s': %s", self.name, why)
+  if not ok then
+    errors.fail("cannot write '%s': %s", self.name, why)
+  end
 end
 
 ---@param state lope.State
@@ -84,12 +91,16 @@ local function columns_of(fields, fail)
   for i, field in ipairs(fields) do
     local name = clean(field):lower():gsub("[%s_-]", "")
     if lists.index(COLUMNS)[name] then
-      local _ = found[name] and fail("two columns are called '%s'", name)
+      if found[name] then
+        fail("two columns are called '%s'", name)
+      end
       found[name], count = i, count + 1
     end
   end
   for _, name in ipairs(count >= 2 and COLUMNS or {}) do
-    local _ = found[name] or fail("the header has no '%s' column", name)
+    if not found[name] then
+      fail("the header has no '%s' column", name)
+    end
   end
   return count >= 2 and found or nil
 end
@@ -137,9 +148,10 @@ local function read_number(field, column, marks, fail)
   elseif mark then
     -- "1,234" could be either; it counts as a decimal only if the file has shown no doubt.
     local doubtful = field:find("^[-+]?[1-9]%d?%d?[.,]%d%d%d$")
-    marks[doubtful and "doubtful" or "sure"][mark] = marks[doubtful and "doubtful" or "sure"][mark] or function()
-      fail("the %s '%s' is ambiguous: is '%s' a decimal mark or does it group thousands?", column, field, mark)
-    end
+    marks[doubtful and "doubtful" or "sure"][mark] = marks[doubtful and "doubtful" or "sure"][mark]
+      or function()
+        fail("the %s '%s' is ambiguous: is '%s' a decimal mark or does it group thousands?", column, field, mark)
+      end
   end
   return value + 0.0
 end
@@ -147,7 +159,9 @@ end
 local function check_marks(marks, delimiter)
   for mark, other in pairs({ [","] = ".", ["."] = "," }) do
     local usual = mark == "." or delimiter == ";"
-    if marks.doubtful[mark] and (marks.sure[other] or not (marks.sure[mark] or usual and not marks.doubtful[other])) then
+    if
+      marks.doubtful[mark] and (marks.sure[other] or not (marks.sure[mark] or usual and not marks.doubtful[other]))
+    then
       marks.doubtful[mark]()
     end
   end
@@ -166,25 +180,34 @@ function states.parse(bytes, name)
       end
     end
     local contents = text.decode(bytes)
-    local _ = contents:find("\0", 1, true) and fail_at(1)("this is not a text file; save it as CSV")
+    if contents:find("\0", 1, true) then
+      fail_at(1)("this is not a text file; save it as CSV")
+    end
     local delimiter, columns, header_line, width = find_layout(contents, fail_at)
     local list, marks = {}, { sure = {}, doubtful = {} }
     for line, fields in csv.records(contents, delimiter) do
       local fail = fail_at(line)
       if line > header_line and not (fields and (is_blank(fields) or columns_of(fields, fail))) then
-        local _ = fields or fail("a quoted field is never closed, or has text after its closing quote")
+        if not fields then
+          fail("a quoted field is never closed, or has text after its closing quote")
+        end
         local row = {}
         for i, column in ipairs(COLUMNS) do
           local field = fields[columns and columns[column] or i]
-          row[column] = field and clean(field) or fail("the row has %d of %d fields, and so no %s", #fields, width, column)
+          row[column] = field and clean(field)
+            or fail("the row has %d of %d fields, and so no %s", #fields, width, column)
         end
         if not is_blank(lists.slice(fields, width + 1)) then
           fail("the row has %d fields where %d are expected; quote a field that holds '%s'", #fields, width, delimiter)
         end
-        local _ = row.benchmark ~= "" or fail("the benchmark is empty")
+        if row.benchmark == "" then
+          fail("the benchmark is empty")
+        end
         row.reward = row.reward ~= "" and read_number(row.reward, "reward", marks, fail) or nil
         row.walltime = row.walltime ~= "" and read_number(row.walltime, "walltime", marks, fail) or 0.0
-        local _ = row.walltime >= 0 or fail("the walltime is negative")
+        if row.walltime < 0 then
+          fail("the walltime is negative")
+        end
         list[#list + 1] = row
       end
     end

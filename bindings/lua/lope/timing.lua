@@ -39,9 +39,11 @@ Timing.__index = Timing
 --- What runs, without names, debug information and the build's id.
 local function code_hash(bytes, run)
   local program = errors.protect(object.read, bytes)
-  local parts = program and lists.map(program.sections, function(section)
-    return not section.name:find("^%.note") and section.contents
-  end) or { bytes }
+  local parts = program
+      and lists.map(program.sections, function(section)
+        return not section.name:find("^%.note") and section.contents
+      end)
+    or { bytes }
   return core.hash(table.concat(parts) .. json.encode(run))
 end
 
@@ -105,7 +107,7 @@ function Timing.new(options)
   if failure then
     errors.fail("cannot time %s, as two runs of the baseline differ: %s", base.benchmark.name, failure.error_details)
   end
-  self.baseline, self.timed = seconds --[[@as number]], { [base.hash] = { cost = seconds } }
+  self.baseline, self.timed = assert(seconds), { [base.hash] = { cost = seconds } }
   return self
 end
 
@@ -125,7 +127,8 @@ function Timing:submit(candidates)
         known.cost, known.failure = self:measure(each)
         self.timed[each.hash] = known
       end
-      costs[i], failures[i] = known.cost, known.failure and lists.merge(known.failure, { command = each.recipe:commandline() })
+      costs[i], failures[i] =
+        known.cost, known.failure and lists.merge(known.failure, { command = each.recipe:commandline() })
     end
   end
   local function cancel()
@@ -151,7 +154,10 @@ function Timing:artifact(built, cost)
   return {
     cost = cost,
     recipe = built.recipe,
-    files = { program = errors.protect(fs.read, built.path), ["tuned.o"] = errors.protect(fs.read, built.folder.path .. "/tuned.o") },
+    files = {
+      program = errors.protect(fs.read, built.path),
+      ["tuned.o"] = errors.protect(fs.read, built.folder.path .. "/tuned.o"),
+    },
     checked = ("%s and exit status equal the baseline's on every run"):format(outputs),
     extra = {},
   }
@@ -191,7 +197,8 @@ function Timing:confirm(candidate, seconds)
   end
   local artifact = self:artifact(built, stats.geomean(times[built]))
   artifact.baseline = stats.geomean(times[self.base])
-  artifact.extra.speedup = { ratio = stats.geomean(ratios), low = low, high = high, confidence = CONFIDENCE, pairs = #ratios }
+  artifact.extra.speedup =
+    { ratio = stats.geomean(ratios), low = low, high = high, confidence = CONFIDENCE, pairs = #ratios }
   return artifact
 end
 

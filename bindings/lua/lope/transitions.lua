@@ -23,10 +23,25 @@ local SCHEMA = {
 local function log_state(database, env, done)
   local id, count, first = env:observe("IrSha1"), env:observe("IrInstructionCount"), env:observe("IrInstructionCountO0")
   local reward = (first - count) / math.max(first - env:observe("IrInstructionCountOz"), 1)
-  database:run("INSERT OR REPLACE INTO States VALUES (?, ?, ?, ?, ?)", env.benchmark.uri, done, reward, id, json.encode(json.array(lists.join(env.actions))))
+  database:run(
+    "INSERT OR REPLACE INTO States VALUES (?, ?, ?, ?, ?)",
+    env.benchmark.uri,
+    done,
+    reward,
+    id,
+    json.encode(json.array(lists.join(env.actions)))
+  )
   if #database:run("SELECT 1 AS known FROM Observations WHERE state_id = ?", id) == 0 then
-    local autophase, inst_count = table.concat(env:observe("Autophase"), " "), table.concat(env:observe("InstCount"), " ")
-    database:run("INSERT OR IGNORE INTO Observations VALUES (?, ?, ?, ?, ?)", id, count, env:observe("Ir"), autophase, inst_count)
+    local autophase, inst_count =
+      table.concat(env:observe("Autophase"), " "), table.concat(env:observe("InstCount"), " ")
+    database:run(
+      "INSERT OR IGNORE INTO Observations VALUES (?, ?, ?, ?, ?)",
+      id,
+      count,
+      env:observe("Ir"),
+      autophase,
+      inst_count
+    )
   end
   return id
 end
@@ -50,7 +65,16 @@ return function(path, fork)
         return self.action_space.names[each] or each
       end)
       local to, paid = log_state(database, self.env, done), type(reward) == "number" and reward or nil
-      database:run("INSERT INTO Transitions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", self.benchmark.uri, from, json.encode(json.array(names)), to, paid, done, info.error_type)
+      database:run(
+        "INSERT INTO Transitions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+        self.benchmark.uri,
+        from,
+        json.encode(json.array(names)),
+        to,
+        paid,
+        done,
+        info.error_type
+      )
       return observation, reward, done, info
     end,
     fork = function(self)
@@ -60,7 +84,9 @@ return function(path, fork)
     close = function(self)
       self.env:close()
       users, self.logging = users - (self.logging and 1 or 0), false
-      local _ = users == 0 and database:close()
+      if users == 0 then
+        database:close()
+      end
     end,
   }
 end

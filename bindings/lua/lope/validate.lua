@@ -24,18 +24,26 @@ local DEFAULT_REWARD = "IrInstructionCountOz"
 --- The actions of a line for opt, and what to say if its reward turns out to differ.
 local function read_actions(state, jobs)
   local texts, origin = commandline.parse(state.commandline, llvm.service(jobs).legacy)
-  local excuse = origin.removed and ("LLVM has since removed %s, for which Lope runs the nearest pass"):format(origin.removed)
+  local excuse = origin.removed
+      and ("LLVM has since removed %s, for which Lope runs the nearest pass"):format(origin.removed)
     or (origin.legacy or origin.major and origin.major ~= core.llvm_major)
       and ("the row is from LLVM %d, and this is LLVM %d"):format(origin.major or 10, core.llvm_major)
   return texts, excuse
 end
 
 local function replay_actions(result, texts, options)
-  local env <close> = environments.make("llvm", { benchmark = result.state.benchmark, reward_space = options.reward, jobs = options.jobs })
+  local env <close> = environments.make(
+    "llvm",
+    { benchmark = result.state.benchmark, reward_space = options.reward, jobs = options.jobs }
+  )
   local space = env.reward_spaces:get(options.reward)
-  local _ = space.deterministic and env:evaluate({ texts }) -- Unlike a step, this lets other rows go on meanwhile.
+  if space.deterministic then
+    env:evaluate({ texts }) -- Unlike a step, this lets other rows go on meanwhile.
+  end
   local _, _, _, info = env:step(texts)
-  local _ = info.error_type and errors.fail("the replay failed: %s", info.error_details)
+  if info.error_type then
+    errors.fail("the replay failed: %s", info.error_details)
+  end
   result.reward = space.deterministic and env.episode_reward or nil
   return env:open():check_behaviour({})
 end
@@ -46,7 +54,12 @@ local function replay_build(result, written, options)
   if type(about) ~= "table" or not lists.index({ "llvm", "gcc", "clang", "nvcc" })[about.env] then
     errors.fail("the row is from an environment in a Lua file, which validate does not run")
   end
-  check.fields(about, { env = "string", objective = "string", candidate = "table?", sources = "strings?", directory = "string" }, "the row's comment", errors.fail)
+  check.fields(
+    about,
+    { env = "string", objective = "string", candidate = "table?", sources = "strings?", directory = "string" },
+    "the row's comment",
+    errors.fail
+  )
   local benchmark = Benchmark.resolve(result.state.benchmark)
   if not benchmark.in_dataset then -- The spelling of a path is part of the object.
     benchmark = Benchmark.new({ sources = about.sources, flags = benchmark.flags, directory = about.directory })
@@ -59,10 +72,13 @@ local function replay_build(result, written, options)
   local objective = require("lope.search.objective")(env, about.objective)
   local candidate = about.candidate
   if candidate then
-    candidate = env:prepare(getmetatable(candidate) == core.json_array and candidate or env.parameters:configuration(candidate))
+    candidate =
+      env:prepare(getmetatable(candidate) == core.json_array and candidate or env.parameters:configuration(candidate))
   end
   local artifact, why = objective.confirm(candidate, math.huge)
-  local _ = objective.close and objective.close()
+  if objective.close then
+    objective.close()
+  end
   artifact = artifact or errors.fail("the replay failed: %s", why)
   result.reward = (artifact.state or {}).reward or objective.baseline / math.max(artifact.cost, 1e-12)
   local unchecked = artifact.checked:match("^not checked: (.*)")
@@ -86,11 +102,17 @@ local function validate_one(state, options)
     result.message = errors.status(same) and same or error(same, 0)
   elseif same == false then
     result.message = "its behaviour differs from the baseline's: " .. why
-  elseif state.reward and result.reward and math.abs(state.reward - result.reward) > math.max(1e-5 * math.abs(state.reward), 1e-10) then
+  elseif
+    state.reward
+    and result.reward
+    and math.abs(state.reward - result.reward) > math.max(1e-5 * math.abs(state.reward), 1e-10)
+  then
     result.message = ("the row has the reward %.6f, but the replay gives %.6f"):format(state.reward, result.reward)
   end
   if ok then
-    result.behaviour = same and "output as the baseline's" or same == nil and "not run: " .. why:match("[^\n]*") or "differs"
+    result.behaviour = same and "output as the baseline's"
+      or same == nil and "not run: " .. why:match("[^\n]*")
+      or "differs"
   end
   result.ok = not result.message
   result.message = result.message and excuse and ("%s (%s)"):format(result.message, excuse) or result.message
@@ -104,13 +126,16 @@ end
 function validate.states(states, options)
   check.fields(options or {}, { reward = "string?", jobs = "count?", on_result = "function?" }, "lope.validate")
   options = lists.merge({ reward = DEFAULT_REWARD, jobs = core.cores() }, options or {})
-  local _ <close> = environments.make("llvm", { reward_space = options.reward, jobs = options.jobs }) -- Checks the name.
+  -- An unknown reward is misuse, not the failure of every row.
+  local _ <close> = environments.make("llvm", { reward_space = options.reward, jobs = options.jobs })
   local results, reported = {}, 0
   process.map(states, function(state, i)
     results[i] = validate_one(state, options)
     while results[reported + 1] do
       reported = reported + 1
-      local _ = options.on_result and options.on_result(results[reported])
+      if options.on_result then
+        options.on_result(results[reported])
+      end
     end
   end, options.jobs)
   return results

@@ -80,9 +80,12 @@ local function with_actions(env, names, translate, step)
     end,
     step = step,
     evaluate = function(self, candidates, ...)
-      return self.env:evaluate(lists.map(candidates, function(candidate)
-        return require("lope.parameters").is_configuration(candidate) and candidate or (translate(candidate))
-      end), ...)
+      return self.env:evaluate(
+        lists.map(candidates, function(candidate)
+          return require("lope.parameters").is_configuration(candidate) and candidate or (translate(candidate))
+        end),
+        ...
+      )
     end,
   })
 end
@@ -227,7 +230,7 @@ end
 ---@param env lope.Env
 ---@return lope.Env
 function wrappers.counter(env)
-  local own = { counters = {} }
+  local own = { counters = {} } ---@type table<string, any>
   for _, name in ipairs({ "reset", "step", "fork", "close" }) do
     own.counters[name] = 0
     own[name] = function(self, ...)

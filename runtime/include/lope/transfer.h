@@ -13,9 +13,9 @@ typedef struct {
 } lope_progress;
 
 typedef struct {
-  const char *url;      /* http, https or file. Proxies come from the environment. */
-  const char *path;     /* What this file already holds is taken as the start of the download. */
-  long stall_seconds;   /* Give up after this long without a byte. */
+  const char *url;    /* http, https or file. Proxies come from the environment. */
+  const char *path;   /* What this file already holds is taken as the start of the download. */
+  long stall_seconds; /* Give up after this long without a byte. */
   uint64_t size_limit;
   lope_progress progress;
 } lope_download;

@@ -14,7 +14,13 @@ local Archive = Dataset.extend()
 
 local LARGEST_MANIFEST = 1 << 30
 
-local LIMIT_FIELDS = { attempts = "count?", first_delay = "positive?", stall_seconds = "count?", max_bytes = "count?", max_files = "count?" }
+local LIMIT_FIELDS = {
+  attempts = "count?",
+  first_delay = "positive?",
+  stall_seconds = "count?",
+  max_bytes = "count?",
+  max_files = "count?",
+}
 
 local FIELDS = lists.merge(Dataset.FILE_FIELDS, LIMIT_FIELDS, {
   urls = "strings",
@@ -58,8 +64,10 @@ end
 ---@return string folder
 ---@return string? contents If it is unpacked there.
 function Archive:at_compiler_gym()
-  local top = fs.absolute(fs.variable("COMPILER_GYM_SITE_DATA") or fs.expand_home("~/.local/share/compiler_gym")) .. "/llvm-v0/"
-  local layout = self.declaration.compiler_gym or { folder = self.name:gsub("://", "/"), contents = "contents", markers = { ".extracted" } }
+  local top = fs.absolute(fs.variable("COMPILER_GYM_SITE_DATA") or fs.expand_home("~/.local/share/compiler_gym"))
+    .. "/llvm-v0/"
+  local layout = self.declaration.compiler_gym
+    or { folder = self.name:gsub("://", "/"), contents = "contents", markers = { ".extracted" } }
   for _, marker in ipairs(layout.markers) do
     if fs.kind(top .. layout.folder .. "/" .. marker) then
       return top .. layout.folder, top .. layout.folder .. "/" .. layout.contents
@@ -94,7 +102,12 @@ function Archive:install(options)
       site.unpack(archive, staging, self.name, self.limits)
       if fs.kind(staging .. "/files/" .. (declaration.strip_prefix or "")) ~= "directory" then
         local top = table.concat(lists.slice(fs.list(staging .. "/files"), 1, 5), ", ")
-        errors.fail("cannot install %s: its archive has no folder '%s' (strip_prefix); it holds %s", self.name, declaration.strip_prefix, text.printable(top))
+        errors.fail(
+          "cannot install %s: its archive has no folder '%s' (strip_prefix); it holds %s",
+          self.name,
+          declaration.strip_prefix,
+          text.printable(top)
+        )
       end
       return { sha256 = declaration.sha256 }
     end)
@@ -103,13 +116,17 @@ function Archive:install(options)
     if self:installed() then
       return true
     end
-    local _ = self.deprecated and errors.deprecated(self.name, self.deprecated)
+    if self.deprecated then
+      errors.deprecated(self.name, self.deprecated)
+    end
     local _ <close> = site.lock(self:folder())
     if self:installed() then
       return true
     elseif given then
       local mismatch = download.mismatch(given, declaration.sha256)
-      local _ = mismatch and errors.fail("'%s' is not the archive of %s: %s", given, self.name, mismatch)
+      if mismatch then
+        errors.fail("'%s' is not the archive of %s: %s", given, self.name, mismatch)
+      end
       unpack(given)
     else
       download.with_file(declaration.urls, declaration.sha256, self.limits, unpack)
@@ -128,9 +145,13 @@ function Archive:remove()
   return errors.protect(function()
     local _ <close> = site.lock(self:folder())
     site.remove(self:folder())
-    local _ = self.declaration.manifest_sha256 and os.remove(self:manifest_path())
+    if self.declaration.manifest_sha256 then
+      os.remove(self:manifest_path())
+    end
     local theirs, unpacked = self:at_compiler_gym()
-    return unpacked and errors.fail("%s is still in CompilerGym's folder '%s', which Lope leaves alone", self.name, theirs) or true
+    return unpacked
+        and errors.fail("%s is still in CompilerGym's folder '%s', which Lope leaves alone", self.name, theirs)
+      or true
   end)
 end
 
@@ -144,11 +165,16 @@ function Archive:manifest()
     return theirs
   elseif not fs.kind(path) then
     local _ <close> = site.lock(path)
-    local _ = fs.kind(path) or download.with_file(declaration.manifest_urls, declaration.manifest_sha256, self.limits, function(packed)
-      local ok, why = require("lope.transfer").decompress(packed, path .. ".part", LARGEST_MANIFEST)
-      local _ = ok or os.remove(path .. ".part") and errors.fail("cannot read the manifest of %s: %s", self.name, why)
-      fs.rename(path .. ".part", path)
-    end)
+    if not fs.kind(path) then
+      download.with_file(declaration.manifest_urls, declaration.manifest_sha256, self.limits, function(packed)
+        local ok, why = require("lope.transfer").decompress(packed, path .. ".part", LARGEST_MANIFEST)
+        if not ok then
+          os.remove(path .. ".part")
+          errors.fail("cannot read the manifest of %s: %s", self.name, why)
+        end
+        fs.rename(path .. ".part", path)
+      end)
+    end
   end
   return path
 end

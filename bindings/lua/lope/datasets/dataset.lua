@@ -92,7 +92,10 @@ function Dataset:paths()
   local walk = fs.walk(self:root())
   return function()
     for path in walk do
-      if suffix == "" and Benchmark.language_of(path) or suffix ~= "" and #path > #suffix and path:sub(-#suffix) == suffix then
+      if
+        suffix == "" and Benchmark.language_of(path)
+        or suffix ~= "" and #path > #suffix and path:sub(-#suffix) == suffix
+      then
         return path:sub(1, #path - #suffix)
       end
     end
@@ -106,7 +109,12 @@ end
 function Dataset:member(path, uri)
   errors.expect(self:install())
   local declaration, root = self.declaration, self:root()
-  local fields = { sources = { path .. (declaration.suffix or "") }, directory = root, flags = declaration.flags, run = declaration.run }
+  local fields = {
+    sources = { path .. (declaration.suffix or "") },
+    directory = root,
+    flags = declaration.flags,
+    run = declaration.run,
+  }
   fields = lists.merge(fields, declaration.member and errors.expect(declaration.member(path, root, uri.query)) or {})
   fields.sources = lists.map(fields.sources, function(source)
     return source:find("^[-@]") and "./" .. source or source
@@ -134,7 +142,7 @@ function Dataset:size()
   return size
 end
 
----@param name string|lope.Uri A URI, or a path in the dataset.
+---@param name any A lope.Uri, a URI, or a path in the dataset.
 ---@return lope.Benchmark
 function Dataset:benchmark(name)
   local uri = type(name) == "table" and name or Uri.parse(name:find("://") and name or self.name .. "/" .. name)
@@ -150,7 +158,9 @@ function Dataset:benchmark(name)
     end
     errors.fail("%s: %s", self.name, check.unknown_message("benchmark", path, some))
   end
-  local _ = self.deprecated and errors.deprecated(self.name, self.deprecated)
+  if self.deprecated then
+    errors.deprecated(self.name, self.deprecated)
+  end
   uri.query.flag, uri.keys = nil, lists.map(uri.keys, function(key)
     return key ~= "flag" and key
   end)

@@ -24,10 +24,11 @@ local LONGEST_DELAY = 120
 ---@return fun(done: integer, total: integer)
 function download.progress(label)
   local progress = Progress.new(label)
-  return progress, function(done, total)
-    errors.check_interrupt()
-    progress:update(total > 0 and done / total or nil, "%.1f MB", done / 1e6)
-  end
+  return progress,
+    function(done, total)
+      errors.check_interrupt()
+      progress:update(total > 0 and done / total or nil, "%.1f MB", done / 1e6)
+    end
 end
 
 --- Why a file is not the one expected; nil if it is.
@@ -47,10 +48,10 @@ end
 ---@return string? why
 ---@return number? retry_after Set where another try may succeed.
 local function attempt(url, sha256, part, limits)
-  local progress <close>, report = download.progress("downloading " .. fs.name(url:match("[^?#]*")))
-  local _ = progress
+  local _ <close>, report = download.progress("downloading " .. fs.name(url:match("[^?#]*")))
   local resumed = (require("lfs").attributes(part, "size") or 0) > 0
-  local ok, why, kind, retry_after = require("lope.transfer").download(url, part, limits.stall_seconds, limits.max_bytes, report)
+  local ok, why, kind, retry_after =
+    require("lope.transfer").download(url, part, limits.stall_seconds, limits.max_bytes, report)
   local mismatch = ok and download.mismatch(part, sha256)
   if mismatch or kind == "out_of_range" or (not ok and not sha256) then
     os.remove(part) -- Nothing would show that a resumed file was still the same one.
@@ -101,7 +102,9 @@ end
 function download.with_file(urls, sha256, limits, use)
   local ours = fs.make_folder(fs.home("cache") .. "/downloads") .. "/" .. sha256
   local _ <close> = fs.lock(ours .. ".lock")
-  local theirs = (fs.variable("COMPILER_GYM_CACHE") or fs.expand_home("~/.local/cache/compiler_gym")) .. "/downloads/" .. sha256
+  local theirs = (fs.variable("COMPILER_GYM_CACHE") or fs.expand_home("~/.local/cache/compiler_gym"))
+    .. "/downloads/"
+    .. sha256
   for _, path in ipairs({ ours, theirs }) do
     local mismatch = fs.kind(path) and download.mismatch(path, sha256)
     if mismatch then

@@ -14,7 +14,12 @@ local LAST_SEED, TIME_LIMIT = 4294967294, 300
 ---@param declaration table
 ---@return lope.GeneratorDataset
 function Generator.new(declaration)
-  return Dataset.new(Generator, "generator", declaration, { command = "function", language = "string", package = "string?" })
+  return Dataset.new(
+    Generator,
+    "generator",
+    declaration,
+    { command = "function", language = "string", package = "string?" }
+  )
 end
 
 function Generator:installed()
@@ -23,7 +28,10 @@ function Generator:installed()
 end
 
 function Generator:install()
-  local missing = ("%s needs a program that is not on PATH; install %s"):format(self.name, self.declaration.package or "it")
+  local missing = ("%s needs a program that is not on PATH; install %s"):format(
+    self.name,
+    self.declaration.package or "it"
+  )
   return self:installed() or nil, not self:installed() and missing or nil
 end
 
@@ -61,7 +69,13 @@ function Generator:member(path)
     source = process.output(command, { directory = scratch.path, timeout = TIME_LIMIT })
     cache.put(key, source)
   end
-  return { text = source, language = declaration.language, flags = declaration.flags, run = declaration.run, run_files = {} }
+  return {
+    text = source,
+    language = declaration.language,
+    flags = declaration.flags,
+    run = declaration.run,
+    run_files = {},
+  }
 end
 
 return Generator

@@ -36,9 +36,8 @@ local function registry()
   return known
 end
 
----@generic T: lope.Dataset
----@param dataset T
----@return T
+---@param dataset lope.Dataset
+---@return lope.Dataset
 local function register(dataset)
   registry()[dataset.name], dataset.from_script = dataset, loaded and dataset.kind ~= "pack"
   return dataset
@@ -58,7 +57,9 @@ end
 function api.folder(declaration)
   local self = Dataset.new(Folder, "folder", declaration, lists.merge(Dataset.FILE_FIELDS, { path = "string" }))
   self.declaration = lists.merge(declaration, { path = fs.absolute(fs.expand_home(declaration.path)) })
-  local _ = fs.kind(self:root()) == "directory" or errors.fail("%s: '%s' is not a folder", self.name, declaration.path)
+  if fs.kind(self:root()) ~= "directory" then
+    errors.fail("%s: '%s' is not a folder", self.name, declaration.path)
+  end
   return register(self)
 end
 
@@ -107,7 +108,9 @@ function api.add(source, options)
   check.fields(options or {}, { sha256 = "string?", trust = "boolean?" }, "lope.datasets.add")
   return errors.protect(function()
     return register(Pack.add(source, options or {}, function(name)
-      return registry()[name] and not registry()[name]--[[@as lope.Pack]].home
+      return registry()[name] and not registry()
+        [name]--[[@as lope.Pack]]
+        .home
     end))
   end)
 end

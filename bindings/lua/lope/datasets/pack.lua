@@ -44,12 +44,18 @@ end
 ---@return table manifest
 function Pack.read(folder, trusted, origin)
   local path, where = folder .. "/dataset.lua", origin .. ": dataset.lua"
-  local _ = fs.kind(path) or errors.fail("'%s' is not a pack: it has no dataset.lua", origin)
+  if not fs.kind(path) then
+    errors.fail("'%s' is not a pack: it has no dataset.lua", origin)
+  end
   local manifest = trusted and fs.run_lua(path) or require("lope.sandbox.host").evaluate(fs.read(path), where)
   check.fields(manifest, FIELDS, where, errors.fail)
   check.format(manifest.format or FORMAT, FORMAT, where)
   if not manifest.name:find("^[%w][%w._+-]*$") and not manifest.name:find("^benchmark://[%w][%w._+-]*$") then
-    errors.fail("%s: the name must be such as mine-v0, not '%s'", where, require("lope.util.text").printable(manifest.name))
+    errors.fail(
+      "%s: the name must be such as mine-v0, not '%s'",
+      where,
+      require("lope.util.text").printable(manifest.name)
+    )
   elseif not manifest.programs then
     manifest.programs = {}
     for file in fs.walk(folder) do
@@ -59,11 +65,15 @@ function Pack.read(folder, trusted, origin)
     end
   end
   for name, program in pairs(manifest.programs) do
-    local _ = type(name) == "string" and not name:find("%c") or errors.fail("%s: 'programs' goes by name", where)
+    if not (type(name) == "string" and not name:find("%c")) then
+      errors.fail("%s: 'programs' goes by name", where)
+    end
     check.fields(program, PROGRAM_FIELDS, ("%s: program '%s'"):format(where, name), errors.fail)
     program.sources = (program.sources or {})[1] and program.sources or { name .. ".c" }
     for _, file in ipairs(lists.join(program.sources, { program.expected })) do
-      local _ = is_inside(folder, file) or errors.fail("%s: program '%s' names '%s', which is not in the pack", where, name, file)
+      if not is_inside(folder, file) then
+        errors.fail("%s: program '%s' names '%s', which is not in the pack", where, name, file)
+      end
     end
   end
   return next(manifest.programs) and manifest or errors.fail("%s: the pack has no programs", where)
@@ -75,8 +85,14 @@ end
 ---@param home string?
 ---@return lope.Pack
 function Pack.new(manifest, folder, trusted, home)
-  local about = { name = manifest.name, description = manifest.description, license = manifest.license, deprecated = manifest.deprecated }
-  local self = Dataset.new(Pack, "pack", lists.merge(about, { members = lists.keys(manifest.programs) }), Dataset.FILE_FIELDS)
+  local about = {
+    name = manifest.name,
+    description = manifest.description,
+    license = manifest.license,
+    deprecated = manifest.deprecated,
+  }
+  local self =
+    Dataset.new(Pack, "pack", lists.merge(about, { members = lists.keys(manifest.programs) }), Dataset.FILE_FIELDS)
   self.manifest, self.folder, self.trusted, self.home = manifest, folder, trusted, home
   self.count = #self.declaration.members
   return self
@@ -88,8 +104,12 @@ function Pack.added()
   local top = fs.home("data") .. "/packs/"
   return lists.map(fs.list(top), function(name)
     local record, why = errors.protect(site.record, top .. name)
-    local _ = why and errors.warn("%s", why)
-    return not name:find("^%.") and record and Pack.new(record.manifest, fs.absolute(top .. name .. "/files/" .. record.prefix), record.trusted, top .. name)
+    if why then
+      errors.warn("%s", why)
+    end
+    return not name:find("^%.")
+      and record
+      and Pack.new(record.manifest, fs.absolute(top .. name .. "/files/" .. record.prefix), record.trusted, top .. name)
   end)
 end
 
@@ -103,13 +123,20 @@ function Pack:member(path)
     return nil
   end
   local flags, run = lists.join(manifest.flags or {}, program.flags or {}), program.run or manifest.run
-  local harmful = not self.trusted and compiler_flags.first_harmful(flags, function(file)
-    return is_inside(self.folder, file)
-  end)
+  local harmful = not self.trusted
+    and compiler_flags.first_harmful(flags, function(file)
+      return is_inside(self.folder, file)
+    end)
   if harmful then
-    errors.fail("refusing the compiler flag '%s' of %s, which is not trusted; read the pack, then pass --trust", harmful, self.name)
+    errors.fail(
+      "refusing the compiler flag '%s' of %s, which is not trusted; read the pack, then pass --trust",
+      harmful,
+      self.name
+    )
   end
-  local refusal = run and not self.trusted and ("the run command of %s is refused until you pass --trust"):format(self.name)
+  local refusal = run
+    and not self.trusted
+    and ("the run command of %s is refused until you pass --trust"):format(self.name)
   return {
     sources = lists.map(program.sources, function(source)
       return source:find("^[-@]") and "./" .. source or source
@@ -132,7 +159,9 @@ function Pack:tuners()
 end
 
 function Pack:tuner(name)
-  local _ = lists.index(self:tuners())[name] or check.unknown("tuner of " .. self.name, name, self:tuners())
+  if not lists.index(self:tuners())[name] then
+    check.unknown("tuner of " .. self.name, name, self:tuners())
+  end
   local path, label = ("%s/tuners/%s.lua"):format(self.folder, name), self.name:match("://(.*)") .. ":" .. name
   local declaration = self.trusted and fs.run_lua(path) or require("lope.sandbox.host").tuner(fs.read(path), label)
   return require("lope.search.tuner").new(declaration, label, path)
@@ -155,12 +184,16 @@ function Pack.write(folder, archive)
   local transfer, names = require("lope.transfer"), {}
   for file in fs.walk(folder) do
     if not ("/" .. file):find("/%.") and fs.absolute(file, fs.absolute(folder)) ~= fs.absolute(archive) then
-      names[#names + 1] = is_inside(folder, file) and file or errors.fail("'%s/%s' is a link that leads outside the pack", folder, file)
+      names[#names + 1] = is_inside(folder, file) and file
+        or errors.fail("'%s/%s' is a link that leads outside the pack", folder, file)
     end
   end
   local part = ("%s/.%s.part"):format(fs.folder(archive), fs.name(archive))
   local ok, why = transfer.pack(part, folder, names)
-  local _ = ok or (os.remove(part) or true) and errors.fail("cannot write '%s': %s", archive, why)
+  if not ok then
+    os.remove(part)
+    errors.fail("cannot write '%s': %s", archive, why)
+  end
   fs.rename(part, archive)
   return errors.expect(transfer.sha256_file(archive))
 end
@@ -181,7 +214,9 @@ function Pack.add(source, options, is_taken)
     archive = source
   end
   local mismatch = download.mismatch(archive, sha256)
-  local _ = mismatch and errors.fail("cannot add '%s': %s", source, mismatch)
+  if mismatch then
+    errors.fail("cannot add '%s': %s", source, mismatch)
+  end
 
   -- The pack's name is inside it, so it is unpacked twice: here to be read, then into its place.
   site.unpack(archive, scratch.path, "'" .. source .. "'", LIMITS)
@@ -189,7 +224,9 @@ function Pack.add(source, options, is_taken)
   local prefix = #top == 1 and top[1] ~= "dataset.lua" and top[1] or "."
   local manifest = Pack.read(scratch.path .. "/files/" .. prefix, options.trust, source)
   local name = Dataset.canonical(manifest.name)
-  local _ = is_taken(name) and errors.fail("cannot add '%s': Lope already has a dataset called %s", source, name)
+  if is_taken(name) then
+    errors.fail("cannot add '%s': Lope already has a dataset called %s", source, name)
+  end
   local home = fs.home("data") .. "/packs/" .. name:match("://(.*)")
   local _ <close> = site.lock(home)
   site.install(home, function(staging)

@@ -25,7 +25,9 @@ end
 function site.record(folder)
   local path = folder .. "/installed.json"
   local record = fs.kind(path) and json.read(path)
-  local _ = record and check.format(record.format, FORMAT, path)
+  if record then
+    check.format(record.format, FORMAT, path)
+  end
   return record or nil
 end
 
@@ -40,7 +42,9 @@ end
 ---@param folder string
 function site.remove(folder)
   fs.remove(beside(folder, "old"))
-  local _ = fs.kind(folder) and fs.rename(folder, beside(folder, "old"))
+  if fs.kind(folder) then
+    fs.rename(folder, beside(folder, "old"))
+  end
   fs.remove(beside(folder, "old"))
 end
 
@@ -51,10 +55,17 @@ end
 ---@param limits table?
 function site.unpack(archive, staging, name, limits)
   limits = lists.merge(download.LIMITS, limits or {})
-  local progress <close>, report = download.progress("unpacking " .. name)
-  local _ = progress
-  local ok, why = require("lope.transfer").unpack(archive, fs.make_folder(staging .. "/files"), limits.max_bytes, limits.max_files, report)
-  local _ = ok or errors.fail("cannot install %s from its archive: %s", name, why)
+  local _ <close>, report = download.progress("unpacking " .. name)
+  local ok, why = require("lope.transfer").unpack(
+    archive,
+    fs.make_folder(staging .. "/files"),
+    limits.max_bytes,
+    limits.max_files,
+    report
+  )
+  if not ok then
+    errors.fail("cannot install %s from its archive: %s", name, why)
+  end
 end
 
 --- Installs what `fill` puts in a staging folder, in place of what was there. The caller holds the lock.

@@ -30,7 +30,8 @@ local FIELDS = {
   slurm = "table?",
   notify = "boolean|function?",
 }
-config.SLURM_FIELDS = { partition = "string?", cores = "count?", memory = "string|count?", time = "string|count?", options = "strings?" }
+config.SLURM_FIELDS =
+  { partition = "string?", cores = "count?", memory = "string|count?", time = "string|count?", options = "strings?" }
 
 ---@param path string
 ---@return string
@@ -60,11 +61,14 @@ local function settle_benchmarks(given, most, origin)
     local dataset = type(item) == "table" and item.uris and item
       or uri and uri.scheme ~= "file" and require("lope.datasets").api.get(tostring(uri))
     if dataset and (dataset == item or uri and uri.path == "") then
-      local _ = dataset.kind ~= "generator" or most or errors.fail("%s: %s has no end; set max_benchmarks", origin, dataset.name)
+      if dataset.kind == "generator" and not most then
+        errors.fail("%s: %s has no end; set max_benchmarks", origin, dataset.name)
+      end
       local left = most or MOST_JOBS + 1
       errors.expect(dataset:install())
       for each in dataset:uris() do
-        entries[#entries + 1] = dataset.from_script and describe_benchmark(dataset:benchmark(each), false) or { uri = each, name = each:match("://(.*)") }
+        entries[#entries + 1] = dataset.from_script and describe_benchmark(dataset:benchmark(each), false)
+          or { uri = each, name = each:match("://(.*)") }
         left = left - 1
         if left == 0 then
           break
@@ -81,11 +85,15 @@ local function settle_tuners(given, origin)
   local labels = {}
   local entries = lists.map(given, function(item)
     item = type(item) == "string" and { name = item } or item
-    local _ = type(item) == "table" and item.run and errors.fail("%s: jobs are separate processes, so give a tuner as a file", origin)
+    if type(item) == "table" and item.run then
+      errors.fail("%s: jobs are separate processes, so give a tuner as a file", origin)
+    end
     check.fields(item, { name = "string", options = "table?", label = "string?" }, origin .. ": a tuner", errors.fail)
     local tuner, is_file = Tuner.resolve(item.name), item.name:find("%.lua$")
     local label = item.label or tuner.name
-    local _ = labels[label] and errors.fail("%s: two tuners are called '%s'; give one a label", origin, label)
+    if labels[label] then
+      errors.fail("%s: two tuners are called '%s'; give one a label", origin, label)
+    end
     labels[label] = true
     return {
       label = label,
@@ -104,14 +112,23 @@ end
 function config.settle(given, origin)
   check.fields(given, FIELDS, origin, errors.fail)
   check.fields(given.slurm or {}, config.SLURM_FIELDS, origin .. ": slurm", errors.fail)
-  local _ = given.evals or given.time or errors.fail("%s: give each job a budget, 'evals' or 'time'", origin)
+  if not given.evals and not given.time then
+    errors.fail("%s: give each job a budget, 'evals' or 'time'", origin)
+  end
   local name = given.env or "llvm"
-  local env <close> = require("lope.search.tune").environment({ env = name, env_options = given.env_options, objective = given.objective, jobs = 1 })
+  local env <close> = require("lope.search.tune").environment({
+    env = name,
+    env_options = given.env_options,
+    objective = given.objective,
+    jobs = 1,
+  })
   local objective = given.objective or env.compiler.objectives[1]
   if not lists.index(env.compiler.objectives)[objective] and not env.observation_spaces[objective] then
     errors.fail("%s: %s", origin, check.unknown_message("objective", objective, env.compiler.objectives))
   end
-  local _ = given.benchmarks or env.benchmark or errors.fail("%s: 'benchmarks' is missing", origin)
+  if not given.benchmarks and not env.benchmark then
+    errors.fail("%s: 'benchmarks' is missing", origin)
+  end
   local settled = {
     format = config.FORMAT,
     name = given.name,
@@ -127,7 +144,9 @@ function config.settle(given, origin)
     time = given.time,
     versions = { lope = core.version, compiler = env.compiler_version, lua = _VERSION },
   }
-  local _ = config.count(settled) > MOST_JOBS and errors.fail("%s: an experiment may have %d jobs at most", origin, MOST_JOBS)
+  if config.count(settled) > MOST_JOBS then
+    errors.fail("%s: an experiment may have %d jobs at most", origin, MOST_JOBS)
+  end
   return json.decode(json.encode(settled))
 end
 
@@ -149,7 +168,8 @@ function config.job(settled, number)
     tuner = settled.tuners[index // benchmarks % tuners + 1],
     replica = index // benchmarks // tuners + 1,
   }
-  job.seed = tonumber(core.hash(json.encode({ settled.seed, job.benchmark.name, job.tuner.label, job.replica })):sub(1, 7), 16)
+  job.seed =
+    tonumber(core.hash(json.encode({ settled.seed, job.benchmark.name, job.tuner.label, job.replica })):sub(1, 7), 16)
   return job
 end
 

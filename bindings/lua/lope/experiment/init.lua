@@ -48,7 +48,9 @@ local function claim(folder, settled, resume)
     local stray = lists.map(fs.list(folder), function(name)
       return name:find("^results?[.-]") and name
     end)[1]
-    local _ = stray and errors.fail("'%s' already holds %s; choose another --out", folder, stray)
+    if stray then
+      errors.fail("'%s' already holds %s; choose another --out", folder, stray)
+    end
     return fs.write(folder .. "/config.json", json.pretty(settled))
   elseif not resume then
     errors.fail("'%s' already holds an experiment; add --resume to go on with it, or choose another --out", folder)
@@ -57,7 +59,11 @@ local function claim(folder, settled, resume)
   before.versions.lope = settled.versions.lope -- An upgrade of Lope alone may go on.
   for _, key in ipairs(lists.keys(lists.merge(before, settled))) do
     if key ~= "name" and json.encode(before[key]) ~= json.encode(settled[key]) then
-      errors.fail("cannot resume '%s': the configuration's '%s' has changed; undo that, or choose another --out", folder, key)
+      errors.fail(
+        "cannot resume '%s': the configuration's '%s' has changed; undo that, or choose another --out",
+        folder,
+        key
+      )
     end
   end
 end
@@ -67,11 +73,12 @@ local function missing_jobs(folder, settled)
   local present, numbers = lists.index(fs.list(folder)), {}
   for number = 1, config.count(settled) do
     local failure = config.path(folder, "errors", number)
-    local failed = present[fs.name(failure)]
+    local failed = present[fs.name(failure)] ~= nil
     if failed and tostring(json.read(failure).error_type):find("^slurm_") then
       failed = not os.remove(failure)
     end
-    numbers[#numbers + 1] = not failed and not present[fs.name(config.path(folder, "results", number))] and number or nil
+    numbers[#numbers + 1] = not failed and not present[fs.name(config.path(folder, "results", number))] and number
+      or nil
   end
   return numbers
 end
@@ -85,7 +92,8 @@ end
 ---@return { folder: string, jobs: integer, ran: integer, failed: integer }
 local function execute(settled, options)
   local folder = fs.absolute(fs.make_folder(options.out))
-  local _ <close> = fs.try_lock(folder .. "/.lock") or errors.fail("another run is using '%s'; choose another --out", options.out)
+  local _ <close> = fs.try_lock(folder .. "/.lock")
+    or errors.fail("another run is using '%s'; choose another --out", options.out)
   claim(folder, settled, options.resume)
   if options.resume and fs.kind(folder .. "/logs") and fs.which("scancel") then
     require("lope.experiment.slurm").cancel(folder) -- A killed run leaves its arrays behind.
@@ -98,10 +106,14 @@ local function execute(settled, options)
     failed = failed + (number and not fs.kind(config.path(folder, "results", number)) and 1 or 0)
     local left = done > 0 and duration((core.clock() - started) / done * (#numbers - done)) or "?"
     local finished = total - #numbers + done
-    local _ = progress and progress:update(finished / total, "%d of %d jobs, %d failed, %s left", finished, total, failed, left)
+    if progress then
+      progress:update(finished / total, "%d of %d jobs, %d failed, %s left", finished, total, failed, left)
+    end
   end
   on_done(nil)
-  local _ = numbers[1] and executors[options.executor](folder, settled, numbers, options, on_done)
+  if numbers[1] then
+    executors[options.executor](folder, settled, numbers, options, on_done)
+  end
 
   local succeeded = #lists.map(fs.list(folder), function(name)
     return name:find("^results%-%d+%.csv$")
@@ -117,7 +129,9 @@ function experiment.run(description, options)
   check.fields(options, OPTIONS, "lope.experiment")
   check.fields(options.slurm or {}, config.SLURM_FIELDS, "lope.experiment: slurm")
   local executor = options.executor or "local"
-  local _ = executors[executor] or check.unknown("executor", executor, lists.keys(executors))
+  if not executors[executor] then
+    check.unknown("executor", executor, lists.keys(executors))
+  end
   local origin = type(description) == "string" and description or "the experiment"
   local given = type(description) == "string" and fs.run_lua(description) or description
   local settled = config.settle(given, origin)
@@ -126,11 +140,19 @@ function experiment.run(description, options)
     stall = given.stall_timeout or STALL_TIMEOUT,
     slurm = lists.merge(given.slurm or {}, options.slurm or {}),
   })
-  return require("lope.notify").around(options.notify or given.notify, "lope experiment " .. (settled.name or origin), function()
-    local summary = execute(settled, options)
-    local details = ("%d of %d jobs failed. The results are in %s"):format(summary.failed, summary.jobs, summary.folder)
-    return summary, details, summary.failed > 0 and "finished with failures" or nil
-  end)
+  return require("lope.notify").around(
+    options.notify or given.notify,
+    "lope experiment " .. (settled.name or origin),
+    function()
+      local summary = execute(settled, options)
+      local details = ("%d of %d jobs failed. The results are in %s"):format(
+        summary.failed,
+        summary.jobs,
+        summary.folder
+      )
+      return summary, details, summary.failed > 0 and "finished with failures" or nil
+    end
+  )
 end
 
 return experiment

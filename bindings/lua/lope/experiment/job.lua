@@ -20,13 +20,16 @@ local OVERRAN = 3 -- An exit status.
 ---@param ... string|number
 ---@return string[]
 function job.command(name, ...)
-  return lists.join({ process.lope, "-e", ("require('lope.experiment.job').%s(...)"):format(name) }, lists.map({ ... }, tostring))
+  return lists.join(
+    { process.lope, "-e", ("require('lope.experiment.job').%s(...)"):format(name) },
+    lists.map({ ... }, tostring)
+  )
 end
 
 ---@param folder string
 ---@param number string
 function job.work(folder, number)
-  local settled, index, beat = config.read(folder), math.tointeger(number), 0
+  local settled, index, beat = config.read(folder), assert(math.tointeger(number)), 0
   local about = config.job(settled, index)
   local fields = about.benchmark.fields
   local result = require("lope.search.tune").run({
@@ -68,7 +71,13 @@ end
 function job.fail(folder, settled, number, kind, message)
   local about = config.job(settled, number)
   if not fs.kind(config.path(folder, "results", number)) then
-    local record = { benchmark = about.benchmark.uri, tuner = about.tuner.label, replica = about.replica, error_type = kind, error_message = message }
+    local record = {
+      benchmark = about.benchmark.uri,
+      tuner = about.tuner.label,
+      replica = about.replica,
+      error_type = kind,
+      error_message = message,
+    }
     fs.write(config.path(folder, "errors", number), json.pretty(lists.merge(record, { format = config.FORMAT })))
   end
 end
@@ -80,8 +89,7 @@ end
 ---@param stall number|string
 ---@param settled table?
 function job.supervise(folder, number, stall, settled)
-  number, stall, settled = math.tointeger(number), tonumber(stall), settled or config.read(folder)
-  ---@cast number integer
+  number, stall, settled = assert(math.tointeger(number)), assert(tonumber(stall)), settled or config.read(folder)
   local options = { interactive = true, timeout = settled.time and settled.time * 1.1 + 10 }
   local child <close> = errors.expect(process.spawn(job.command("work", folder, number), options))
   local heard = core.clock()
@@ -95,7 +103,13 @@ function job.supervise(folder, number, stall, settled)
   else
     local kind = (result.timed_out or result.status == OVERRAN) and "timeout" or result.signal and "crash" or "error"
     local said = text.trim(result.stderr:sub(-4000):gsub("^lope: ", "") --[[@as string]])
-    job.fail(folder, settled, number, kind, said ~= "" and not result.signal and said or "the job " .. process.describe(result) .. ", with no result")
+    job.fail(
+      folder,
+      settled,
+      number,
+      kind,
+      said ~= "" and not result.signal and said or "the job " .. process.describe(result) .. ", with no result"
+    )
   end
 end
 

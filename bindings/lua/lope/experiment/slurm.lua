@@ -10,7 +10,11 @@ local text = require("lope.util.text")
 
 local slurm = {}
 
-local ENDED = lists.index(text.words("BOOT_FAIL CANCELLED COMPLETED DEADLINE FAILED NODE_FAIL OUT_OF_MEMORY PREEMPTED REVOKED TIMEOUT"))
+local ENDED = lists.index(
+  text.words("BOOT_FAIL CANCELLED COMPLETED DEADLINE FAILED NODE_FAIL OUT_OF_MEMORY PREEMPTED REVOKED TIMEOUT")
+)
+
+local SETTINGS = { partition = "--partition=", cores = "--cpus-per-task=", memory = "--mem=", time = "--time=" }
 
 --- How long a file may take to show on a network file system after its task has ended.
 local FILE_DELAY, FILE_DELAY_IF_COMPLETED = 3, 60
@@ -26,7 +30,9 @@ end
 ---@param folder string
 function slurm.cancel(folder)
   local result = process.run({ "scancel", "--me", "--name=" .. job_name(folder) }, { timeout = 60 })
-  local _ = result.ok or errors.warn("could not cancel the Slurm jobs named %s: scancel %s", job_name(folder), process.describe(result))
+  if not result.ok then
+    errors.warn("could not cancel the Slurm jobs named %s: scancel %s", job_name(folder), process.describe(result))
+  end
 end
 
 local function array_limit()
@@ -44,11 +50,15 @@ local function submit(folder, numbers, stall, settings, at_once)
     "#!/bin/sh",
     "set -- " .. table.concat(numbers, " "),
     'shift "$SLURM_ARRAY_TASK_ID"',
-    ('exec %s "$1" %s >%s/"$1".log 2>&1\n'):format(text.command(job.command("supervise", folder)), stall, text.quote(folder .. "/logs")),
+    ('exec %s "$1" %s >%s/"$1".log 2>&1\n'):format(
+      text.command(job.command("supervise", folder)),
+      stall,
+      text.quote(folder .. "/logs")
+    ),
   }, "\n")
   local argv = { "sbatch", "--parsable", "--no-requeue", "--output=/dev/null", "--job-name=" .. job_name(folder) }
   argv[#argv + 1] = ("--array=0-%d%s"):format(#numbers - 1, at_once and "%" .. at_once or "")
-  for key, flag in pairs({ partition = "--partition=", cores = "--cpus-per-task=", memory = "--mem=", time = "--time=" }) do
+  for key, flag in pairs(SETTINGS) do
     argv[#argv + 1] = settings[key] and flag .. settings[key]
   end
   local result = process.run(lists.join(argv, settings.options or {}), { input = script, timeout = 300 })
@@ -57,7 +67,8 @@ end
 
 --- The state of each task that Slurm still remembers, by "array_task"; nil if it does not answer.
 local function task_states(folder)
-  local argv = { "squeue", "--me", "--noheader", "--array", "--states=all", "--name=" .. job_name(folder), "--format=%F %K %T" }
+  local argv =
+    { "squeue", "--me", "--noheader", "--array", "--states=all", "--name=" .. job_name(folder), "--format=%F %K %T" }
   local result, found = process.run(argv, { timeout = 120, output_limit = 1 << 28 }), {}
   for array, task, state in result.stdout:gmatch("(%d+) (%S+) (%u[%u_]*)") do
     found[array .. "_" .. task] = state
@@ -71,7 +82,9 @@ end
 ---@param options { stall: number, slurm: table, jobs: integer? }
 ---@param on_done fun(number: integer?)
 function slurm.run(folder, settled, numbers, options, on_done)
-  local _ = fs.which("sbatch") or errors.fail("cannot find sbatch; run this on a Slurm login node, or use --executor local")
+  if not fs.which("sbatch") then
+    errors.fail("cannot find sbatch; run this on a Slurm login node, or use --executor local")
+  end
   local limit, tasks, submitted, pause, answered = array_limit(), {}, 0, 0.25, core.clock()
   fs.make_folder(folder .. "/logs")
   local _ <close> = errors.defer(function()
@@ -88,7 +101,9 @@ function slurm.run(folder, settled, numbers, options, on_done)
       local chunk = lists.slice(numbers, submitted + 1, submitted + limit)
       local id, why = submit(folder, chunk, options.stall, options.slurm, options.jobs)
       if not id then
-        local _ = next(tasks) or errors.fail("%s", why)
+        if not next(tasks) then
+          errors.fail("%s", why)
+        end
         break
       end
       for i, number in ipairs(chunk) do
@@ -102,16 +117,27 @@ function slurm.run(folder, settled, numbers, options, on_done)
     pause = math.min(pause * 1.1, 10)
     local found = task_states(folder)
     answered = found and core.clock() or answered
-    local _ = core.clock() - answered > LONGEST_OUTAGE and errors.fail("squeue has not answered for %d s; --resume goes on later", LONGEST_OUTAGE)
+    if core.clock() - answered > LONGEST_OUTAGE then
+      errors.fail("squeue has not answered for %d s; --resume goes on later", LONGEST_OUTAGE)
+    end
     for key, task in pairs(tasks) do
       if found and (not found[key] or ENDED[found[key]]) then
         task.ended, task.state = task.ended or core.clock(), found[key] or task.state
       end
-      local has_file = fs.kind(config.path(folder, "results", task.number)) or fs.kind(config.path(folder, "errors", task.number))
-      local lost = not has_file and task.ended and core.clock() - task.ended > (task.state == "COMPLETED" and FILE_DELAY_IF_COMPLETED or FILE_DELAY)
+      local has_file = fs.kind(config.path(folder, "results", task.number))
+        or fs.kind(config.path(folder, "errors", task.number))
+      local lost = not has_file
+        and task.ended
+        and core.clock() - task.ended > (task.state == "COMPLETED" and FILE_DELAY_IF_COMPLETED or FILE_DELAY)
       if lost then
         local state = task.state or "CANCELLED" -- A task cancelled while it waits leaves no record.
-        job.fail(folder, settled, task.number, "slurm_" .. state:lower(), ("Slurm task %s ended as %s; --resume runs it again"):format(key, state))
+        job.fail(
+          folder,
+          settled,
+          task.number,
+          "slurm_" .. state:lower(),
+          ("Slurm task %s ended as %s; --resume runs it again"):format(key, state)
+        )
       end
       if has_file or lost then
         tasks[key] = nil

@@ -82,7 +82,12 @@ end
 ---@return lope.Recipe
 function Builds:recipe(configuration, target)
   local complete = self.space:complete(configuration or {})
-  return self.toolchain.recipe({ benchmark = self.benchmark, configuration = complete, flags = self:flags(configuration), target = target })
+  return self.toolchain.recipe({
+    benchmark = self.benchmark,
+    configuration = complete,
+    flags = self:flags(configuration),
+    target = target,
+  })
 end
 
 ---@param configuration lope.Configuration?
@@ -153,17 +158,19 @@ end
 ---@return lope.Timing
 function Builds:timer()
   local why = self.toolchain.cannot_time and self.toolchain.cannot_time()
-  self.timing = self.timing or why and errors.fail("cannot time %s: %s", self.benchmark.name, why) or require("lope.timing").new({
-    jobs = self.options.jobs,
-    tolerance = self.options.tolerance,
-    time_limit = self.options.run_timeout,
-    recipe = function(configuration)
-      return self:recipe(configuration, "program")
-    end,
-    benchmark = function(configuration)
-      return self:runnable(configuration)
-    end,
-  })
+  self.timing = self.timing
+    or why and errors.fail("cannot time %s: %s", self.benchmark.name, why)
+    or require("lope.timing").new({
+      jobs = self.options.jobs,
+      tolerance = self.options.tolerance,
+      time_limit = self.options.run_timeout,
+      recipe = function(configuration)
+        return self:recipe(configuration, "program")
+      end,
+      benchmark = function(configuration)
+        return self:runnable(configuration)
+      end,
+    })
   return self.timing
 end
 
@@ -212,7 +219,9 @@ function Builds:check_behaviour(configuration)
       return runner.reference(self:runnable(nil), built.path, self.options.run_timeout)
     end)
     self.reference, why = reference or nil, not reference and failure.error_details
-    local _ = why and not self.benchmark.in_dataset and errors.fail("cannot run %s: %s", self.benchmark.name, why)
+    if why and not self.benchmark.in_dataset then
+      errors.fail("cannot run %s: %s", self.benchmark.name, why)
+    end
   end
   if why then
     return nil, why
@@ -220,7 +229,8 @@ function Builds:check_behaviour(configuration)
     return true
   end
   local same, failure = self:with_build(configuration, "program", function(built)
-    local result = runner.run(self:runnable(configuration), built.path, self.options.run_timeout or runner.patience(self.reference))
+    local result =
+      runner.run(self:runnable(configuration), built.path, self.options.run_timeout or runner.patience(self.reference))
     local difference = runner.difference(result, self.reference, self.options.tolerance)
     return not difference, difference and difference.error_details
   end)
@@ -247,11 +257,18 @@ function Builds:static_objective(name)
       local extra = toolchain.describe and toolchain.describe(built) or {}
       extra.new_undefined = tuned and json.array(object.difference(tuned.undefined, baseline_object.undefined))
       local has_files = #recipe.steps > 0
-      return { cost = cost, recipe = has_files and recipe or nil, files = { [recipe.artifact] = has_files and built.bytes or nil }, extra = extra }
+      return {
+        cost = cost,
+        recipe = has_files and recipe or nil,
+        files = { [recipe.artifact] = has_files and built.bytes or nil },
+        extra = extra,
+      }
     end)
   end
   local base, failure = artifact_of(nil)
-  local _ = base or errors.fail("cannot build %s: %s", self.benchmark.name, failure.error_details)
+  if not base then
+    errors.fail("cannot build %s: %s", self.benchmark.name, failure.error_details)
+  end
   local runs, why_not = self:check_behaviour(nil)
   base.checked = runs and "output and exit status are the baseline's own" or "not checked: " .. why_not:match("[^\n]*")
 

@@ -29,7 +29,10 @@ local function discover(program, level)
     for _, kind in ipairs(lists.keys(KINDS)) do
       if not seen[name] and compiler_flags.matches(name, KINDS[kind]) then
         seen[name] = true
-        options[#options + 1] = lists.merge(discovery.switch(name), { needs = kind ~= "safe" and kind or nil, priors = { on = 300, off = 300 } })
+        options[#options + 1] = lists.merge(
+          discovery.switch(name),
+          { needs = kind ~= "safe" and kind or nil, priors = { on = 300, off = 300 } }
+        )
       end
     end
   end
@@ -37,10 +40,16 @@ local function discover(program, level)
   local weights = (require("lope.llvm.priors")[family] or {}).weights or {}
   for _, knob in ipairs(lists.join(knobs.optimiser, knobs.codegen)) do
     if (knob.targets or family) == family then
-      local option = discovery.choice(knob.name, { "-mllvm", knob.name .. "=%s" }, knob.values, { "%-mllvm=%-*" .. discovery.pattern(knob.name:sub(2)) })
+      local option = discovery.choice(
+        knob.name,
+        { "-mllvm", knob.name .. "=%s" },
+        knob.values,
+        { "%-mllvm=%-*" .. discovery.pattern(knob.name:sub(2)) }
+      )
       option.priors = {}
       for _, value in ipairs(knob.values) do
-        option.priors[value] = weights["opt:" .. knob.name .. "=" .. value] or weights["codegen:" .. knob.name .. "=" .. value]
+        option.priors[value] = weights["opt:" .. knob.name .. "=" .. value]
+          or weights["codegen:" .. knob.name .. "=" .. value]
       end
       options[#options + 1] = option
     end
@@ -55,9 +64,15 @@ end
 ---@return lope.Compiler
 function clang.compiler(options)
   local program, level = options.compiler or require("lope.llvm.tools").find("clang"), options.level or "-Oz"
-  return driver.compiler("clang", program, level, discovery.remembered(program, level, function()
-    return discover(program, level)
-  end), options)
+  return driver.compiler(
+    "clang",
+    program,
+    level,
+    discovery.remembered(program, level, function()
+      return discover(program, level)
+    end),
+    options
+  )
 end
 
 return clang

@@ -21,7 +21,8 @@ local function listed_values(parameter)
     return parameter.values
   end
   for i = 1, parameter.values and #parameter.values or LISTED_VALUES do
-    values[i] = parameter.values and lists.join(lists.slice(parameter.values, i), lists.slice(parameter.values, 1, i - 1))
+    values[i] = parameter.values
+        and lists.join(lists.slice(parameter.values, i), lists.slice(parameter.values, 1, i - 1))
       or parameters.from_unit(parameter, (i - 1) / (LISTED_VALUES - 1))
   end
   return values
@@ -43,11 +44,29 @@ end
 ---@return lope.Compiler
 function compiler.new(toolchain, options)
   local space, known = toolchain.space({}), setmetatable({}, { __mode = "k" })
-  local kinds = { Object = "bytes", SizeByFunction = "table", kernels = "table", Assembly = "string", choices = "table", command_line = "string" }
-  local names = lists.join(lists.keys(toolchain.measures), { "runtime", "choices", "command_line", toolchain.assembly and "Assembly" or nil })
+  local kinds = {
+    Object = "bytes",
+    SizeByFunction = "table",
+    kernels = "table",
+    Assembly = "string",
+    choices = "table",
+    command_line = "string",
+  }
+  local names = lists.join(
+    lists.keys(toolchain.measures),
+    { "runtime", "choices", "command_line", toolchain.assembly and "Assembly" or nil }
+  )
   local observations = lists.map(names, function(name)
-    local kind = kinds[name] or (name == "size" or not toolchain.any_output and name ~= "runtime") and "integer" or "float"
-    return { name = name, type = kind, shape = {}, deterministic = name ~= "runtime", platform_dependent = name ~= "choices" }
+    local kind = kinds[name]
+      or (name == "size" or not toolchain.any_output and name ~= "runtime") and "integer"
+      or "float"
+    return {
+      name = name,
+      type = kind,
+      shape = {},
+      deterministic = name ~= "runtime",
+      platform_dependent = name ~= "choices",
+    }
   end)
   return {
     name = toolchain.name,

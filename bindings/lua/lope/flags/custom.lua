@@ -27,7 +27,11 @@ local FIELDS = {
 --- Words from nested lists, with numbers written out.
 local function flatten(value, words)
   for _, item in ipairs(value) do
-    local _ = type(item) == "table" and flatten(item, words) or table.insert(words, parameters.show(item))
+    if type(item) == "table" then
+      flatten(item, words)
+    else
+      table.insert(words, parameters.show(item))
+    end
   end
   return words
 end
@@ -37,7 +41,12 @@ local function commands_of(declaration, origin, job)
   if not declaration.build then
     return {}
   end
-  local files = { sources = job.benchmark.sources, flags = job.benchmark.flags, output = Recipe.temporary("program"), temporary = Recipe.temporary }
+  local files = {
+    sources = job.benchmark.sources,
+    flags = job.benchmark.flags,
+    output = Recipe.temporary("program"),
+    temporary = Recipe.temporary,
+  }
   local given = declaration.build(job.configuration, files)
   if type(given) ~= "table" or given[1] == nil then
     errors.fail("%s: 'build' must return a list of words, or a list of such lists", origin)
@@ -69,19 +78,29 @@ function custom.compiler(options, declaration, path)
     end,
   } or {})
   for key, measure in pairs(declaration.objectives or {}) do
-    local _ = type(measure) == "function" or errors.fail("%s: the objective '%s' must be a function", origin, key)
+    if type(measure) ~= "function" then
+      errors.fail("%s: the objective '%s' must be a function", origin, key)
+    end
     measures[key] = function(built)
       return measure(built.configuration, built)
     end
   end
-  local first = declaration.objective or lists.keys(declaration.objectives or {})[1] or declaration.run and "runtime" or "size"
+  local first = declaration.objective
+    or lists.keys(declaration.objectives or {})[1]
+    or declaration.run and "runtime"
+    or "size"
   local objectives = lists.sort_by(lists.join(lists.keys(measures), { "runtime" }), function(each)
     return each == first and 0 or 1
   end)
-  local _ = objectives[1] == first or errors.fail("%s: %s", origin, check.unknown_message("objective", first, objectives))
+  if objectives[1] ~= first then
+    errors.fail("%s: %s", origin, check.unknown_message("objective", first, objectives))
+  end
 
   local function words_of(configuration, benchmark)
-    return flatten(commands_of(declaration, origin, { benchmark = benchmark, configuration = space:complete(configuration) }), {})
+    return flatten(
+      commands_of(declaration, origin, { benchmark = benchmark, configuration = space:complete(configuration) }),
+      {}
+    )
   end
   return compiler.new({
     name = name,

@@ -19,7 +19,8 @@ local process = require("lope.process")
 
 local discovery = {}
 
-discovery.OPTIONS = lists.merge(require("lope.flags.compiler").OPTIONS, { compiler = "string?", allow = "strings?", level = "string?" })
+discovery.OPTIONS =
+  lists.merge(require("lope.flags.compiler").OPTIONS, { compiler = "string?", allow = "strings?", level = "string?" })
 
 ---@param word string
 ---@return string
@@ -32,7 +33,8 @@ end
 ---@return lope.FlagOption
 function discovery.switch(name)
   local pattern = discovery.pattern(name)
-  local option = { form = {}, fixed_by = { "%-f" .. pattern .. "$", "%-f" .. pattern .. "=", "%-fno%-" .. pattern .. "$" } }
+  local option =
+    { form = {}, fixed_by = { "%-f" .. pattern .. "$", "%-f" .. pattern .. "=", "%-fno%-" .. pattern .. "$" } }
   return lists.merge(parameters.constructors.flag("-f" .. name), option)
 end
 
@@ -43,7 +45,10 @@ end
 ---@param fixed_by string[]
 ---@return lope.FlagOption
 function discovery.choice(name, form, values, fixed_by)
-  return lists.merge(parameters.constructors.enum(name, lists.join({ "default" }, values)), { form = form, fixed_by = fixed_by })
+  return lists.merge(
+    parameters.constructors.enum(name, lists.join({ "default" }, values)),
+    { form = form, fixed_by = fixed_by }
+  )
 end
 
 --- The words for one value of an option.
@@ -105,9 +110,10 @@ function discovery.accepted(options, command)
   end
   lists.map(rounds, try)
   return lists.map(options, function(option)
-    option.values = option.values and lists.map(option.values, function(value)
-      return not rejected[option.name .. tostring(value)] and value
-    end)
+    option.values = option.values
+      and lists.map(option.values, function(value)
+        return not rejected[option.name .. tostring(value)] and value
+      end)
     local whole = not (rejected[option.name .. tostring(option.min)] or rejected[option.name .. tostring(option.max)])
     return (option.values and #option.values > 1 or not option.values and whole) and option
   end)
@@ -119,7 +125,9 @@ end
 ---@param discover fun(): table
 ---@return table
 function discovery.remembered(program, variant, discover)
-  local _ = fs.which(program) or errors.fail("cannot find %s; install it, or give its path with --compiler", program)
+  if not fs.which(program) then
+    errors.fail("cannot find %s; install it, or give its path with --compiler", program)
+  end
   local key = table.concat({ "options", require("lope.core").version, cache.identity(program), variant }, "\n")
   local stored = cache.get(key)
   if not stored then
@@ -136,7 +144,9 @@ end
 function discovery.space(options, allow)
   local kinds = { "numerics", "abi", "architecture" }
   for _, kind in ipairs(allow or {}) do
-    local _ = lists.index(kinds)[kind] or check.unknown("kind of flag to allow", kind, kinds)
+    if not lists.index(kinds)[kind] then
+      check.unknown("kind of flag to allow", kind, kinds)
+    end
   end
   local allowed = lists.index(allow or {})
   return function(flags)

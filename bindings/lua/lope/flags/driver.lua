@@ -13,10 +13,21 @@ local driver = {}
 ---@return lope.FlagOption
 function driver.level_option(level)
   local default = tonumber(level:sub(3)) or level:sub(3)
-  local values = lists.join({ default }, lists.map({ 0, 1, 2, 3, "s", "z" }, function(value)
-    return value ~= default and value
-  end))
-  return { name = "-O", kind = "enum", values = values, default = default, form = { "-O%s" }, fixed_by = compiler_flags.levels, priors = { ["0"] = 0.01, z = 100, s = 20, ["2"] = 5 } }
+  local values = lists.join(
+    { default },
+    lists.map({ 0, 1, 2, 3, "s", "z" }, function(value)
+      return value ~= default and value
+    end)
+  )
+  return {
+    name = "-O",
+    kind = "enum",
+    values = values,
+    default = default,
+    form = { "-O%s" },
+    fixed_by = compiler_flags.levels,
+    priors = { ["0"] = 0.01, z = 100, s = 20, ["2"] = 5 },
+  }
 end
 
 ---@param job lope.BuildJob
@@ -34,13 +45,16 @@ local function recipe_of(job, program, level)
   local name = ({ object = "tuned.o", program = "program", assembly = "tuned.s" })[job.target]
   local recipe, output = Recipe.new(benchmark.directory, name), { "-o", Recipe.temporary(name) }
   if job.target == "assembly" or (job.target == "object" and #benchmark.sources <= 1) then
-    local step = recipe:add(command, { job.target == "object" and "-c" or "-S" }, benchmark:input_words(recipe, 1), output)
+    local step =
+      recipe:add(command, { job.target == "object" and "-c" or "-S" }, benchmark:input_words(recipe, 1), output)
     step.input = benchmark.text and "source" or nil
     return recipe
   end
   local units = benchmark:compile_each(recipe, lists.join(command, { "-c" }), ".o")
-  local libraries = job.target == "object" and { "-r", "-nostdlib" } or { benchmark:has("c++") and "-lstdc++" or "-lm", "-lm" }
-  local link_flags = compiler_flags.without(lists.slice(command, 2), job.target == "object" and { "%-x", "%-l" } or { "%-x" })
+  local libraries = job.target == "object" and { "-r", "-nostdlib" }
+    or { benchmark:has("c++") and "-lstdc++" or "-lm", "-lm" }
+  local link_flags =
+    compiler_flags.without(lists.slice(command, 2), job.target == "object" and { "%-x", "%-l" } or { "%-x" })
   recipe:add({ program }, units, link_flags, libraries, output)
   return recipe
 end

@@ -40,17 +40,25 @@ local function flag_option(name, range, state)
   if range == "" then
     -- Setting a flag to what it already is does nothing.
     local enabled = state == "[enabled]"
-    option = lists.merge(discovery.switch(name), { priors = { on = enabled and 0.05 or 10, off = enabled and 10 or 0.05 } })
+    option =
+      lists.merge(discovery.switch(name), { priors = { on = enabled and 0.05 or 10, off = enabled and 10 or 0.05 } })
   elseif range:find("^=%[.*%]$") then
     local values = text.words((range:sub(3, -2):gsub("|", " ")))
-    option = discovery.choice("-f" .. name, { "-f" .. name .. "=%s" }, values, { "%-f" .. discovery.pattern(name) .. "=" })
+    option = discovery.choice(
+      "-f" .. name,
+      { "-f" .. name .. "=%s" },
+      values,
+      { "%-f" .. discovery.pattern(name) .. "=" }
+    )
     option.priors = {}
     for _, value in ipairs(values) do
       option.priors[value] = value == state and 0.05 or 10
     end
   end
   if option then
-    option.needs = compiler_flags.matches(name, NUMERICS) and "numerics" or compiler_flags.matches(name, ABI) and "abi" or nil
+    option.needs = compiler_flags.matches(name, NUMERICS) and "numerics"
+      or compiler_flags.matches(name, ABI) and "abi"
+      or nil
   end
   return option
 end
@@ -59,7 +67,7 @@ end
 local function param_option(name, range, default)
   local low, high = range:match("<(%-?%d+),(%-?%d+)>")
   local min = math.max(math.tointeger(low) or 0, math.min(default, default < 8 and 0 or default // 4))
-  local max = math.min(math.tointeger(high) or 1 << 30, math.max(default * 4, 4))
+  local max = math.min(math.tointeger(high) or (1 << 30), math.max(default * 4, 4))
   if min < max and default >= min and default <= max and not compiler_flags.matches(name, IDLE_PARAMS) then
     return {
       name = name,
@@ -81,7 +89,9 @@ local function discover(program, level)
     local option = not seen[name] and flag_option(name, range, text.trim(state)) or nil
     options[#options + 1], seen[name] = option, seen[name] or option
   end
-  for name, range, default in discovery.ask({ program, level, "-Q", "--help=params" }):gmatch("\n  %-%-param=([%w-]+)=(%S*)[ \t]+(%d+)") do
+  for name, range, default in
+    discovery.ask({ program, level, "-Q", "--help=params" }):gmatch("\n  %-%-param=([%w-]+)=(%S*)[ \t]+(%d+)")
+  do
     options[#options + 1] = param_option(name, range, math.tointeger(default))
   end
   return {
@@ -94,9 +104,15 @@ end
 ---@return lope.Compiler
 function gcc.compiler(options)
   local program, level = options.compiler or "gcc", options.level or "-Os"
-  return driver.compiler("gcc", program, level, discovery.remembered(program, level, function()
-    return discover(program, level)
-  end), options)
+  return driver.compiler(
+    "gcc",
+    program,
+    level,
+    discovery.remembered(program, level, function()
+      return discover(program, level)
+    end),
+    options
+  )
 end
 
 return gcc

@@ -58,14 +58,24 @@ local function discover(program)
   local architectures = lists.sort_by(text.words(discovery.ask({ program, "--list-gpu-code" })), function(name)
     return tonumber(name:match("%d+"))
   end)
-  local architecture = discovery.choice("gpu-architecture", { "--gpu-architecture=%s" }, architectures, { "%-arch", "%-%-gpu%-", "%-+gen[%w-]*code" })
+  local architecture = discovery.choice(
+    "gpu-architecture",
+    { "--gpu-architecture=%s" },
+    architectures,
+    { "%-arch", "%-%-gpu%-", "%-+gen[%w-]*code" }
+  )
   architecture.needs = "architecture"
   return {
     version = discovery.ask({ program, "--version" }):match("release[^\n]*") or "unknown",
     architectures = architectures,
     options = lists.join(options, {
       architecture,
-      discovery.choice("compiler:-O", { "-Xcompiler", "-O%s" }, { 1, 2, 3 }, { "%-O", "%-%-optimize", "%-+X?compiler[%w-]*=.*%-O" }),
+      discovery.choice(
+        "compiler:-O",
+        { "-Xcompiler", "-O%s" },
+        { 1, 2, 3 },
+        { "%-O", "%-%-optimize", "%-+X?compiler[%w-]*=.*%-O" }
+      ),
       discovery.choice("compiler:-funroll-loops", { "-Xcompiler", "-funroll-loops" }, { "on" }, { ".*unroll%-loops" }),
     }),
   }
@@ -133,7 +143,14 @@ function nvcc.compiler(options)
       end
       local recipe = Recipe.new(benchmark.directory, linked and "program" or "tuned.o")
       local theirs = compiler_flags.without(benchmark.flags, compiler_flags.outputs)
-      recipe:add({ program, "-w" }, linked and {} or { "-cubin", "-Xptxas", "-v" }, job.flags, benchmark.sources, theirs, { "-o", Recipe.temporary(recipe.artifact) })
+      recipe:add(
+        { program, "-w" },
+        linked and {} or { "-cubin", "-Xptxas", "-v" },
+        job.flags,
+        benchmark.sources,
+        theirs,
+        { "-o", Recipe.temporary(recipe.artifact) }
+      )
       return recipe
     end,
     objectives = { "size", "registers", "spills", "runtime" },

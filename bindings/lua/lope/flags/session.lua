@@ -20,7 +20,8 @@ function Session.read_action(space, action)
   local name, written = action:match("^(.-)=(.*)$")
   local parameter = space.by_name[name]
   if not parameter then
-    return nil, check.unknown_message("action", name or action, lists.pluck(space, "name")) .. " An action is NAME=VALUE."
+    return nil,
+      check.unknown_message("action", name or action, lists.pluck(space, "name")) .. " An action is NAME=VALUE."
   end
   local by_text = lists.index(lists.map(parameter.values or {}, parameters.show))
   local value = tonumber(written) or written
@@ -123,7 +124,9 @@ function Session:objective(name, env)
   end
   return lists.merge(objective, {
     submit = function(candidates)
-      return objective.submit(env:open()--[[@as lope.FlagSession]]:reach_all(candidates))
+      return objective.submit(env
+        :open()--[[@as lope.FlagSession]]
+        :reach_all(candidates))
     end,
     confirm = function(candidate, seconds)
       local configuration = from_start(candidate)

@@ -31,7 +31,8 @@ function commandline.normalise(written, names)
   local pipeline, why = core.pipeline(written)
   local unknown = why and why:match("^unknown pass '(.*)'$")
   if unknown then
-    return nil, check.unknown_message(unknown == written and "action" or "pass", unknown, lists.join(names or {}, core.passes()))
+    return nil,
+      check.unknown_message(unknown == written and "action" or "pass", unknown, lists.join(names or {}, core.passes()))
   end
   return pipeline, why and ("cannot read the pipeline '%s': %s"):format(written:sub(1, 100), why)
 end

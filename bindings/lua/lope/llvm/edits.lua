@@ -27,11 +27,13 @@ local INLINE_WEIGHT, UNDO_WEIGHT = 200, 100
 ---@return string
 local function each_pass(pipeline, change)
   local seen = {}
-  return (pipeline:gsub("[^(),]+", function(pass)
-    local name = pass:match("^[^<]*")
-    seen[name] = (seen[name] or 0) + 1
-    return change(pass, name, name .. "#" .. seen[name])
-  end))
+  return (
+    pipeline:gsub("[^(),]+", function(pass)
+      local name = pass:match("^[^<]*")
+      seen[name] = (seen[name] or 0) + 1
+      return change(pass, name, name .. "#" .. seen[name])
+    end)
+  )
 end
 
 --- LLVM-C ignores an option that it does not know, so stock clang is asked which it rejects.
@@ -102,8 +104,12 @@ local function list_edits(driver, flags, functions, rejected)
     occurrences[#occurrences + 1] = knobs.droppable[name] and { name, occurrence } or nil
   end)
   for _, found in ipairs(occurrences) do
-    local _ = found[2]:find("#1$") and add("drop:" .. found[1])
-    local _ = present[found[1] .. "#2"] and add("drop:" .. found[2])
+    if found[2]:find("#1$") then
+      add("drop:" .. found[1])
+    end
+    if present[found[1] .. "#2"] then
+      add("drop:" .. found[2])
+    end
   end
   for _, place in ipairs(knobs.places) do
     for _, pass in ipairs((not place.after or present[place.after]) and knobs.insertable or {}) do
@@ -175,9 +181,12 @@ local function chosen_options(configuration, prefix)
 end
 
 local function chosen_passes(configuration, place, passes)
-  return table.concat(lists.map(passes, function(pass)
-    return configuration[place .. ":" .. pass[1]] and (pass[2] or pass[1])
-  end), ",")
+  return table.concat(
+    lists.map(passes, function(pass)
+      return configuration[place .. ":" .. pass[1]] and (pass[2] or pass[1])
+    end),
+    ","
+  )
 end
 
 local function apply_traits(configuration, functions, early, late)
@@ -193,7 +202,8 @@ local function apply_traits(configuration, functions, early, late)
       local clash = trait.name == "noinline" and configuration["fn:inline:" .. name]
       if wanted and not clash and is_plain(name) and not defined.traits.naked then
         stage.attributes[#stage.attributes + 1] = trait.add and name .. "," .. trait.add
-        stage.options[#stage.options + 1] = trait.remove and ("-force-remove-attribute=%s:%s"):format(name, trait.remove)
+        stage.options[#stage.options + 1] = trait.remove
+          and ("-force-remove-attribute=%s:%s"):format(name, trait.remove)
       end
     end
   end
@@ -217,17 +227,21 @@ function edits.plan(configuration, driver, functions)
 
   -- LLVM-C writes bitcode without the order of use lists, so opt is told to do the same.
   local common = lists.join({ "-preserve-bc-uselistorder=false" }, driver.options)
-  local early = { passes = pipeline, options = lists.join(common, chosen_options(configuration, "opt:")), attributes = {} }
+  local early =
+    { passes = pipeline, options = lists.join(common, chosen_options(configuration, "opt:")), attributes = {} }
   local late = { options = lists.join(common), attributes = {} }
   apply_traits(configuration, functions, early, late)
   local finishers = chosen_passes(configuration, "finish", knobs.finishers)
-  late.passes = table.concat(lists.map({
-    (#late.attributes > 0 or #late.options > #common) and "forceattrs" or "",
-    inserted.late ~= "" and "function(" .. inserted.late .. ")" or "",
-    finishers,
-  }, function(part)
-    return part ~= "" and part
-  end), ",")
+  late.passes = table.concat(
+    lists.map({
+      (#late.attributes > 0 or #late.options > #common) and "forceattrs" or "",
+      inserted.late ~= "" and "function(" .. inserted.late .. ")" or "",
+      finishers,
+    }, function(part)
+      return part ~= "" and part
+    end),
+    ","
+  )
   return { early, late.passes ~= "" and late or nil, codegen = chosen_options(configuration, "codegen:") }
 end
 

@@ -72,7 +72,10 @@ knobs.insertable = {
 
 --- Module passes that may follow the late ones.
 knobs.finishers = {
-  { "again", "cgscc(inline),function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>," .. CLEAN .. "),globaldce" },
+  {
+    "again",
+    "cgscc(inline),function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>," .. CLEAN .. "),globaldce",
+  },
   { "argpromotion", "cgscc(argpromotion),function(sroa,instsimplify)" },
   { "ipsccp", "ipsccp,deadargelim,globalopt" },
   { "iroutliner" },
@@ -187,7 +190,7 @@ knobs.codegen = options([[
   -combiner-store-merging false
   -combiner-global-alias-analysis true false
   -combiner-reduce-load-op-store-width false
-  -pre-RA-sched list-burr list-hybrid list-ilp source
+  -pre-RA-sched list-burr list-hybrid source
   -enable-misched false true
   -misched ilpmax ilpmin
   -misched-prera-direction topdown bottomup bidirectional
@@ -291,8 +294,7 @@ knobs.codegen = options([[
 ]])
 
 --- What may be set on one function, or on all. `early` ones go on before the optimiser runs.
---- `unless` matches flags by which the user has already chosen.
----@type { name: string, add: string?, remove: string?, early: boolean?, callee: boolean?, targets: string?, unless: string[]? }[]
+--- `callee` ones concern calls to it. `unless` matches flags by which the user has already chosen.
 knobs.traits = {
   { name = "frame-pointer", add = "frame-pointer=all", unless = { "%-f[no-]*omit%-frame%-pointer" } },
   { name = "not-minsize", remove = "minsize" },

@@ -52,13 +52,14 @@ local function behaviour_check(session)
   end
   return function(bytes)
     if not reference then
-      return "not checked: " .. why:match("[^\n]*"):gsub(":$", "")
+      return "not checked: " .. tostring(why):match("[^\n]*"):gsub(":$", "")
     elseif bytes == program:baseline() then
       return "output and exit status are the baseline's own"
     end
     local difference = session:difference(bytes)
     return not difference and "output and exit status equal the baseline's" or nil, difference
-  end, core.clock() - started
+  end,
+    core.clock() - started
 end
 
 --- Runs a recipe and reads what it made, as far as it got.
@@ -116,7 +117,9 @@ function objectives.size(env)
       return spaces.map_batch(spaces.submit(env, candidates, "Object"), function(bytes)
         local tuned = object.read(bytes)
         local why = mismatch(tuned)
-        return not why and tuned.size, why and { error_type = "symbols", error_details = why }, { parts = tuned.functions }
+        return not why and tuned.size,
+          why and { error_type = "symbols", error_details = why },
+          { parts = tuned.functions }
       end)
     end,
     preview = function(candidate)
@@ -169,7 +172,9 @@ function objectives.instcount(env)
     return { cost = cost, files = files, recipe = recipe, checked = checked, state = state }
   end
   local stock_files, failure = build(program:recipe(session:plan(stock)))
-  local _ = stock_files["tuned.bc"] or errors.fail("cannot optimise '%s': %s", program.benchmark.name, failure)
+  if not stock_files["tuned.bc"] then
+    errors.fail("cannot optimise '%s': %s", program.benchmark.name, failure)
+  end
   local base = artifact(stock, stock_files, program.reference and behaves(program:baseline()) or behaves(""))
   local mismatch = stock_files["tuned.o"] and symbol_check(program, object.read(stock_files["tuned.o"]))
 
@@ -220,7 +225,8 @@ function objectives.runtime(env)
   local timing = require("lope.timing").new({
     jobs = env.jobs,
     recipe = function(candidate)
-      local recipe = program:add_link(candidate and program:recipe(session:plan(candidate)) or program:baseline_recipe())
+      local recipe =
+        program:add_link(candidate and program:recipe(session:plan(candidate)) or program:baseline_recipe())
       recipe.artifact = "program"
       return recipe
     end,

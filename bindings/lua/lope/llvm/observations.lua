@@ -21,7 +21,9 @@ local function cpu_info()
   for _, cpu in ipairs(fs.list(root)) do
     for _, index in ipairs(cpu:find("^cpu%d") and fs.list(root .. cpu .. "/cache") or {}) do
       local folder = ("%s%s/cache/%s/"):format(root, cpu, index)
-      local level = "l" .. read(folder .. "level") .. (({ Data = "d", Instruction = "i" })[read(folder .. "type")] or "")
+      local level = "l"
+        .. read(folder .. "level")
+        .. (({ Data = "d", Instruction = "i" })[read(folder .. "type")] or "")
       local identity = level .. read(folder .. "shared_cpu_list")
       if info[level .. "_cache_count"] and not seen[identity] then
         seen[identity] = true
@@ -123,10 +125,14 @@ local observations = lists.join(features.derived, {
   space("Runtime", "float[]", false, true, { compute = run_times }),
   space("Buildtime", "float[]", false, true, { compute = build_times }),
 })
-for _, name in ipairs(text.words("Programl ProgramlJson Inst2vec Inst2vecPreprocessedText Inst2vecEmbeddingIndices LexedIr LexedIrTuple")) do
+for _, name in
+  ipairs(
+    text.words("Programl ProgramlJson Inst2vec Inst2vecPreprocessedText Inst2vecEmbeddingIndices LexedIr LexedIrTuple")
+  )
+do
   observations[#observations + 1] = {
     name = name,
-    unsupported = ("Lope does not support CompilerGym's %s observation space; add_observation can make one from Ir"):format(name),
+    unsupported = ("Lope does not support CompilerGym's %s; add_observation can make one from Ir"):format(name),
   }
 end
 

@@ -163,6 +163,7 @@ end
 --- Reads the ModuleSummary observation.
 ---@param written string
 function Program:summarise(written)
+  ---@type any
   local fields = { functions = {} }
   for key, rest in written:gmatch("(%a+)\t([^\n]*)") do
     if key == "function" then
@@ -187,7 +188,8 @@ end
 ---@return { pipeline: string, cpu: string, features: string, abi: string, triple: string, options: string[] }
 function Program.ask_driver(clang, directory)
   local asked = compiler_flags.without(clang, { "%-[DUIWw]", "%-i[nmqsd]", "%-x", "%-std=" })
-  asked = lists.join(asked, text.words("-Qunused-arguments -v -c -x ir /dev/null -o /dev/null -mllvm -print-pipeline-passes"))
+  asked =
+    lists.join(asked, text.words("-Qunused-arguments -v -c -x ir /dev/null -o /dev/null -mllvm -print-pipeline-passes"))
   local key = cache.identity(clang[1]) .. text.command(asked)
   local stored = not compiler_flags.find(clang, { "%-m%a+=native" }) and cache.get(key)
   if stored then
@@ -197,7 +199,7 @@ function Program.ask_driver(clang, directory)
   if not result.ok then
     errors.fail("%s %s", clang[1], process.describe(result))
   end
-  local words = text.split_command(result.stderr:match('[^\n]* %-cc1 [^\n]*') or "") or {}
+  local words = text.split_command(result.stderr:match("[^\n]* %-cc1 [^\n]*") or "") or {}
   local function values(flag)
     local list = {}
     for i, word in ipairs(words) do
@@ -238,7 +240,8 @@ function Program.add_back_end(recipe, input, plan, opt, clang, output)
       recipe.files[name] = table.concat(stage.attributes, "\n") .. "\n"
       attributes = { "-forceattrs-csv-path=" .. temporary(name) }
     end
-    local step = recipe:add(opt, stage.options, attributes, { "-passes=" .. stage.passes, input, "-o", temporary(made) })
+    local step =
+      recipe:add(opt, stage.options, attributes, { "-passes=" .. stage.passes, input, "-o", temporary(made) })
     step.quiet = #attributes > 0 -- forceattrs remarks on each function that has been inlined away.
     step.yields = i == #plan and made or nil
     input = temporary(made)
@@ -247,7 +250,12 @@ function Program.add_back_end(recipe, input, plan, opt, clang, output)
   for _, option in ipairs(plan.codegen) do
     table.move({ "-mllvm", option }, 1, 2, #options + 1, options)
   end
-  recipe:add(compiler_flags.without(clang, { "%-x" }), Program.NO_PASSES, options, { "-c", "-x", "ir", input, "-o", output })
+  recipe:add(
+    compiler_flags.without(clang, { "%-x" }),
+    Program.NO_PASSES,
+    options,
+    { "-c", "-x", "ir", input, "-o", output }
+  )
 end
 
 --- opt, told what the worker knows about the target.

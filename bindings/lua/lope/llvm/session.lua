@@ -237,7 +237,8 @@ function Session:difference(object)
   local program, reference = self.program, self.program.reference --[[@as lope.Behaviour]]
   local scratch <close> = fs.scratch()
   local path, why = program:link(object, scratch.path)
-  local difference = path and runner.difference(runner.run(program.benchmark, path, runner.patience(reference)), reference)
+  local difference = path
+    and runner.difference(runner.run(program.benchmark, path, runner.patience(reference)), reference)
   return why or difference and difference.error_details
 end
 
@@ -254,7 +255,7 @@ function Session:check_behaviour(candidate)
   return not why, why
 end
 
-function Session:objective(name, env)
+function Session.objective(_, name, env)
   local make = require("lope.llvm.objectives")[name]
   return make and make(env)
 end

@@ -15,7 +15,13 @@ function tools.find(name)
     local versioned, beside = ("%s-%d"):format(name, core.llvm_major), core.llvm_bindir .. "/" .. name
     found[name] = fs.which(versioned) and versioned
       or fs.kind(beside) and beside
-      or errors.fail("cannot find %s; install clang-%d, llvm-%d and lld-%d", versioned, core.llvm_major, core.llvm_major, core.llvm_major)
+      or errors.fail(
+        "cannot find %s; install clang-%d, llvm-%d and lld-%d",
+        versioned,
+        core.llvm_major,
+        core.llvm_major,
+        core.llvm_major
+      )
   end
   return found[name]
 end

@@ -39,7 +39,7 @@
 ---@field read_object fun(bytes: string): table?, string?
 ---@field json_encode fun(value: any, indented: boolean?): string
 ---@field json_decode fun(text: string): any, string?
----@field spawn fun(argv: string[], environment: string[], directory: string?, input: string, ...): lope.Process?, string?
+---@field spawn fun(argv: string[], environment: string[], ...): lope.Process?, string?
 ---@field poll fun(processes: lope.Process[], seconds: number)
 ---@field exec fun(argv: string[]): nil, string
 ---@field scratch fun(): string

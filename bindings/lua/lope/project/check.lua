@@ -27,16 +27,28 @@ return function(units, options)
   --- Builds with the edits of these units alone. An object that is already right is left.
   local function place(tuned)
     local chosen = lists.index(tuned)
-    tuning_file.write(trial, options.compiler, lists.map(units, function(unit)
-      local entry = lists.merge(unit.entry)
-      entry.edits = chosen[unit] and entry.edits or nil
-      return entry
-    end))
+    tuning_file.write(
+      trial,
+      options.compiler,
+      lists.map(units, function(unit)
+        local entry = lists.merge(unit.entry)
+        entry.edits = chosen[unit] and entry.edits or nil
+        return entry
+      end)
+    )
     process.map(units, function(unit)
       local parsed, wanted = unit.command, chosen[unit] ~= nil
-      if not built[unit] or built[unit].tuned ~= wanted or errors.protect(fs.read, object_of(unit)) ~= built[unit].bytes then
+      if
+        not built[unit]
+        or built[unit].tuned ~= wanted
+        or errors.protect(fs.read, object_of(unit)) ~= built[unit].bytes
+      then
         fs.make_folder(fs.folder(object_of(unit)))
-        local argv = lists.join({ process.lope, "cc", tools.find("clang") }, parsed.flags, { "-c", parsed.source, "-o", parsed.output })
+        local argv = lists.join(
+          { process.lope, "cc", tools.find("clang") },
+          parsed.flags,
+          { "-c", parsed.source, "-o", parsed.output }
+        )
         process.output(argv, { directory = parsed.directory, environment = environment })
         built[unit] = { tuned = wanted, bytes = fs.read(object_of(unit)) }
       end
@@ -55,7 +67,11 @@ return function(units, options)
 
   local works, result = passes({})
   if not works then
-    errors.fail("the check fails with plain -Oz, so it can say nothing about tuning: it %s\n%s", process.describe(result), result.stdout:sub(-1000))
+    errors.fail(
+      "the check fails with plain -Oz, so it can say nothing about tuning: it %s\n%s",
+      process.describe(result),
+      result.stdout:sub(-1000)
+    )
   end
   timeout = 10 + PATIENCE * result.seconds
 
@@ -65,7 +81,8 @@ return function(units, options)
       good = lists.join(good, group)
     elseif #group == 1 then
       local unit = group[1]
-      unit.entry.edits, unit.entry.best, unit.note, faulty = nil, unit.entry.baseline, "fails the check when tuned; left at -Oz", faulty + 1
+      unit.entry.edits, unit.entry.best, unit.note, faulty =
+        nil, unit.entry.baseline, "fails the check when tuned; left at -Oz", faulty + 1
     else
       admit(lists.slice(group, 1, #group // 2))
       admit(lists.slice(group, #group // 2 + 1))

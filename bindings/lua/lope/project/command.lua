@@ -24,13 +24,18 @@ local NOT_AN_OBJECT = text.words([[
 ]])
 
 --- Flags that change nothing in the object's code, or whose effect shows in the headers' contents.
-local INERT = text.words("%-W[^pa] %-Wa[^,] %-Wp[^,] %-w$ %-pedantic %-pipe$ %-g %-I %-i[sqd] %-f[no-]*diagnostics %-f[no-]*color %-f%a+%-prefix%-map")
+local INERT = text.words([[
+  %-W[^pa] %-Wa[^,] %-Wp[^,] %-w$ %-pedantic %-pipe$ %-g %-I %-i[sqd]
+  %-f[no-]*diagnostics %-f[no-]*color %-f%a+%-prefix%-map
+]])
 
 local function expand(words, directory, depth, into)
   for _, word in ipairs(words) do
     local path = word:find("^@.") and fs.absolute(word:sub(2), directory)
     if path and fs.kind(path) then
-      local _ = depth < DEEPEST_RESPONSE or errors.fail("the response file '%s' nests deeper than %d", word:sub(2), DEEPEST_RESPONSE)
+      if depth >= DEEPEST_RESPONSE then
+        errors.fail("the response file '%s' nests deeper than %d", word:sub(2), DEEPEST_RESPONSE)
+      end
       local inner, why = text.split_command(text.decode(fs.read(path)))
       expand(inner or errors.fail("cannot read '%s': %s", word:sub(2), why), directory, depth + 1, into)
     else

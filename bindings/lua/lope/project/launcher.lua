@@ -40,7 +40,9 @@ local function optimise(parsed, edits, bitcode, runtime)
   program.bitcode, program.key = bitcode, "unit"
   local session = require("lope.llvm.session").start(runtime, program)
   local fault = require("lope.llvm.edits").fault(edits, program:driver(), program.flags, program.summary.functions)
-  local _ = fault and errors.fail("%s", fault)
+  if fault then
+    errors.fail("%s", fault)
+  end
   local values, failures = require("lope.spaces").complete(session:submit({ edits }, "Bitcode"))
   return values[1] or errors.fail("%s", failures[1].error_details), session:plan(edits).codegen
 end
@@ -67,11 +69,21 @@ local function build(parsed, path)
 
   local scratch <close> = fs.scratch()
   local clang = lists.join({ parsed.compiler }, compiler_flags.without(parsed.flags, compiler_flags.levels), { "-Oz" })
-  local colour = text.has_colour(io.stderr) and not compiler_flags.find(clang, { "%-f[no-]*color", "%-f[no-]*diagnostics%-color" })
+  local colour = text.has_colour(io.stderr)
+    and not compiler_flags.find(clang, { "%-f[no-]*color", "%-f[no-]*diagnostics%-color" })
   clang[#clang + 1] = colour and "-fcolor-diagnostics" or nil
   local how = unit.edits and lists.join(NO_PASSES, { "-emit-llvm" }) or {}
   local made, headers = scratch.path .. "/unit", scratch.path .. "/headers"
-  local front = process.run(lists.join(clang, how, dependency_flags(parsed), command.listing_headers(headers), { "-c", parsed.source, "-o", made }), { output_limit = 1 << 28 })
+  local front = process.run(
+    lists.join(
+      clang,
+      how,
+      dependency_flags(parsed),
+      command.listing_headers(headers),
+      { "-c", parsed.source, "-o", made }
+    ),
+    { output_limit = 1 << 28 }
+  )
   if not front.ok then
     return
   elseif command.source_digest(parsed, headers, root) ~= unit.source then
@@ -82,7 +94,11 @@ local function build(parsed, path)
   end
 
   local bitcode, codegen = optimise(parsed, unit.edits, fs.read(made), service)
-  local back = lists.join(compiler_flags.without(clang, lists.join(compiler_flags.outputs, { "%-x" })), NO_PASSES, { "-Qunused-arguments" })
+  local back = lists.join(
+    compiler_flags.without(clang, lists.join(compiler_flags.outputs, { "%-x" })),
+    NO_PASSES,
+    { "-Qunused-arguments" }
+  )
   for _, option in ipairs(codegen) do
     back = lists.join(back, { "-mllvm", option })
   end
@@ -102,9 +118,17 @@ function launcher.run(argv)
       io.stderr:write(diagnostics)
       return 0
     elseif not ok then
-      errors.warn("%s: cannot use its recipe, so it is built untuned: %s", parsed.source, text.printable(tostring(diagnostics)))
+      errors.warn(
+        "%s: cannot use its recipe, so it is built untuned: %s",
+        parsed.source,
+        text.printable(tostring(diagnostics))
+      )
     elseif stale then
-      errors.warn("%s: its recipe is stale, as %s; it is built untuned until lope tune --project runs again", parsed.source, stale)
+      errors.warn(
+        "%s: its recipe is stale, as %s; it is built untuned until lope tune --project runs again",
+        parsed.source,
+        stale
+      )
     end
   end
   io.stderr:write("lope: cannot run ", select(2, core.exec(argv)), "\n")

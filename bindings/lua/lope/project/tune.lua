@@ -49,12 +49,17 @@ local function read_units(path, root)
   local units, seen = {}, {}
   for i, entry in ipairs(json.read(path)) do
     local where = ("%s: entry %d"):format(path, i)
-    local _ = type(entry) == "table" and type(entry.directory) == "string" and type(entry.file) == "string" or errors.fail("%s needs a 'directory' and a 'file'", where)
+    if not (type(entry) == "table" and type(entry.directory) == "string" and type(entry.file) == "string") then
+      errors.fail("%s needs a 'directory' and a 'file'", where)
+    end
+    ---@type any, string?
     local argv, why = entry.arguments, "it needs 'arguments' or a 'command'"
     if not argv and type(entry.command) == "string" then
       argv, why = text.split_command(entry.command)
     end
-    local _ = not check.fault(argv, "strings") and argv[1] or errors.fail("%s: %s", where, why or "its command is empty")
+    if check.fault(argv, "strings") or not argv[1] then
+      errors.fail("%s: %s", where, why or "its command is empty")
+    end
     local directory = fs.absolute(entry.directory, fs.absolute(fs.folder(path)))
     local parsed, other = command.parse(argv, directory)
     local file = command.relative_source(parsed or { source = entry.file, directory = directory }, root)
@@ -79,8 +84,22 @@ local function measure(unit, env, root)
   local scratch <close> = fs.scratch()
   local flags = compiler_flags.without(parsed.flags, lists.join(compiler_flags.outputs, compiler_flags.levels))
   local listing = scratch.path .. "/headers"
-  process.output(lists.join({ tools.find("clang"), "-Oz", "-w" }, flags, command.listing_headers(listing), { "-E", parsed.source, "-o", "/dev/null" }), { directory = parsed.directory })
-  unit.entry = { file = unit.file, flags = command.flags_digest(parsed, root), source = command.source_digest(parsed, listing, root), baseline = size, best = size }
+  process.output(
+    lists.join(
+      { tools.find("clang"), "-Oz", "-w" },
+      flags,
+      command.listing_headers(listing),
+      { "-E", parsed.source, "-o", "/dev/null" }
+    ),
+    { directory = parsed.directory }
+  )
+  unit.entry = {
+    file = unit.file,
+    flags = command.flags_digest(parsed, root),
+    source = command.source_digest(parsed, listing, root),
+    baseline = size,
+    best = size,
+  }
 end
 
 --- The edits that this unit has parameters for.
@@ -115,14 +134,22 @@ local function search(units, env, options, earlier, progress)
         require("lope.search.tune").run({
           env = env,
           -- Its final check comes on top, and takes about two compilations.
-          time = left < math.huge and math.max(left * share - (core.clock() - started) - 2 * unit.seconds, least / 2) or nil,
+          time = left < math.huge and math.max(left * share - (core.clock() - started) - 2 * unit.seconds, least / 2)
+            or nil,
           evals = evals and math.ceil(evals * share),
           seed = (options.seed or 0) + i,
           seeds = lists.map(lists.join({ earlier[unit.file] }, winners), function(edits)
             return adapt(edits, env.parameters)
           end),
           on_tick = progress and function()
-            progress:update(1 - bytes / total, "unit %d of %d, %d bytes saved: %s", i, #units, saved, text.printable(unit.file))
+            progress:update(
+              1 - bytes / total,
+              "unit %d of %d, %d bytes saved: %s",
+              i,
+              #units,
+              saved,
+              text.printable(unit.file)
+            )
           end,
           on_result = function(result)
             entry.best, entry.edits, evals = result.best, result.configuration, evals and evals - result.evaluations
@@ -152,19 +179,36 @@ local function tune(options)
   local env <close> = require("lope.environments").make("llvm", { jobs = options.jobs })
   local progress <close> = options.progress and Progress.new("project") or nil
   process.map(all, function(unit, i)
-    local _ = progress and progress:update(nil, "building with -Oz: %d of %d", i, #all)
-    local why = unit.command and (core.clock() > options.deadline and "the budget did not reach it" or select(2, errors.protect(measure, unit, env, root)))
+    if progress then
+      progress:update(nil, "building with -Oz: %d of %d", i, #all)
+    end
+    local why = unit.command
+      and (
+        core.clock() > options.deadline and "the budget did not reach it"
+        or select(2, errors.protect(measure, unit, env, root))
+      )
     unit.note = why and "skipped: " .. text.printable(why):sub(1, 200) or unit.note
   end, options.jobs)
   local units = lists.map(all, function(unit)
     return unit.entry and unit
   end)
-  local _ = units[1] or errors.fail("no unit of '%s' can be tuned; %s was %s", options.project, all[1].file, all[1].note)
+  if not units[1] then
+    errors.fail("no unit of '%s' can be tuned; %s was %s", options.project, all[1].file, all[1].note)
+  end
 
-  local ok, why = pcall(search, lists.sort_by(lists.join(units), function(unit)
-    return -unit.entry.baseline
-  end), env, options, earlier, progress)
-  local _ = ok or why == "interrupted" or error(why, 0)
+  local ok, why = pcall(
+    search,
+    lists.sort_by(lists.join(units), function(unit)
+      return -unit.entry.baseline
+    end),
+    env,
+    options,
+    earlier,
+    progress
+  )
+  if not ok and why ~= "interrupted" then
+    error(why, 0)
+  end
   local checked = ok and "not checked: no --check command was given" or "not checked: the run was interrupted"
   if ok and options.check then
     checked = require("lope.project.check")(units, {
@@ -173,13 +217,19 @@ local function tune(options)
       root = root,
       compiler = env.compiler_version,
       say = function(message)
-        local _ = progress and progress:update(nil, "%s", message)
+        if progress then
+          progress:update(nil, "%s", message)
+        end
       end,
     })
   end
-  tuning_file.write(path, env.compiler_version, lists.sort_by(lists.pluck(units, "entry"), function(entry)
-    return entry.file
-  end))
+  tuning_file.write(
+    path,
+    env.compiler_version,
+    lists.sort_by(lists.pluck(units, "entry"), function(entry)
+      return entry.file
+    end)
+  )
 
   local summary = { path = tuning_file.NAME, compiler = tools.find("clang"), checked = checked, baseline = 0, best = 0 }
   summary.units = lists.map(all, function(unit)
@@ -199,7 +249,9 @@ function project.run(options)
   local summary = require("lope.notify").around(options.notify, "lope tune --project " .. options.project, function()
     return tune(lists.merge(options, { deadline = deadline }))
   end)
-  local _ = options.on_result and options.on_result(summary)
+  if options.on_result then
+    options.on_result(summary)
+  end
   return core.signal() and error("interrupted", 0) or summary
 end
 

@@ -18,19 +18,26 @@ local tuning_file = { NAME = "lope-tuning.json" }
 local FORMAT = 1
 local LARGEST = 64 << 20
 
-local UNIT = { file = "string", flags = "string", source = "string", baseline = "integer", best = "integer", edits = "table?" }
+local UNIT =
+  { file = "string", flags = "string", source = "string", baseline = "integer", best = "integer", edits = "table?" }
 
 ---@param written string
 ---@param path string For messages.
 ---@return { compiler: string, units: lope.TunedUnit[] }
 function tuning_file.parse(written, path)
-  local _ = #written > LARGEST and errors.fail("'%s' is larger than %d MB", path, LARGEST >> 20)
+  if #written > LARGEST then
+    errors.fail("'%s' is larger than %d MB", path, LARGEST >> 20)
+  end
   local tuning, why = json.decode(require("lope.util.text").decode(written))
-  local _ = type(tuning) == "table" or errors.fail("'%s' is not valid JSON: %s", path, why or "expected an object")
+  if type(tuning) ~= "table" then
+    errors.fail("'%s' is not valid JSON: %s", path, why or "expected an object")
+  end
   check.format(tuning.format, FORMAT, path)
   check.fields(tuning, { format = "integer", compiler = "string", units = "table" }, path, errors.fail)
   for i, unit in ipairs(tuning.units) do
-    local _ = type(unit) == "table" and type(unit.file) == "string" or errors.fail("%s: unit %d has no 'file'", path, i)
+    if not (type(unit) == "table" and type(unit.file) == "string") then
+      errors.fail("%s: unit %d has no 'file'", path, i)
+    end
   end
   return tuning
 end

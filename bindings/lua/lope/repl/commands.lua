@@ -61,7 +61,8 @@ end
 
 --- What rank, greedy and climb minimise: the reward's cost.
 local function cost_name(env)
-  return env.reward_space and env.reward_spaces:get(env.reward_space).cost or errors.misuse("choose a reward that has a cost first")
+  return env.reward_space and env.reward_spaces:get(env.reward_space).cost
+    or errors.misuse("choose a reward that has a cost first")
 end
 
 local function cost(env)
@@ -79,9 +80,13 @@ local function act(env, action)
     print(text.paint("red", ("%s failed (%s): %s"):format(action, info.error_type, info.error_details)))
     return false
   end
-  local effect = info.action_had_no_effect and "no effect" or reward and ("reward %s, total %s"):format(show(reward), show(env.episode_reward)) or "changed"
+  local effect = info.action_had_no_effect and "no effect"
+    or reward and ("reward %s, total %s"):format(show(reward), show(env.episode_reward))
+    or "changed"
   print(("%s: %s%s"):format(env.actions[#env.actions], effect, done and "; the episode has ended" or ""))
-  local _ = observation ~= nil and print(show(observation))
+  if observation ~= nil then
+    print(show(observation))
+  end
   return true
 end
 
@@ -127,7 +132,10 @@ end
 
 define("benchmark set_benchmark", "URI|FILE [FLAGS]", "start on a program; - is a random one", function(env, name, ...)
   name = name == "-" and lope.datasets.get("starter-v0"):sample(1, env.random:bits())[1] or name
-  local _ = name and env:reset(... and require("lope.benchmark").resolve(name):with({ ... }) or name) or env:open()
+  if name then
+    env:reset(... and require("lope.benchmark").resolve(name):with({ ... }) or name)
+  end
+  env:open()
   report(env)
 end, benchmark_names)
 
@@ -157,7 +165,11 @@ end)
 define("stack", "", "show the actions so far, the newest first", function(env)
   local rows = { { "depth", "action", "effect", "reward", "total" } }
   for depth, step in ipairs(replay(env)) do
-    table.insert(rows, 2, { depth, step.action, step.changed and "yes" or "no", show(step.reward or "-"), show(step.total or "-") })
+    table.insert(
+      rows,
+      2,
+      { depth, step.action, step.changed and "yes" or "no", show(step.reward or "-"), show(step.total or "-") }
+    )
   end
   print(text.columns(rows, "rllrr"))
 end)
@@ -166,7 +178,9 @@ define("rank try_all_actions", "[N]", "rank the actions by what each would gain"
   local now, rows, idle = cost(env), { { "action", cost_name(env), "change" } }, 0
   for _, row in ipairs(lists.slice(ranking(env), 1, count and count_of(count))) do
     idle = idle + (row.cost == now and 1 or 0)
-    rows[#rows + 1] = row.cost == math.huge and { row.name, "fails" } or row.cost ~= now and { row.name, show(row.cost), ("%+g"):format(row.cost - now) } or nil
+    rows[#rows + 1] = row.cost == math.huge and { row.name, "fails" }
+      or row.cost ~= now and { row.name, show(row.cost), ("%+g"):format(row.cost - now) }
+      or nil
   end
   print(text.columns(rows, "lrr") .. (idle > 0 and ("\n%d more leave it at %s"):format(idle, show(now)) or ""))
 end)
@@ -185,7 +199,9 @@ define("climb hill_climb", "[N]", "try N random actions, and keep those that pay
   for _ = 1, count_of(count) do
     local action = env.action_space:sample()
     local value = env:evaluate({ action }, cost_name(env))[1]
-    local _ = value and spaces.scalar(value) < cost(env) and act(env, action)
+    if value and spaces.scalar(value) < cost(env) then
+      act(env, action)
+    end
   end
   report(env)
 end)
@@ -220,19 +236,32 @@ define("reward", "[SPACE]", "print the episode's reward", function(env, name)
 end, reward_names)
 
 for kind, names in pairs({ observation = observation_names, reward = reward_names }) do
-  define(("use_%s set_default_%s"):format(kind, kind), "[SPACE]", ("choose the %s of each step, or none"):format(kind), function(env, name)
-    restart(env, env.actions, { [kind .. "_space"] = name or false })
-  end, names)
+  define(
+    ("use_%s set_default_%s"):format(kind, kind),
+    "[SPACE]",
+    ("choose the %s of each step, or none"):format(kind),
+    function(env, name)
+      restart(env, env.actions, { [kind .. "_space"] = name or false })
+    end,
+    names
+  )
 end
 
 define("diff", "[asm]", "show what the last step changed in the IR or the assembly", function(env, which)
   local name = (which == "asm" or not env.observation_spaces.Ir) and "Assembly" or "Ir"
   local before <close> = env:fork()
-  local _ = before:undo() or errors.misuse("there is no step to show yet")
+  if not before:undo() then
+    errors.misuse("there is no step to show yet")
+  end
   local scratch <close> = fs.scratch()
   fs.write_all({ { scratch.path .. "/before", before:observe(name) }, { scratch.path .. "/after", env:observe(name) } })
-  local result = process.run({ "diff", "-u", "before", "after" }, { directory = scratch.path, output_limit = 1 << 26 })
-  local _ = (result.status or 2) > 1 and errors.fail("diff %s", process.describe(result))
+  local result = process.run(
+    { "diff", "-u", "before", "after" },
+    { directory = scratch.path, output_limit = 1 << 26 }
+  )
+  if (result.status or 2) > 1 then
+    errors.fail("diff %s", process.describe(result))
+  end
   for line in (result.ok and "no change" or result.stdout:gsub("^[^\n]*\n[^\n]*\n", "")):gmatch("[^\n]+") do
     local colour = ({ ["+"] = "green", ["-"] = "red", ["@"] = "cyan" })[line:sub(1, 1)]
     print(colour and text.paint(colour, line) or line)
@@ -243,25 +272,37 @@ end)
 
 define("sizes", "", "show the bytes of each function", function(env)
   local sizes = env:observe("SizeByFunction")
-  local rows = lists.map(lists.sort_by(lists.keys(sizes), function(name)
-    return -sizes[name]
-  end), function(name)
-    return { sizes[name], name }
-  end)
+  local rows = lists.map(
+    lists.sort_by(lists.keys(sizes), function(name)
+      return -sizes[name]
+    end),
+    function(name)
+      return { sizes[name], name }
+    end
+  )
   print(text.columns(lists.join(rows, { { env:observe("size"), "the whole object, with its data" } }), "r"))
 end)
 
 define("save", "FILE.lua", "write a script that reaches this state", function(env, path)
   local function literal(value)
-    return type(value) == "table" and "{ " .. table.concat(lists.map(value, literal), ", ") .. " }" or ("%q"):format(value)
+    return type(value) == "table" and "{ " .. table.concat(lists.map(value, literal), ", ") .. " }"
+      or ("%q"):format(value)
   end
   env:open()
   local benchmark = env.benchmark
   local source = benchmark.in_dataset and literal(benchmark.uri)
-    or ("lope.benchmark({ sources = %s, flags = %s, directory = %q })"):format(literal(benchmark.sources), literal(benchmark.flags), benchmark.directory)
+    or ("lope.benchmark({ sources = %s, flags = %s, directory = %q })"):format(
+      literal(benchmark.sources),
+      literal(benchmark.flags),
+      benchmark.directory
+    )
   local lines = {
     'local lope = require("lope")\n',
-    ("local env <close> = lope.make(%q, {\n  benchmark = %s,\n  reward_space = %q,\n})\nenv:reset()"):format(env.origin or env.name, source, env.reward_space),
+    ("local env <close> = lope.make(%q, {\n  benchmark = %s,\n  reward_space = %q,\n})\nenv:reset()"):format(
+      env.origin or env.name,
+      source,
+      env.reward_space
+    ),
   }
   for _, action in ipairs(env.actions) do
     lines[#lines + 1] = ("env:step(%q)"):format(action)

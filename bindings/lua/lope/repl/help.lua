@@ -22,9 +22,12 @@ function help.fields(value)
     end
     local meta = getmetatable(holder)
     if type(meta) == "table" then
-      lists.map(lists.map({ "names", "by_name", "__index" }, function(key)
-        return meta[key]
-      end), add)
+      lists.map(
+        lists.map({ "names", "by_name", "__index" }, function(key)
+          return meta[key]
+        end),
+        add
+      )
       add(type(meta.__index) == "function" and not meta.by_name and meta or nil)
       add(rawget(holder, "unwrapped"))
     end
@@ -45,7 +48,11 @@ local function documentation(action)
   end
   local at = about.linedefined - 1
   while (lines[at] or ""):find("^%s*%-%-%-") do
-    table.insert(comment, 1, (lines[at]:gsub("^%s*%-%-%- ?", ""):gsub("^@param ", "  "):gsub("^@return ", "  returns ")))
+    table.insert(
+      comment,
+      1,
+      (lines[at]:gsub("^%s*%-%-%- ?", ""):gsub("^@param ", "  "):gsub("^@return ", "  returns "))
+    )
     at = at - 1
   end
   return lines[about.linedefined] and lines[about.linedefined]:gsub("^.-function ", ""), comment
@@ -57,7 +64,8 @@ local function about_table(value)
     local comment = type(field) == "function" and select(2, documentation(field)) or {}
     local whole = table.concat(comment, " ")
     local hidden = whole:find("@private") or whole:find("Internal%.")
-    return not hidden and { name, type(field) == "function" and (whole:match("^%u.-%.%f[ \0]") or "function") or type(field) }
+    return not hidden
+      and { name, type(field) == "function" and (whole:match("^%u.-%.%f[ \0]") or "function") or type(field) }
   end)
   return text.columns(rows)
 end
@@ -67,9 +75,17 @@ end
 local function about_name(name, env)
   local space, position = env.observation_spaces[name] or env.reward_spaces[name], env.action_space.positions[name]
   if type(space) == "table" then
-    return space.unsupported or name .. " " .. require("lope.repl.show")(lists.merge(space, { labels = space.labels and table.concat(space.labels, " ") }))
+    return space.unsupported
+      or name
+        .. " "
+        .. require("lope.repl.show")(lists.merge(space, { labels = space.labels and table.concat(space.labels, " ") }))
   elseif position then
-    return ("%s is action %d of %s, and runs %s"):format(name, position, env.action_space.name, env.action_space.texts[position])
+    return ("%s is action %d of %s, and runs %s"):format(
+      name,
+      position,
+      env.action_space.name,
+      env.action_space.texts[position]
+    )
   end
   for _, tuner in ipairs(lope.tuners()) do
     if tuner.name == name then

@@ -15,20 +15,31 @@ local SIGINT, MOST_CHOICES = 2, 150
 local LEAVING = lists.index({ "exit", "quit" })
 
 local function overview()
-  local rows = lists.map(lists.sort_by(lists.join(commands), function(command)
-    return command.name
-  end), function(command)
-    return { "  " .. command.name .. " " .. command.usage, command.summary }
-  end)
+  local rows = lists.map(
+    lists.sort_by(lists.join(commands), function(command)
+      return command.name
+    end),
+    function(command)
+      return { "  " .. command.name .. " " .. command.usage, command.summary }
+    end
+  )
   return "Type Lua, or one of these commands. `env` is the environment that they work on.\n"
-    .. text.columns(lists.join(rows, { { "  help(x)", "explain a function, a table, an action or a space" }, { "  exit", "or Ctrl-D" } }))
+    .. text.columns(
+      lists.join(
+        rows,
+        { { "  help(x)", "explain a function, a table, an action or a space" }, { "  exit", "or Ctrl-D" } }
+      )
+    )
 end
 
 --- The command that a line starts with, and its arguments. Lua wins where the line could be either,
 --- unless it starts with a colon.
 local function as_command(line)
   local colon, name, rest = line:match("^%s*(:?)([%a_]+)(.*)$")
-  if commands[name] and (colon == ":" or rawget(_G, name) == nil and (rest == "" or rest:find("^%s+[^%s=,(]") or rest:find("^%s+$"))) then
+  if
+    commands[name]
+    and (colon == ":" or rawget(_G, name) == nil and (rest == "" or rest:find("^%s+[^%s=,(]") or rest:find("^%s+$")))
+  then
     return commands[name], rest
   end
 end
@@ -46,10 +57,11 @@ local function choices_for(line)
   elseif quoted and select(2, line:gsub("[\"']", "")) % 2 == 1 then
     return lists.join(table.unpack(lists.map({ "act", "observe", "reward", "benchmark" }, function(name)
       return commands[name].completes(env, quoted)
-    end))), quoted
+    end))),
+      quoted
   end
   local path, typed = line:match("([%w_.:]-)([%w_]*)$")
-  local value = _G
+  local value = _G ---@type any
   for name in path:gmatch("[%w_]+") do
     value = type(value) == "table" and value[name] or nil
   end
@@ -79,7 +91,9 @@ local function print_all(...)
   for i = 1, values.n do
     values[i] = show(values[i])
   end
-  local _ = values.n > 0 and print(table.concat(values, "\t"))
+  if values.n > 0 then
+    print(table.concat(values, "\t"))
+  end
 end
 
 --- Reads one command or chunk, of as many lines as it takes, and runs it.
@@ -96,7 +110,10 @@ local function turn(read)
     return true
   end
   local topic = source:match("^%s*:?help%s*$") and "" or source:match("^%s*:?help%s+([%w_.:-]+)%s*$")
-  source = topic == "" and "help()" or topic and (topic:find("[.:]") or rawget(_G, topic)) and ("help(%s)"):format(topic:gsub(":", ".")) or topic and ("help(%q)"):format(topic) or source
+  source = topic == "" and "help()"
+    or topic and (topic:find("[.:]") or rawget(_G, topic)) and ("help(%s)"):format(topic:gsub(":", "."))
+    or topic and ("help(%q)"):format(topic)
+    or source
   while true do
     local chunk, why = load("return " .. source, "=input", "t")
     if not chunk then
@@ -128,9 +145,15 @@ function repl.run()
   rawset(_G, "env", lope.make("llvm", { reward_space = "IrInstructionCountOz" }))
   rawset(_G, "help", function(topic)
     local command = commands[type(topic) == "string" and topic]
-    print(topic == nil and overview() or command and ("%s %s: %s"):format(command.name, command.usage, command.summary) or help.about(topic, rawget(_G, "env")))
+    print(
+      topic == nil and overview()
+        or command and ("%s %s: %s"):format(command.name, command.usage, command.summary)
+        or help.about(topic, rawget(_G, "env"))
+    )
   end)
-  local _ = interactive and print(("Lope %s with %s. Type help, or try: act sroa"):format(lope.version, rawget(_G, "env").compiler_version))
+  if interactive then
+    print(("Lope %s with %s. Type help, or try: act sroa"):format(lope.version, rawget(_G, "env").compiler_version))
+  end
 
   local function guarded_turn()
     local ok, more = pcall(turn, read)
@@ -143,9 +166,13 @@ function repl.run()
   repeat
     local ok, more = pcall(guarded_turn) -- Ctrl-C may come at any moment, even while reporting another.
     debug.sethook()
-    local _ = core.signal() == SIGINT and core.signal(true)
+    if core.signal() == SIGINT then
+      core.signal(true)
+    end
   until ok and not more or core.signal()
-  local _ = interactive and print()
+  if interactive then
+    print()
+  end
   return 0
 end
 

@@ -20,7 +20,9 @@ local function render(value, indent, depth)
   end
   local items, inner, labels = {}, indent .. "  ", type(meta) == "table" and meta.labels
   for i, item in ipairs(value) do -- A vector with names shows the entries that are not zero.
-    items[#items + 1] = not labels and render(item, inner, depth + 1) or item ~= 0 and labels[i] .. "=" .. scalar(item) or nil
+    items[#items + 1] = not labels and render(item, inner, depth + 1)
+      or labels and item ~= 0 and labels[i] .. "=" .. scalar(item)
+      or nil
   end
   local flat, keys = not table.concat(items):find("\n"), {}
   for key in pairs(value) do

@@ -36,7 +36,12 @@ local function section(shown)
   for r, row in ipairs(shown.rows) do
     local cells, tag = {}, r == 1 and "th" or "td"
     for c, cell in ipairs(row) do
-      cells[c] = ("<%s%s>%s</%s>"):format(tag, shown.alignment:sub(c, c) == "r" and ' class="r"' or "", escape(cell), tag)
+      cells[c] = ("<%s%s>%s</%s>"):format(
+        tag,
+        shown.alignment:sub(c, c) == "r" and ' class="r"' or "",
+        escape(cell),
+        tag
+      )
     end
     lines[r + 1] = "<tr>" .. table.concat(cells) .. "</tr>"
   end
@@ -52,12 +57,17 @@ return function(report)
     figures = {
       "<h2>Best so far against time</h2>",
       plots.progress(report, escape),
-      ("<h2>Score by benchmark%s</h2>"):format(count > plots.MOST_BENCHMARKS and (": the first %d of %d"):format(plots.MOST_BENCHMARKS, count) or ""),
+      ("<h2>Score by benchmark%s</h2>"):format(
+        count > plots.MOST_BENCHMARKS and (": the first %d of %d"):format(plots.MOST_BENCHMARKS, count) or ""
+      ),
       plots.bars(report, escape),
     }
   end
   local remarks = lists.map(report:remarks(), function(remark)
     return "<p>" .. escape(remark) .. "</p>"
   end)
-  return table.concat(lists.join({ HEAD }, remarks, { tables[1] }, figures, lists.slice(tables, 2), { "</body>\n</html>\n" }), "\n")
+  return table.concat(
+    lists.join({ HEAD }, remarks, { tables[1] }, figures, lists.slice(tables, 2), { "</body>\n</html>\n" }),
+    "\n"
+  )
 end

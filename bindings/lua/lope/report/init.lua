@@ -39,9 +39,12 @@ local MOST_PROBLEMS_SHOWN = 20
 function Report.group(list, ...)
   local groups, by_key, fields = {}, {}, { ... }
   for _, row in ipairs(list) do
-    local key = table.concat(lists.map(fields, function(field)
-      return row[field]
-    end), "\0")
+    local key = table.concat(
+      lists.map(fields, function(field)
+        return row[field]
+      end),
+      "\0"
+    )
     if not by_key[key] then
       by_key[key] = {}
       groups[#groups + 1] = by_key[key]
@@ -92,15 +95,25 @@ local function compare(after, before, threshold)
     shared = shared or known[row.tuner] ~= nil
     row.side = "after"
   end
-  return json.array(lists.map(Report.group(lists.join(after, before), "benchmark", shared and "tuner" or nil), function(group)
-    local sides = {}
-    for _, side in ipairs(Report.group(group, "side")) do
-      sides[side[1].side or "before"] = summarise(side)
-    end
-    local old, new = sides.before or {}, sides.after or {}
-    local worse = old.geomean and sides.after and ((new.geomean or 0) < old.geomean * (1 - threshold - 1e-9) or new.failures > old.failures)
-    return { tuner = shared and group[1].tuner or nil, benchmark = group[1].benchmark, before = old.geomean, after = new.geomean, regressed = worse or false }
-  end))
+  return json.array(
+    lists.map(Report.group(lists.join(after, before), "benchmark", shared and "tuner" or nil), function(group)
+      local sides = {}
+      for _, side in ipairs(Report.group(group, "side")) do
+        sides[side[1].side or "before"] = summarise(side)
+      end
+      local old, new = sides.before or {}, sides.after or {}
+      local worse = old.geomean
+        and sides.after
+        and ((new.geomean or 0) < old.geomean * (1 - threshold - 1e-9) or new.failures > old.failures)
+      return {
+        tuner = shared and group[1].tuner or nil,
+        benchmark = group[1].benchmark,
+        before = old.geomean,
+        after = new.geomean,
+        regressed = worse or false,
+      }
+    end)
+  )
 end
 
 ---@param sources string|string[] Experiment folders, `lope tune` folders and states files.
@@ -109,7 +122,9 @@ end
 function Report.new(sources, options)
   options = options or {}
   check.fields(options, { baseline = "string?", threshold = "number?", score = "string?" }, "lope.report")
-  local _ = lists.index({ "reward", "ratio" })[options.score or "reward"] or check.unknown("score", options.score, { "reward", "ratio" })
+  if not lists.index({ "reward", "ratio" })[options.score or "reward"] then
+    check.unknown("score", options.score, { "reward", "ratio" })
+  end
   local list = read(type(sources) == "string" and { sources } or sources, options.score)
   local meanings = lists.keys(lists.index(lists.pluck(list, "meaning")))
   local self = setmetatable(summarise(list), Report) --[[@as lope.Report]]
@@ -144,7 +159,13 @@ end
 
 local function figures(summary)
   local interval = summary.low and figure("%.4f", summary.low) .. " to " .. figure("%.4f", summary.high) or "-"
-  return { summary.count, summary.failures, figure("%.4f", summary.geomean), interval, figure("%.3f", summary.mean_walltime) }
+  return {
+    summary.count,
+    summary.failures,
+    figure("%.4f", summary.geomean),
+    interval,
+    figure("%.3f", summary.mean_walltime),
+  }
 end
 
 --- The report's tables, as text, HTML and CSV all show them. Internal.
@@ -152,41 +173,77 @@ end
 function Report:tables()
   local headings = { "results", "failed", "geomean", "95% interval", "mean seconds" }
   local function make(title, alignment, heading, list, cells)
-    return list and list[1] and { title = title, alignment = alignment, rows = lists.join({ heading }, lists.map(list, cells)) } or nil
+    return list
+        and list[1]
+        and { title = title, alignment = alignment, rows = lists.join({ heading }, lists.map(list, cells)) }
+      or nil
   end
   local with_total = lists.join(self.tuners, #self.tuners > 1 and { lists.merge(self, { tuner = "(all)" }) } or {})
-  return lists.join(
-    { make("By tuner", "lrrrrr", lists.join({ "tuner" }, headings), with_total, function(summary)
+  return lists.join({
+    make("By tuner", "lrrrrr", lists.join({ "tuner" }, headings), with_total, function(summary)
       return lists.join({ summary.tuner }, figures(summary))
-    end) },
-    { make("By benchmark", "llrrrrr", lists.join({ "benchmark", "tuner" }, headings), self.benchmarks, function(summary)
+    end),
+  }, {
+    make("By benchmark", "llrrrrr", lists.join({ "benchmark", "tuner" }, headings), self.benchmarks, function(summary)
       return lists.join({ Report.short(summary.benchmark), summary.tuner }, figures(summary))
-    end) },
-    { make("Against the stored run", "llrrrl", { "benchmark", "tuner", "stored", "this", "change", "" }, self.comparison, function(pair)
-      local change = pair.before and pair.after and pair.before > 0 and 100 * (pair.after / pair.before - 1) or nil
-      return { Report.short(pair.benchmark), pair.tuner or "(all)", figure("%.4f", pair.before), figure("%.4f", pair.after), figure("%+.2f%%", change), pair.regressed and "regression" or "" }
-    end) },
-    { make("Failures", "llrl", { "benchmark", "tuner", "jobs", "reason" }, lists.slice(self.problems, 1, MOST_PROBLEMS_SHOWN), function(problem)
-      return { Report.short(problem.benchmark), problem.tuner, problem.count, problem.message }
-    end) }
-  )
+    end),
+  }, {
+    make(
+      "Against the stored run",
+      "llrrrl",
+      { "benchmark", "tuner", "stored", "this", "change", "" },
+      self.comparison,
+      function(pair)
+        local change = pair.before and pair.after and pair.before > 0 and 100 * (pair.after / pair.before - 1) or nil
+        return {
+          Report.short(pair.benchmark),
+          pair.tuner or "(all)",
+          figure("%.4f", pair.before),
+          figure("%.4f", pair.after),
+          figure("%+.2f%%", change),
+          pair.regressed and "regression" or "",
+        }
+      end
+    ),
+  }, {
+    make(
+      "Failures",
+      "llrl",
+      { "benchmark", "tuner", "jobs", "reason" },
+      lists.slice(self.problems, 1, MOST_PROBLEMS_SHOWN),
+      function(problem)
+        return { Report.short(problem.benchmark), problem.tuner, problem.count, problem.message }
+      end
+    ),
+  })
 end
 
 --- What a reader must know before the tables. Internal.
 ---@return string[]
 function Report:remarks()
-  return lists.join(
-    { ("Score: %s. Higher is better."):format(self.score) },
-    { self.failures > 0 and ("%d of %d jobs have no result. The means cover the other %d."):format(self.failures, self.failures + self.count, self.count) or nil },
-    { self.geomean == 0 and "A score of 0 or less makes its geomean 0, as on CompilerGym's leaderboard." or nil },
-    { #self.problems > MOST_PROBLEMS_SHOWN and ("Only the first %d failures are listed; --json has all."):format(MOST_PROBLEMS_SHOWN) or nil }
-  )
+  return lists.join({ ("Score: %s. Higher is better."):format(self.score) }, {
+    self.failures > 0 and ("%d of %d jobs have no result. The means cover the other %d."):format(
+      self.failures,
+      self.failures + self.count,
+      self.count
+    ) or nil,
+  }, { self.geomean == 0 and "A score of 0 or less makes its geomean 0, as on CompilerGym's leaderboard." or nil }, {
+    #self.problems > MOST_PROBLEMS_SHOWN and ("Only the first %d failures are listed; --json has all."):format(
+      MOST_PROBLEMS_SHOWN
+    ) or nil,
+  })
 end
 
 function Report:__tostring()
-  return table.concat(lists.join({ table.concat(self:remarks(), "\n") }, lists.map(self:tables(), function(shown)
-    return text.paint("bold", shown.title) .. "\n" .. text.columns(shown.rows, shown.alignment)
-  end)), "\n\n")
+  return table.concat(
+    lists.join(
+      { table.concat(self:remarks(), "\n") },
+      lists.map(self:tables(), function(shown)
+        return text.paint("bold", shown.title) .. "\n" .. text.columns(shown.rows, shown.alignment)
+      end)
+    ),
+    "\n\n"
+  )
 end
 
 ---@return string
@@ -200,11 +257,17 @@ end
 ---@return string
 function Report:csv()
   local numbers = { "count", "failures", "geomean", "low", "high", "mean_walltime" }
-  return csv.line(lists.join({ "benchmark", "tuner" }, numbers)) .. table.concat(lists.map(self.benchmarks, function(summary)
-    return csv.line(lists.join({ csv.inert(summary.benchmark), csv.inert(summary.tuner) }, lists.map(numbers, function(name)
-      return summary[name] and text.number("%.10g", summary[name]) or ""
-    end)))
-  end))
+  return csv.line(lists.join({ "benchmark", "tuner" }, numbers))
+    .. table.concat(lists.map(self.benchmarks, function(summary)
+      return csv.line(
+        lists.join(
+          { csv.inert(summary.benchmark), csv.inert(summary.tuner) },
+          lists.map(numbers, function(name)
+            return summary[name] and text.number("%.10g", summary[name]) or ""
+          end)
+        )
+      )
+    end))
 end
 
 --- One page that needs no other file. It needs gnuplot.

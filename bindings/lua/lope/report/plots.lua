@@ -31,7 +31,9 @@ end
 ---@param write fun(label: fun(name: string): string): string[]
 ---@return string svg
 local function draw(height, escape, write)
-  local _ = fs.which("gnuplot") or errors.fail("the plots need gnuplot; install gnuplot-nox")
+  if not fs.which("gnuplot") then
+    errors.fail("the plots need gnuplot; install gnuplot-nox")
+  end
   local names = {}
   local script = write(function(name)
     local length = utf8.len(name)
@@ -42,10 +44,15 @@ local function draw(height, escape, write)
     return ("'~%d~%s'"):format(#names, ("x"):rep((utf8.len(name) or #name) - 3)) -- As wide as the name.
   end)
   local terminal = ("set terminal svg size 920,%d dynamic noenhanced font 'sans-serif,13'\n"):format(height)
-  local svg = process.output({ "gnuplot", "--default-settings" }, { input = terminal .. STYLE .. table.concat(script, "\n") .. "\n", timeout = 120 })
-  return (svg:match("<svg.*</svg>"):gsub("~(%d+)~x*", function(index)
-    return escape(names[math.tointeger(index)])
-  end))
+  local svg = process.output(
+    { "gnuplot", "--default-settings" },
+    { input = terminal .. STYLE .. table.concat(script, "\n") .. "\n", timeout = 120 }
+  )
+  return (
+    svg:match("<svg.*</svg>"):gsub("~(%d+)~x*", function(index)
+      return escape(names[math.tointeger(index)])
+    end)
+  )
 end
 
 --- The geomean over these results of baseline / best so far, at each moment.
@@ -72,7 +79,16 @@ end
 --- A states file has no history, only its end: that is drawn as one step.
 ---@param row lope.Row
 local function history_of(row)
-  return row.reward and (row.details() or { baseline = 1, best = 0, seconds = row.walltime, history = { { seconds = row.walltime, cost = 1 / math.max(row.reward, 1) } } })
+  return row.reward
+    and (
+      row.details()
+      or {
+        baseline = 1,
+        best = 0,
+        seconds = row.walltime,
+        history = { { seconds = row.walltime, cost = 1 / math.max(row.reward, 1) } },
+      }
+    )
 end
 
 ---@param report lope.Report
@@ -89,12 +105,21 @@ function plots.progress(report, escape)
       if results[1] then
         local lines, last = curve(results, end_time)
         script, top = lists.join(script, { ("$curve%d << END"):format(i) }, lines, { "END" }), math.max(top, last)
-        curves[#curves + 1] = ("$curve%d with steps lw 2 dt %d lc rgb '%s' title %s"):format(i, (i - 1) // #COLOURS + 1, COLOURS[(i - 1) % #COLOURS + 1], label(group[1].tuner))
+        curves[#curves + 1] = ("$curve%d with steps lw 2 dt %d lc rgb '%s' title %s"):format(
+          i,
+          (i - 1) // #COLOURS + 1,
+          COLOURS[(i - 1) % #COLOURS + 1],
+          label(group[1].tuner)
+        )
       end
     end
     return lists.join(script, {
       "set xlabel 'seconds'; set ylabel 'baseline / best so far'; set grid ytics lc rgb '#dddddd' dt 1",
-      ("set xrange [0:%s]; set yrange [%s:%s]"):format(number(end_time), number(1 - (top - 1) / 20), number(1 + (top - 1) * 1.08)),
+      ("set xrange [0:%s]; set yrange [%s:%s]"):format(
+        number(end_time),
+        number(1 - (top - 1) / 20),
+        number(1 + (top - 1) * 1.08)
+      ),
       "plot " .. table.concat(curves, ", "),
     })
   end)
@@ -105,7 +130,9 @@ end
 ---@param escape fun(value: string): string
 ---@return string svg
 function plots.bars(report, escape)
-  local groups, tuners = lists.slice(Report.group(report.benchmarks, "benchmark"), 1, plots.MOST_BENCHMARKS), lists.pluck(report.tuners, "tuner")
+  local groups, tuners =
+    lists.slice(Report.group(report.benchmarks, "benchmark"), 1, plots.MOST_BENCHMARKS),
+    lists.pluck(report.tuners, "tuner")
   return draw(math.max(90 + #groups * (12 + 12 * #tuners), 80 + 22 * #tuners), escape, function(label)
     local script, bars, tics, boxes, low, high = {}, {}, {}, {}, 0.999, 1.001
     local places, thickness = lists.index(tuners), 0.8 / #tuners
@@ -116,20 +143,36 @@ function plots.bars(report, escape)
         if score then
           local y = row - 0.4 + thickness * (place - 0.5)
           boxes[place] = boxes[place] or {}
-          table.insert(boxes[place], table.concat(lists.map({ score, y, math.min(score, 1), math.max(score, 1), y - thickness * 0.45, y + thickness * 0.45 }, number), " "))
+          table.insert(
+            boxes[place],
+            table.concat(
+              lists.map(
+                { score, y, math.min(score, 1), math.max(score, 1), y - thickness * 0.45, y + thickness * 0.45 },
+                number
+              ),
+              " "
+            )
+          )
           low, high = math.min(low, score), math.max(high, score)
         end
       end
     end
     for _, place in ipairs(lists.keys(boxes)) do
       script = lists.join(script, { ("$bars%d << END"):format(place) }, boxes[place], { "END" })
-      bars[#bars + 1] = ("$bars%d using 1:2:3:4:5:6 with boxxyerror lc rgb '%s' title %s"):format(place, COLOURS[(place - 1) % #COLOURS + 1], label(tuners[place]))
+      bars[#bars + 1] = ("$bars%d using 1:2:3:4:5:6 with boxxyerror lc rgb '%s' title %s"):format(
+        place,
+        COLOURS[(place - 1) % #COLOURS + 1],
+        label(tuners[place])
+      )
     end
     local margin = (high - low) / 20
     return lists.join(script, {
       "set style fill solid 1; set xlabel 'score (geomean)'; set grid xtics lc rgb '#dddddd' dt 1",
       ("set ytics scale 0 (%s); set yrange [%s:0.4]"):format(table.concat(tics, ", "), number(#groups + 0.6)),
-      ("set xrange [%s:%s]; set arrow from 1, graph 0 to 1, graph 1 nohead lc rgb '#444444'"):format(number(low - margin), number(high + margin)),
+      ("set xrange [%s:%s]; set arrow from 1, graph 0 to 1, graph 1 nohead lc rgb '#444444'"):format(
+        number(low - margin),
+        number(high + margin)
+      ),
       "plot " .. table.concat(bars, ", "),
     })
   end)

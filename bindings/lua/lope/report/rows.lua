@@ -49,12 +49,17 @@ local function add_experiment(into, folder)
   local settled, present = config.read(folder), lists.index(fs.list(folder))
   for number = 1, config.count(settled) do
     local job, before = config.job(settled, number), #into
-    local results, failure, details = config.path(folder, "results", number), config.path(folder, "errors", number), config.path(folder, "details", number)
+    local results, failure, details =
+      config.path(folder, "results", number),
+      config.path(folder, "errors", number),
+      config.path(folder, "details", number)
     local common = { tuner = job.tuner.label, meaning = meaning_of(settled.objective) }
     function common.details()
       return present[fs.name(details)] and json.read(details) or nil
     end
-    local _ = present[fs.name(results)] and add_states(into, results, common)
+    if present[fs.name(results)] then
+      add_states(into, results, common)
+    end
     if #into == before then
       local why = present[fs.name(failure)] and failure_of(json.read(failure)) or "the job has not run"
       into[#into + 1] = lists.merge(common, { benchmark = job.benchmark.uri, failure = why })
@@ -70,10 +75,18 @@ local function add_loose(into, folder)
       add_states(into, folder .. "/" .. name, { tuner = tuner })
     elseif name:find("^errors%-%d+%.json$") then
       local record = json.read(folder .. "/" .. name)
-      into[#into + 1] = { tuner = tuner, benchmark = tostring(record.benchmark), failure = failure_of(record), meaning = RECORDED, details = nothing }
+      into[#into + 1] = {
+        tuner = tuner,
+        benchmark = tostring(record.benchmark),
+        failure = failure_of(record),
+        meaning = RECORDED,
+        details = nothing,
+      }
     end
   end
-  local _ = #into > before or errors.fail("'%s' holds no results: it has no config.json, result.json or results-NNN.csv", folder)
+  if #into <= before then
+    errors.fail("'%s' holds no results: it has no config.json, result.json or results-NNN.csv", folder)
+  end
 end
 
 ---@param sources string[] Experiment folders, `lope tune` folders and states files.

@@ -12,6 +12,11 @@ local text = require("lope.util.text")
 
 local MEMORY_LIMIT = 256 << 20
 
+local PURE_FUNCTIONS = [[
+  assert error getmetatable ipairs next pairs pcall rawequal rawget rawlen rawset select setmetatable
+  tonumber tostring type xpcall
+]]
+
 local stdin, stdout, load, exit = io.stdin, io.stdout, load, os.exit
 
 local function send(message)
@@ -33,8 +38,8 @@ end
 
 --- Copies of the libraries, so that nothing the stranger changes reaches the code around it.
 local function make_globals()
-  local globals = { _VERSION = _VERSION }
-  for name in ("assert error ipairs next pairs pcall xpcall rawequal rawget rawlen rawset select setmetatable getmetatable tonumber tostring type"):gmatch("%S+") do
+  local globals = { _VERSION = _VERSION } ---@type table<string, any>
+  for name in PURE_FUNCTIONS:gmatch("%S+") do
     globals[name] = _G[name]
   end
   for _, name in ipairs({ "string", "table", "math", "utf8", "coroutine" }) do
@@ -62,7 +67,9 @@ local function lock_down()
   Tuner.list()
   assert(core.confine(MEMORY_LIMIT))
   debug.sethook(function()
-    local _ = collectgarbage("count") * 1024 > MEMORY_LIMIT and error("not enough memory", 0)
+    if collectgarbage("count") * 1024 > MEMORY_LIMIT then
+      error("not enough memory", 0)
+    end
   end, "", 100)
   rawset(string, "dump", nil)
   getmetatable("").__metatable = false
@@ -73,13 +80,15 @@ end
 
 --- An empty list has to be marked, or it would travel as the default configuration.
 local function portable(candidate)
-  return type(candidate) == "table" and not parameters.is_configuration(candidate) and json.array(lists.join(candidate)) or candidate
+  return type(candidate) == "table" and not parameters.is_configuration(candidate) and json.array(lists.join(candidate))
+    or candidate
 end
 
 local function make_env(request)
   local actions = lists.map(request.env.actions, function(name)
     return { name = name, text = name }
   end)
+  ---@type table<string, any>
   local env = {
     name = request.env.name,
     action_space = ActionSpace.new("Passes", actions, Random.new(request.about.seed)),
@@ -118,7 +127,9 @@ local function make_run(request, env)
     end,
     best = function()
       local candidate, cost, details = call("best")
-      return env.parameters and env.parameters:configuration(candidate) or lists.join(candidate), cost or math.huge, details
+      return env.parameters and env.parameters:configuration(candidate) or lists.join(candidate),
+        cost or math.huge,
+        details
     end,
     submit = function(candidates)
       return (call("submit", json.array(lists.map(candidates, portable))))

@@ -20,11 +20,16 @@ local LARGEST_MESSAGE, LONGEST_EPISODE, MOST_PRINTS = 16 << 20, 10000, 1000
 ---@param overdue fun(): boolean, string? Whether to stop waiting; with a message, it is a failure.
 ---@return any
 local function converse(request, name, calls, overdue)
-  local options = { interactive = true, input = json.encode(request) .. "\n", output_limit = LARGEST_MESSAGE, directory = "/" }
+  local options =
+    { interactive = true, input = json.encode(request) .. "\n", output_limit = LARGEST_MESSAGE, directory = "/" }
   local guest <close> = errors.expect(process.spawn({ process.lope, "-e", "require('lope.sandbox.guest')()" }, options))
   local unread, prints = "", 0
   local function fail(why)
-    errors.fail("%s: %s (it runs in the sandbox until you pass --trust)", name, text.printable(tostring(why)):sub(1, 500))
+    errors.fail(
+      "%s: %s (it runs in the sandbox until you pass --trust)",
+      name,
+      text.printable(tostring(why)):sub(1, 500)
+    )
   end
   while true do
     local stop, why = overdue()
@@ -39,11 +44,18 @@ local function converse(request, name, calls, overdue)
         fail(type(message) == "table" and message.error or "it sent a garbled message")
       elseif message.print then
         prints = prints + 1
-        local _ = prints <= MOST_PRINTS and io.stderr:write(name, ": ", text.printable(tostring(message.print)):sub(1, 1000), "\n")
+        if prints <= MOST_PRINTS then
+          io.stderr:write(name, ": ", text.printable(tostring(message.print)):sub(1, 1000), "\n")
+        end
       elseif message.call then
         local call = calls[message.call] or fail("it made an unknown call")
-        local results = table.pack(errors.try(call, table.unpack(type(message.arguments) == "table" and message.arguments or {})))
-        local _ = results[1] or results[2] == require("lope.search.run").STOP and error(results[2], 0) or fail(results[2])
+        local results =
+          table.pack(errors.try(call, table.unpack(type(message.arguments) == "table" and message.arguments or {})))
+        if results[2] == require("lope.search.run").STOP then
+          error(results[2], 0)
+        elseif not results[1] then
+          fail(results[2])
+        end
         guest:write(json.encode({ a = results[2], b = results[3], c = results[4], d = results[5] }) .. "\n")
       else
         return message.result
@@ -51,11 +63,17 @@ local function converse(request, name, calls, overdue)
     else
       local ended = guest:result()
       local more = guest:read()
-      local _ = ended and more == "" and fail("it " .. process.describe(ended))
-      local _ = more == "" and core.poll({ guest }, 0.05)
+      if ended and more == "" then
+        fail("it " .. process.describe(ended))
+      end
+      if more == "" then
+        core.poll({ guest }, 0.05)
+      end
       errors.check_interrupt()
       unread = unread .. more
-      local _ = #unread > LARGEST_MESSAGE and fail("it sent too large a message")
+      if #unread > LARGEST_MESSAGE then
+        fail("it sent too large a message")
+      end
     end
   end
 end
@@ -93,7 +111,9 @@ local function tuner_calls(env, run)
       return env.parameters:configuration(given)
     end
     local list = type(given) == "table" and given or { given }
-    local _ = #list + #env.actions > LONGEST_EPISODE and errors.fail("an episode may have %d actions", LONGEST_EPISODE)
+    if #list + #env.actions > LONGEST_EPISODE then
+      errors.fail("an episode may have %d actions", LONGEST_EPISODE)
+    end
     return lists.map(list, function(action)
       local name = env.action_space.names[action] or action
       return allowed[name] and name or errors.fail("the action '%s' is refused, as it is not a default one", name)
@@ -119,7 +139,9 @@ local function tuner_calls(env, run)
     end,
     observe = function(name)
       local space = env.observation_spaces:get(name)
-      local _ = space.deterministic and space.type ~= "bytes" or errors.fail("the observation %s is refused", name)
+      if not (space.deterministic and space.type ~= "bytes") then
+        errors.fail("the observation %s is refused", name)
+      end
       return env:observe(name)
     end,
   }
@@ -156,8 +178,19 @@ function host.tuner(source, name)
       source = hex(source),
       name = name,
       tuner = true,
-      about = { kind = run.kind, seed = run.random:bits(), options = run.options, jobs = run.jobs, baseline = run.baseline, noisy = run.noisy },
-      env = { name = env.name, actions = env.action_space.names, observations = lists.pluck(env.observation_spaces, "name") },
+      about = {
+        kind = run.kind,
+        seed = run.random:bits(),
+        options = run.options,
+        jobs = run.jobs,
+        baseline = run.baseline,
+        noisy = run.noisy,
+      },
+      env = {
+        name = env.name,
+        actions = env.action_space.names,
+        observations = lists.pluck(env.observation_spaces, "name"),
+      },
       space = space and { list = lists.join(space), priors = space.priors, portfolio = space.portfolio },
     }
     local progress, since, spent = run:progress(), core.clock(), nil

@@ -13,12 +13,12 @@ local spaces = require("lope.spaces")
 ---@field private leader lope.Configuration?
 ---@field private least number?
 ---@field private thread thread
----@field private queue table[] Proposed and not yet asked for.
+---@field package queue table[] Proposed and not yet asked for.
 ---@field private asked table<table, table>
 local AskTell = {}
 AskTell.__index = AskTell
 
----@param options { parameters: lope.Parameter[], constraints: function[]?, tuner: string|table|nil, options: table?, seed: integer?, jobs: integer?, seeds: table[]? }
+---@param options table docs/flags.md lists them.
 ---@return lope.AskTell
 function AskTell.new(options)
   check.fields(options, {

@@ -36,7 +36,8 @@ local function of_observation(env, name)
       end
       local is_sequence = not parameters.is_configuration(candidate)
       local state = { commandline = is_sequence and start:open():commandline(candidate or {}) or "" }
-      return cost and { cost = cost, checked = "not checked: no program is built", files = {}, state = state } or nil, why
+      return cost and { cost = cost, checked = "not checked: no program is built", files = {}, state = state } or nil,
+        why
     end,
     close = function()
       start:close()

@@ -22,7 +22,9 @@ function Output.open(folder)
   local lock = fs.try_lock(fs.make_folder(folder) .. "/.lock")
     or errors.fail("another run is writing to '%s'; choose another --out", folder)
   for _, name in ipairs(fs.list(folder)) do
-    local _ = name:find("^%.lope%-.*%-%x+$") and os.remove(folder .. "/" .. name) -- Left by a kill.
+    if name:find("^%.lope%-.*%-%x+$") then
+      os.remove(folder .. "/" .. name) -- Left by a kill.
+    end
   end
   return setmetatable({ folder = folder, lock = lock }, Output)
 end
@@ -60,10 +62,14 @@ function Output:publish(result, artifact, final_config)
   list[#list + 1] = { self.folder .. "/result.json", json.pretty(saved) }
   fs.write_all(list)
   for _, name in ipairs(OPTIONAL) do
-    local _ = not files[name] and os.remove(self.folder .. "/" .. name)
+    if not files[name] then
+      os.remove(self.folder .. "/" .. name)
+    end
   end
   for _, name in ipairs({ "replay.sh", "program" }) do
-    local _ = files[name] and require("lope.core").make_executable(self.folder .. "/" .. name)
+    if files[name] then
+      require("lope.core").make_executable(self.folder .. "/" .. name)
+    end
   end
 end
 

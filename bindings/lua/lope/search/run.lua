@@ -44,9 +44,9 @@ function Run.new(primitives, env, about)
     env = env,
   }, Run)
   for _, name in ipairs(Run.PRIMITIVES) do
-    self[name] = function(_, ...)
+    rawset(self, name, function(_, ...)
       return primitives[name](...)
-    end
+    end)
   end
   return self
 end

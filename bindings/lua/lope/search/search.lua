@@ -49,19 +49,22 @@ local GRACE = 0.25
 ---@param fields table Some of those above: env, objective, kind, started, deadline and limit at least.
 ---@return lope.Search
 function Search.new(fields)
-  local self = setmetatable(lists.merge(fields, {
-    evaluations = 0,
-    failed = 0,
-    leaders = {},
-    history = {},
-    known = {},
-    recent = {},
-    recent_count = 0,
-    tickets = {},
-    repeats = 0,
-    seen = 0,
-    size = fields.kind == "configuration" and fields.env.parameters:size() or math.huge,
-  }), Search)
+  local self = setmetatable(
+    lists.merge(fields, {
+      evaluations = 0,
+      failed = 0,
+      leaders = {},
+      history = {},
+      known = {},
+      recent = {},
+      recent_count = 0,
+      tickets = {},
+      repeats = 0,
+      seen = 0,
+      size = fields.kind == "configuration" and fields.env.parameters:size() or math.huge,
+    }),
+    Search
+  )
   local start = fields.kind == "configuration" and fields.env.parameters:configuration() or {}
   self.best = { candidate = start, cost = math.huge }
   return self
@@ -78,7 +81,10 @@ end
 
 ---@return number
 function Search:progress()
-  return math.min(math.max(self.evaluations / self.limit, (core.clock() - self.started) / (self.deadline - self.started)), 1)
+  return math.min(
+    math.max(self.evaluations / self.limit, (core.clock() - self.started) / (self.deadline - self.started)),
+    1
+  )
 end
 
 local function length(candidate)
@@ -102,7 +108,9 @@ function Search:record(key, trial)
     self.best = trial
     self.history[#self.history + 1] =
       { seconds = core.clock() - self.started, evaluations = self.evaluations, cost = trial.cost }
-    local _ = self.on_best and trial.cost < self.objective.baseline and self.on_best(trial)
+    if self.on_best and trial.cost < self.objective.baseline then
+      self.on_best(trial)
+    end
   elseif trial.cost == best.cost and not trial.failure and length(trial.candidate) < length(best.candidate) then
     self.best = trial
   end
@@ -168,7 +176,9 @@ function Search:collect(ticket)
     if core.clock() >= self.deadline or core.signal() then
       break
     end
-    local _ = self.on_tick and self.on_tick()
+    if self.on_tick then
+      self.on_tick()
+    end
   end
   self.tickets[ticket] = nil
   local values, failures, details = {}, {}, nil
@@ -180,12 +190,17 @@ function Search:collect(ticket)
     if failure and failure.error_type == "interrupted" then
       self.known[fresh.key], self.evaluations, self.seen = nil, self.evaluations - 1, self.seen - 1
     else
-      local trial = { candidate = fresh.candidate, cost = value or math.huge, failure = failure, details = (details or {})[i] }
-      local _ = self.store and self.store:add(trial, core.clock() - self.started)
+      local trial =
+        { candidate = fresh.candidate, cost = value or math.huge, failure = failure, details = (details or {})[i] }
+      if self.store then
+        self.store:add(trial, core.clock() - self.started)
+      end
       self:record(fresh.key, trial)
     end
   end
-  local _ = self.on_tick and self.on_tick()
+  if self.on_tick then
+    self.on_tick()
+  end
 
   local costs, all_details = {}, {}
   for i, key in ipairs(ticket.keys) do
@@ -215,7 +230,11 @@ function Search:run(seed, options)
     return self.best.candidate, self.best.cost, self.best.details
   end
   local about = { kind = self.kind, seed = seed, options = options, jobs = self.env.jobs }
-  return Run.new(primitives, self.env, lists.merge(about, { baseline = self.objective.baseline, noisy = self.objective.noisy }))
+  return Run.new(
+    primitives,
+    self.env,
+    lists.merge(about, { baseline = self.objective.baseline, noisy = self.objective.noisy })
+  )
 end
 
 --- Calls `action` until it returns or its budget ends, even if it never asks. Its errors are raised.
@@ -238,7 +257,9 @@ function Search:drive(action)
     for _, fresh in ipairs(ticket.fresh) do
       self.known[fresh.key] = nil
     end
-    local _ = ticket.batch and ticket.batch:close()
+    if ticket.batch then
+      ticket.batch:close()
+    end
   end
   self.tickets, self.repeats = {}, 0
   if not ok and why ~= Run.STOP and why ~= "interrupted" then

@@ -61,14 +61,16 @@ end
 ---@param failed_only boolean?
 ---@return lope.Trial[]
 function Store:trials(failed_only)
-  local rows = self.database:run("SELECT * FROM trials WHERE error_type IS NOT NULL OR NOT ? ORDER BY id", failed_only or false)
+  local rows =
+    self.database:run("SELECT * FROM trials WHERE error_type IS NOT NULL OR NOT ? ORDER BY id", failed_only or false)
   return lists.map(rows, function(row)
     return {
       candidate = json.decode(row.candidate),
       is_configuration = row.candidate:find("^{") ~= nil,
       cost = row.cost or math.huge,
       details = row.details and json.decode(row.details),
-      failure = row.error_type and { error_type = row.error_type, error_details = row.error_details, command = row.command },
+      failure = row.error_type
+        and { error_type = row.error_type, error_details = row.error_details, command = row.command },
     }
   end)
 end

@@ -54,7 +54,9 @@ local function in_time(job, actions)
     if core.clock() >= job.latest then
       return false
     end
-    local _ = job.options.on_tick and job.options.on_tick()
+    if job.options.on_tick then
+      job.options.on_tick()
+    end
   end
   return true
 end
@@ -200,7 +202,9 @@ function Job:explore()
   search:drive(function()
     run:evaluate(lists.join(search.kind == "configuration" and { run.space:start() } or {}, seeds))
     self.tuner.run(env, run)
-    local _ = #env.texts > 0 and run:cost()
+    if #env.texts > 0 then
+      run:cost()
+    end
   end)
 
   search.deadline, search.limit = deadline, limit
@@ -217,21 +221,30 @@ end
 function Job:begin_output()
   local env, objective, search, output = self.env, self.objective, self.search, self.output
   ---@cast output -nil
-  local identity = { benchmark = env.benchmark.uri, compiler = env.compiler_version, objective = objective.name, program = objective.identity }
+  local identity = {
+    benchmark = env.benchmark.uri,
+    compiler = env.compiler_version,
+    objective = objective.name,
+    program = objective.identity,
+  }
   if not self.options.resume then
     self:publish(errors.expect(objective.confirm(nil, 0)), nil, false)
   end
   output:open_store(identity, self.options.resume)
   local trials = output.store:trials()
   for _, trial in ipairs(trials) do
-    trial.candidate = trial.is_configuration and env:prepare(env.parameters:configuration(trial.candidate)) or trial.candidate
+    trial.candidate = trial.is_configuration and env:prepare(env.parameters:configuration(trial.candidate))
+      or trial.candidate
   end
   search:resume(trials)
   search.store = output.store
-  search.on_best = objective.preview and function(trial)
-    local artifact = objective.preview(trial.candidate)
-    local _ = artifact and self:publish(artifact, trial.candidate, false)
-  end
+  search.on_best = objective.preview
+    and function(trial)
+      local artifact = objective.preview(trial.candidate)
+      if artifact then
+        self:publish(artifact, trial.candidate, false)
+      end
+    end
 end
 
 function Job:set_up()
@@ -251,7 +264,12 @@ function Job:set_up()
     end,
   })
   if not ready then
-    errors.fail("one compilation%s of %s alone exceeds the %g s allowed; raise --time", benchmark.run and " and run" or "", benchmark.name, options.time)
+    errors.fail(
+      "one compilation%s of %s alone exceeds the %g s allowed; raise --time",
+      benchmark.run and " and run" or "",
+      benchmark.name,
+      options.time
+    )
   end
   env:seed(options.seed or 0)
   self.tuner = self.tuner or Tuner.built_in(self.objective.tuner)
@@ -284,13 +302,23 @@ function Job:run()
 
   local progress <close> = options.progress and Progress.new(self.env.benchmark.name) or nil
   search.on_tick = function()
-    local _ = options.on_tick and options.on_tick()
+    if options.on_tick then
+      options.on_tick()
+    end
     if not progress then
       return
     end
     local best = math.min(search.best.cost, objective.baseline)
     local gain = 100 * (1 - best / math.max(objective.baseline, 1e-9))
-    progress:update(search:progress(), "%.6g -> %.6g %s (-%.1f%%), %d tried", objective.baseline, best, objective.unit, gain, search.evaluations)
+    progress:update(
+      search:progress(),
+      "%.6g -> %.6g %s (-%.1f%%), %d tried",
+      objective.baseline,
+      best,
+      objective.unit,
+      gain,
+      search.evaluations
+    )
   end
 
   local mode = core.on_signal("defer")
@@ -325,19 +353,26 @@ function tune.run(options)
   if options.resume and not options.out then
     errors.misuse("lope.tune: 'resume' needs 'out'")
   end
-  local task = "lope tune " .. tostring(type(options.benchmark) == "table" and options.benchmark.name or options.benchmark or "")
+  local task = "lope tune "
+    .. tostring(type(options.benchmark) == "table" and options.benchmark.name or options.benchmark or "")
   local result = require("lope.notify").around(options.notify, task, function()
     local env, owned = tune.environment(options)
     local latest = started + (options.time or math.huge) * 1.1 + 1.6
     local job = setmetatable({ options = options, env = env, started = started, latest = latest, notes = {} }, Job)
     local _ <close> = errors.defer(function()
-      local _ = job.objective and job.objective.close and job.objective.close()
-      local _ = owned and env:close()
+      if job.objective and job.objective.close then
+        job.objective.close()
+      end
+      if owned then
+        env:close()
+      end
     end)
     local result = job:run()
     return result, ("%s went from %g to %g %s"):format(result.objective, result.baseline, result.best, result.unit)
   end)
-  local _ = options.on_result and options.on_result(result)
+  if options.on_result then
+    options.on_result(result)
+  end
   return core.signal() and error("interrupted", 0) or result
 end
 

@@ -98,7 +98,9 @@ function Tuner.built_in(name)
     name = renamed[name]
   end
   if not loaded[name] then
-    local _ = lists.index(names())[name] or check.unknown("tuner", name, names())
+    if not lists.index(names())[name] then
+      check.unknown("tuner", name, names())
+    end
     loaded[name] = Tuner.new(fs.run_lua(FOLDER .. name .. ".lua"), name, FOLDER .. name .. ".lua")
   end
   return loaded[name]

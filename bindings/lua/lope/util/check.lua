@@ -50,8 +50,9 @@ end
 ---@param what string
 ---@param name any
 ---@param valid string[]
+---@return any never
 function check.unknown(what, name, valid)
-  errors.misuse("%s", check.unknown_message(what, name, valid))
+  return errors.misuse("%s", check.unknown_message(what, name, valid))
 end
 
 local function is_list_of_strings(value)
@@ -120,7 +121,7 @@ end
 ---@param given any
 ---@param fields table<string, string>
 ---@param where string
----@param raise fun(format: string, ...)? By default the fault is the caller's.
+---@param raise function? By default the fault is the caller's.
 function check.fields(given, fields, where, raise)
   raise = raise or errors.misuse
   if type(given) ~= "table" then

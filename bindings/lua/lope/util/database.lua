@@ -14,7 +14,8 @@ Database.__index = Database
 ---@return lope.Sqlite
 function Database.open(path, format, schema)
   local native, why = require("lope.sqlite").open(path, schema ~= nil)
-  local self = setmetatable({ path = path, native = native or errors.fail("cannot open '%s': %s", path, why) }, Database)
+  local self =
+    setmetatable({ path = path, native = native or errors.fail("cannot open '%s': %s", path, why) }, Database)
   local found = self:run("PRAGMA user_version")[1].user_version
   if schema and found == 0 and #self:run("SELECT name FROM sqlite_master") == 0 then
     self:run("BEGIN IMMEDIATE")

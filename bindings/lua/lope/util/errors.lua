@@ -24,7 +24,8 @@ local function caller()
 end
 
 ---@param status integer
----@param message string
+---@param message any
+---@return any never So that a call can end an `or`.
 function errors.raise(status, message)
   last_message, last_status = message, status
   error(message, 0)
@@ -32,14 +33,16 @@ end
 
 --- The input or the machine is at fault.
 ---@param format string
+---@return any never
 function errors.fail(format, ...)
-  errors.raise(1, format:format(...))
+  return errors.raise(1, format:format(...))
 end
 
 --- The caller is at fault.
 ---@param format string
+---@return any never
 function errors.misuse(format, ...)
-  errors.raise(2, caller() .. format:format(...))
+  return errors.raise(2, caller() .. format:format(...))
 end
 
 --- As `assert`, for a call that returns nil and a message on an expected failure.

@@ -77,10 +77,9 @@ function lists.merge(...)
 end
 
 --- Sorts in place by a number or a string, keeping the order of equals.
----@generic T
----@param list T[]
+---@param list any[]
 ---@param rank fun(item: any): any
----@return T[]
+---@return any[]
 function lists.sort_by(list, rank)
   local rows = {}
   for i, item in ipairs(list) do

@@ -76,9 +76,8 @@ function Random:weighted(weights)
 end
 
 --- A shuffled copy.
----@generic T
----@param list T[]
----@return T[]
+---@param list any[]
+---@return any[]
 function Random:shuffled(list)
   local copy = {}
   for i = 1, #list do

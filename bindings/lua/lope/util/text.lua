@@ -11,8 +11,7 @@ local function from_utf16(bytes, order, start)
       high = unit
     else
       local paired = high and unit >= 0xDC00 and unit < 0xE000
-      characters[#characters + 1] =
-        utf8.char(paired and 0x10000 + (high - 0xD800 << 10) + unit - 0xDC00 or unit)
+      characters[#characters + 1] = utf8.char(paired and 0x10000 + (high - 0xD800 << 10) + unit - 0xDC00 or unit)
       high = nil
     end
   end
