@@ -148,4 +148,38 @@ describe("a tuned project", function()
     h.refuses(1, "fails with plain -Oz", place, "tune --project build --evals 4 --check false")
     assert.same(units, h.json(place .. "/lope-tuning.json").units)
   end)
+
+  it("refuses a check that never links the objects, and leaves them whole", function()
+    local place = make_project()
+    h.refuses(1, "passes whatever the objects hold", place, "tune --project build --evals 4 --check true")
+    assert.equal(tuning.units[1].baseline, h.size(place .. "/build/main.o"))
+  end)
+
+  it("loses no recipe to a shorter run, or to a unit that does not build just now", function()
+    local copy = checkout()
+    local commands = h.read(root .. "/build/compile_commands.json"):gsub(root:gsub("%p", "%%%0"), "..")
+    h.write(copy .. "/build/compile_commands.json", (commands:gsub('"%.%./build"', '"."')))
+    h.write(copy .. "/src/my proto.c", "#error")
+    h.ok(copy, "tune --project build --evals 1")
+    assert.same(tuning.units, h.json(copy .. "/lope-tuning.json").units)
+  end)
+
+  it("keeps the search when Ctrl-C comes during the check", function()
+    local place = make_project()
+    local check = "grep -q ELF build/main.o && if grep -q edits $LOPE_TUNING; then touch waiting; sleep 100; fi"
+    local handle <close> = h.start(place, { "tune", "--project", "build", "--evals", "30", "--check", check })
+    h.wait_until(function()
+      return h.exists(place .. "/waiting")
+    end, { handle })
+    h.signal(handle:id(), "INT")
+    assert.equal(130, h.finish(handle).status)
+    h.contains(handle:result().stdout, "not checked: the run was interrupted")
+    assert.equal(tuning.units[1].best, h.json(place .. "/lope-tuning.json").units[1].best)
+  end)
+
+  it("takes no option that is for one program", function()
+    for _, option in ipairs({ "--out x", "--resume", "--print-space", "--seed-config x", "--tolerance 1" }) do
+      h.refuses(2, ("leave out '%s'"):format(option:match("%S+")), root, "tune --project build " .. option)
+    end
+  end)
 end)

@@ -22,6 +22,10 @@ local function make_parser()
   parser:option("--jobs", "Compilations at once. Default: one for each core."):convert(cli.number("--jobs", "count"))
   parser:option("--seed", "Default: 0."):convert(cli.number("--seed", "integer"))
   parser:option("--run", "How to run the program, {} standing for it. Its behaviour is then checked.")
+  parser
+    :option("--tolerance", "How far numbers in its output may differ, relatively.")
+    :convert(cli.number("--tolerance", "positive"))
+  parser:option("--run-timeout", "Seconds for each run of it."):convert(cli.number("--run-timeout", "positive"))
   parser:option("--out", "The folder for the results. Default: lope-out.")
   parser:flag("--resume", "Go on from the trials in that folder.")
   parser:option("--seed-config", "A JSON configuration to try first."):argname("<file>"):count("*")
@@ -34,13 +38,7 @@ local function make_parser()
     parser
       :option("--allow", "Also try flags that change these.")
       :choices({ "numerics", "abi", "architecture" })
-      :count("*"),
-    parser
-      :option("--tolerance", "How far numbers in the output may differ, relatively.")
-      :convert(cli.number("--tolerance", "positive")),
-    parser
-      :option("--run-timeout", "Seconds for each run of the program.")
-      :convert(cli.number("--run-timeout", "positive"))
+      :count("*")
   )
   parser:group(
     "Whole projects",
@@ -164,7 +162,12 @@ return function(argv)
     progress = true,
   }
   if given.project then
-    local stray = given.input[1] or flags[1] or given.env or given.objective or given.tuner or given.run or given.set[1]
+    local stray = given.input[1] or flags[1]
+    for _, name in ipairs(lists.keys(given)) do
+      local value = given[name]
+      local is_set = common[name] == nil and (type(value) ~= "table" or value[1])
+      stray = stray or is_set and name ~= "project" and name ~= "check" and "--" .. name:gsub("_", "-")
+    end
     if stray then
       errors.misuse("--project takes each unit's flags from its file and tunes for size; leave out '%s'", stray)
     end

@@ -26,6 +26,7 @@ return function(argv)
   parser:argument("files", "CSV files of states, URLs, or - for standard input."):args("+")
   parser:option("--reward", "The rows' reward space. Default: IrInstructionCountOz.")
   parser:option("--jobs", "Rows at once. Default: one for each core."):convert(cli.number("--jobs", "count"))
+  parser:flag("--trust", "Accept any compiler flags in the rows, and trust the packs that they name.")
   local given, states = parser:parse(argv), {}
   for _, file in ipairs(given.files) do
     states = lists.join(states, errors.expect(lope.states.read(file)))
@@ -35,7 +36,7 @@ return function(argv)
   end
 
   local valid = lists.map(
-    lope.validate(states, { reward = given.reward, jobs = given.jobs, on_result = print_line }),
+    lope.validate(states, { reward = given.reward, jobs = given.jobs, trust = given.trust, on_result = print_line }),
     function(result)
       return result.ok and result.state
     end

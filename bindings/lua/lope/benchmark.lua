@@ -146,14 +146,15 @@ end
 
 --- A URI may come from a stranger's states file, so its flags are held to the harmless ones.
 ---@param uri lope.Uri
+---@param trusted boolean?
 ---@return string[]
-local function flags_of(uri)
+local function flags_of(uri, trusted)
   local flags = uri.query.flag or {}
-  local harmful = compiler_flags.first_harmful(flags, function()
+  local harmful = not trusted and compiler_flags.first_harmful(flags, function()
     return true
   end)
   if harmful then
-    errors.fail("the flag '%s' is not accepted inside a URI; use lope.benchmark{ flags = }", harmful)
+    errors.fail("the flag '%s' is not accepted inside a URI; use lope.benchmark{ flags = } or validate --trust", harmful)
   end
   return flags
 end
@@ -167,8 +168,9 @@ function Benchmark.is_path(name)
 end
 
 ---@param given string|lope.Benchmark|lope.BenchmarkOptions A URI, a path or a benchmark.
+---@param trusted boolean? Accepts any flags in a URI, and trusts the pack that it names.
 ---@return lope.Benchmark
-function Benchmark.resolve(given)
+function Benchmark.resolve(given, trusted)
   if getmetatable(given) == Benchmark then
     return given --[[@as lope.Benchmark]]
   elseif type(given) ~= "string" then
@@ -180,12 +182,13 @@ function Benchmark.resolve(given)
   if uri.scheme == "file" then
     return Benchmark.new({
       sources = lists.join({ Uri.unescape(uri.dataset .. uri.path) }, uri.query.source or {}),
-      flags = flags_of(uri),
+      flags = flags_of(uri, trusted),
       directory = (uri.query.directory or {})[1],
     })
   end
-  local flags = flags_of(uri)
-  local member = require("lope.datasets").api.get(uri.scheme .. "://" .. uri.dataset):benchmark(uri)
+  local flags, dataset = flags_of(uri, trusted), require("lope.datasets").api.get(uri.scheme .. "://" .. uri.dataset)
+  dataset.trusted = dataset.trusted or trusted
+  local member = dataset:benchmark(uri)
   return flags[1] and member:with(flags) or member
 end
 

@@ -81,12 +81,14 @@ local harmless = text.words([[
   %-pthread$ %-pedantic$ %-ansi$ %-%-target=[%w_.-]+$ %-march=[%w_.+-]+$ %-mcpu=[%w_.+-]+$
   %-mtune=[%w_.-]+$ %-mabi=[%w-]+$ %-mfpu=[%w-]+$ %-mfloat%-abi=%a+$ %-m32$ %-m64$ %-mthumb$ %-marm$
   %-msimd128$ %-fvisibility=%a+$ %-fpic$ %-fPIC$ %-fpie$ %-fPIE$ %-fstack%-protector[%a-]*$
+  %-nostdlib$ %-nostdinc$ %-static$ %-mno%-[%w.-]+$ %-mcmodel=%a+$ %-mavx%w*$ %-msse[%d.]*$ %-gdwarf[%d-]*$
 ]])
 for name in
   ([[
   builtin common data-sections function-sections exceptions rtti freestanding wrapv strict-aliasing
   signed-char unsigned-char short-enums omit-frame-pointer unroll-loops jump-tables pic pie math-errno
-  fast-math unwind-tables asynchronous-unwind-tables stack-protector
+  fast-math unwind-tables asynchronous-unwind-tables stack-protector inline inline-functions plt
+  threadsafe-statics strict-overflow delete-null-pointer-checks optimize-sibling-calls short-wchar
 ]]):gmatch("%S+")
 do
   local escaped = name:gsub("%-", "%%-")

@@ -173,14 +173,16 @@ function Env:reset(options)
   if type(options) == "string" or getmetatable(options) == Benchmark then
     options = { benchmark = options }
   end
-  local before = self.benchmark
+  local before = lists.merge(self)
   if options then
     check.fields(options, EPISODE_OPTIONS, "reset")
     self:choose(options --[[@as table]])
   end
   local ok, why = pcall(self.start, self)
   if not ok then
-    self.benchmark = before
+    for key in pairs(EPISODE_OPTIONS) do
+      self[key] = before[key]
+    end
     error(why, 0)
   end
   return self.observation_space and self:observe(self.observation_space)

@@ -66,6 +66,10 @@ end
 ---@return lope.Behaviour? reference
 ---@return string? message
 function runner.reference(benchmark, program, timeout)
+  local command = benchmark.run or "{}"
+  if fs.kind(program) and not (type(command) == "table" and table.concat(command) or command):find("{}") then
+    return nil, "its run command has no {}, so it would never run the program that is built"
+  end
   local result = runner.run(benchmark, program, timeout or runner.TIME_LIMIT)
   if result.timed_out or result.signal or result.status == 126 or result.status == 127 then
     return nil, "the baseline " .. process.describe(result)
@@ -73,6 +77,17 @@ function runner.reference(benchmark, program, timeout)
     return nil, "the baseline does not print the output that its dataset expects"
   end
   return result
+end
+
+--- What has been checked of a program that did as the reference did.
+---@param reference lope.Behaviour
+---@param tolerance number?
+---@return string
+function runner.agreement(reference, tolerance)
+  return ("output%s and exit status equal the baseline's%s"):format(
+    tolerance and (" (numbers within %g)"):format(tolerance) or "",
+    reference.status ~= 0 and (", which fails with status %d"):format(reference.status) or ""
+  )
 end
 
 --- How long a trial may run, given how long the baseline took.

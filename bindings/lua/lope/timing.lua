@@ -107,7 +107,8 @@ function Timing.new(options)
   if failure then
     errors.fail("cannot time %s, as two runs of the baseline differ: %s", base.benchmark.name, failure.error_details)
   end
-  self.baseline, self.timed = assert(seconds), { [base.hash] = { cost = seconds } }
+  ---@cast seconds number
+  self.baseline, self.timed = seconds, { [base.hash] = { cost = seconds } }
   return self
 end
 
@@ -150,7 +151,6 @@ end
 ---@param cost number
 ---@return lope.Artifact
 function Timing:artifact(built, cost)
-  local outputs = self.tolerance and ("output (numbers within %g)"):format(self.tolerance) or "output"
   return {
     cost = cost,
     recipe = built.recipe,
@@ -158,7 +158,7 @@ function Timing:artifact(built, cost)
       program = errors.protect(fs.read, built.path),
       ["tuned.o"] = errors.protect(fs.read, built.folder.path .. "/tuned.o"),
     },
-    checked = ("%s and exit status equal the baseline's on every run"):format(outputs),
+    checked = "on every run, " .. runner.agreement(self.reference, self.tolerance),
     extra = {},
   }
 end

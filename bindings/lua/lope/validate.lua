@@ -20,6 +20,7 @@ local validate = {}
 ---@field message string? Why it failed.
 
 local DEFAULT_REWARD = "IrInstructionCountOz"
+local OPTIONS = { reward = "string?", jobs = "count?", trust = "boolean?", on_result = "function?" }
 
 --- The actions of a line for opt, and what to say if its reward turns out to differ.
 local function read_actions(state, jobs)
@@ -32,10 +33,9 @@ local function read_actions(state, jobs)
 end
 
 local function replay_actions(result, texts, options)
-  local env <close> = environments.make(
-    "llvm",
-    { benchmark = result.state.benchmark, reward_space = options.reward, jobs = options.jobs }
-  )
+  local benchmark = Benchmark.resolve(result.state.benchmark, options.trust)
+  local env <close> =
+    environments.make("llvm", { benchmark = benchmark, reward_space = options.reward, jobs = options.jobs })
   local space = env.reward_spaces:get(options.reward)
   if space.deterministic then
     env:evaluate({ texts }) -- Unlike a step, this lets other rows go on meanwhile.
@@ -60,7 +60,7 @@ local function replay_build(result, written, options)
     "the row's comment",
     errors.fail
   )
-  local benchmark = Benchmark.resolve(result.state.benchmark)
+  local benchmark = Benchmark.resolve(result.state.benchmark, options.trust)
   if not benchmark.in_dataset then -- The spelling of a path is part of the object.
     benchmark = Benchmark.new({ sources = about.sources, flags = benchmark.flags, directory = about.directory })
   end
@@ -121,10 +121,10 @@ end
 
 --- Validates states side by side.
 ---@param states lope.State[]
----@param options { reward: string?, jobs: integer?, on_result: fun(result: lope.Validation)? }?
+---@param options { reward: string?, jobs: integer?, trust: boolean?, on_result: fun(result: lope.Validation)? }?
 ---@return lope.Validation[]
 function validate.states(states, options)
-  check.fields(options or {}, { reward = "string?", jobs = "count?", on_result = "function?" }, "lope.validate")
+  check.fields(options or {}, OPTIONS, "lope.validate")
   options = lists.merge({ reward = DEFAULT_REWARD, jobs = core.cores() }, options or {})
   -- An unknown reward is misuse, not the failure of every row.
   local _ <close> = environments.make("llvm", { reward_space = options.reward, jobs = options.jobs })

@@ -134,9 +134,8 @@ function Pack:member(path)
       self.name
     )
   end
-  local refusal = run
-    and not self.trusted
-    and ("the run command of %s is refused until you pass --trust"):format(self.name)
+  local refusal = not self.trusted
+    and ("%s of %s is refused until you pass --trust"):format(run and "the run command" or "running a program", self.name)
   return {
     sources = lists.map(program.sources, function(source)
       return source:find("^[-@]") and "./" .. source or source
@@ -144,7 +143,7 @@ function Pack:member(path)
     directory = self.folder,
     flags = flags,
     run = not refusal and run or nil,
-    cannot_run = refusal or nil,
+    cannot_run = run and refusal or nil,
     refused = refusal or nil,
     expected = program.expected and fs.read(self.folder .. "/" .. program.expected),
   }

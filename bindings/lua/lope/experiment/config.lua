@@ -81,7 +81,7 @@ local function settle_benchmarks(given, most, origin)
   return entries[1] and entries or errors.fail("%s: 'benchmarks' is empty", origin)
 end
 
-local function settle_tuners(given, origin)
+local function settle_tuners(given, kinds, origin)
   local labels = {}
   local entries = lists.map(given, function(item)
     item = type(item) == "string" and { name = item } or item
@@ -90,6 +90,7 @@ local function settle_tuners(given, origin)
     end
     check.fields(item, { name = "string", options = "table?", label = "string?" }, origin .. ": a tuner", errors.fail)
     local tuner, is_file = Tuner.resolve(item.name), item.name:find("%.lua$")
+    tuner:choose_kind(kinds, "the environment of " .. origin)
     local label = item.label or tuner.name
     if labels[label] then
       errors.fail("%s: two tuners are called '%s'; give one a label", origin, label)
@@ -129,6 +130,8 @@ function config.settle(given, origin)
   if not given.benchmarks and not env.benchmark then
     errors.fail("%s: 'benchmarks' is missing", origin)
   end
+  local step_wise = name:find("%.lua$") and not env.parameters
+  local kinds = { "sequence", not step_wise and "configuration" or nil }
   local settled = {
     format = config.FORMAT,
     name = given.name,
@@ -137,7 +140,7 @@ function config.settle(given, origin)
     env_options = given.env_options,
     objective = objective,
     benchmarks = settle_benchmarks(given.benchmarks or { env.benchmark }, given.max_benchmarks, origin),
-    tuners = settle_tuners(given.tuners, origin),
+    tuners = settle_tuners(given.tuners, kinds, origin),
     replicas = math.tointeger(given.replicas or 1),
     seed = math.tointeger(given.seed or 0),
     evals = math.tointeger(given.evals),

@@ -1,4 +1,5 @@
 --- Builds one benchmark under configurations, and measures what comes out.
+local compiler_flags = require("lope.compiler_flags")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
@@ -22,6 +23,7 @@ local spaces = require("lope.spaces")
 ---@field measures table<string, fun(built: lope.Built): any> Observations of an object, by name.
 ---@field objectives string[] Those of the measures that are costs, and "runtime"; the default first.
 ---@field assembly boolean? It can build the target "assembly".
+---@field reproducible boolean? Equal commands build equal objects.
 ---@field describe (fun(built: lope.Built): table)? More fields for result.json.
 ---@field run (fun(benchmark: lope.Benchmark, configuration: table): lope.Benchmark)?
 ---@field cannot_time (fun(): string?)?
@@ -292,8 +294,11 @@ function Builds:static_objective(name)
         return nil, why.error_details
       end
       local same, difference = self:check_behaviour(configuration)
-      artifact.checked = same and "output and exit status equal the baseline's" or base.checked
-      return same ~= false and artifact or nil, difference
+      artifact.checked = same and runner.agreement(self.reference, self.options.tolerance) or base.checked
+      if same == false then
+        return nil, difference
+      end
+      return artifact
     end,
   }
 end
@@ -306,15 +311,21 @@ function Builds:objective(name)
     return nil
   end
   local objective = name == "runtime" and self:timer():objective() or self:static_objective(name)
-  -- Trials belong to one source and one space, and a build need not be the same twice.
+  -- Trials belong to one source and one space.
   local sources = lists.map(self.benchmark.sources, function(source)
     return errors.protect(fs.read, fs.absolute(source, self.benchmark.directory))
   end)
+  -- What a header does shows in the baseline: in its bytes where they repeat, or else in its cost.
+  local baseline = self.toolchain.reproducible and self:observe(self.space:configuration(), "Object")
+    or not objective.noisy and objective.baseline
+  local level = compiler_flags.find(self.benchmark.flags, compiler_flags.levels)
   return lists.merge(objective, {
-    baseline_name = self.toolchain.baseline_name,
+    baseline_name = self.toolchain.baseline_name:gsub("%-O%w*$", level or "%0"),
     kinds = { "configuration", "sequence" },
     tuner = "bandit",
-    identity = core.hash(table.concat(sources) .. self:recipe(nil, "object"):commandline() .. tostring(self.space)),
+    identity = core.hash(
+      table.concat(sources) .. self:recipe(nil, "object"):commandline() .. tostring(self.space) .. tostring(baseline)
+    ),
   })
 end
 

@@ -76,6 +76,7 @@ function driver.compiler(name, program, level, found, options)
       return recipe_of(job, program, level)
     end,
     assembly = true,
+    reproducible = true,
     objectives = { "size", "runtime" },
     measures = {
       size = function(built)

@@ -10,7 +10,13 @@ local made_in_lua = require("lope.llvm.observations")
 
 local llvm = {}
 
-llvm.OPTIONS = { time_limit = "positive?", memory_limit = "count?", level = "string?" }
+llvm.OPTIONS = {
+  time_limit = "positive?",
+  memory_limit = "count?",
+  level = "string?",
+  tolerance = "positive?",
+  run_timeout = "positive?",
+}
 
 --- A runtime, with its spaces as Lua wants them.
 ---@class lope.LlvmService
@@ -89,6 +95,7 @@ function llvm.compiler(options)
     end,
     start = function(benchmark)
       local session = Session.start(service, program_of(benchmark))
+      session.tolerance, session.run_timeout = options.tolerance, options.run_timeout
       if options.time_limit then
         session:parameter("llvm.set_time_limit_in_ms", tostring(math.ceil(options.time_limit * 1000)))
       end

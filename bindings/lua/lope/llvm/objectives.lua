@@ -7,6 +7,7 @@ local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
 local parameters = require("lope.parameters")
+local runner = require("lope.runner")
 local spaces = require("lope.spaces")
 
 local objectives = {}
@@ -57,7 +58,7 @@ local function behaviour_check(session)
       return "output and exit status are the baseline's own"
     end
     local difference = session:difference(bytes)
-    return not difference and "output and exit status equal the baseline's" or nil, difference
+    return not difference and runner.agreement(reference, session.tolerance) or nil, difference
   end,
     core.clock() - started
 end
@@ -224,6 +225,8 @@ function objectives.runtime(env)
   end
   local timing = require("lope.timing").new({
     jobs = env.jobs,
+    tolerance = session.tolerance,
+    time_limit = session.run_timeout,
     recipe = function(candidate)
       local recipe =
         program:add_link(candidate and program:recipe(session:plan(candidate)) or program:baseline_recipe())

@@ -5,7 +5,6 @@ local features = require("lope.llvm.features")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
-local process = require("lope.process")
 local runner = require("lope.runner")
 local text = require("lope.util.text")
 
@@ -71,10 +70,15 @@ end
 local function run_times(env)
   local session, times = session_of(env), {}
   local warm_ups = session.counts.warmup_runs_count_per_runtime_observation
-  for i = 1, is_runnable(env) and warm_ups + session.counts.runtimes_per_observation_count or 0 do
-    local result = runner.run(env.benchmark, session:executable().path, runner.TIME_LIMIT)
-    if result.timed_out or result.signal then
-      errors.fail("the program %s", process.describe(result))
+  if not is_runnable(env) then
+    return times
+  end
+  local reference = errors.expect(session:reference())
+  for i = 1, warm_ups + session.counts.runtimes_per_observation_count do
+    local result = runner.run(env.benchmark, session:executable().path, session.run_timeout or runner.TIME_LIMIT)
+    local difference = runner.difference(result, reference, session.tolerance)
+    if difference then
+      errors.fail("%s", difference.error_details)
     end
     times[#times + 1] = i > warm_ups and result.seconds or nil
   end

@@ -163,12 +163,11 @@ end
 --- Reads the ModuleSummary observation.
 ---@param written string
 function Program:summarise(written)
-  ---@type any
-  local fields = { functions = {} }
+  local fields, functions = {}, {}
   for key, rest in written:gmatch("(%a+)\t([^\n]*)") do
     if key == "function" then
       local instructions, uses, traits, name = rest:match("^(%d+)\t(%d+)\t(.-)\t(.*)")
-      table.insert(fields.functions, {
+      table.insert(functions, {
         name = name,
         instructions = tonumber(instructions),
         uses = tonumber(uses),
@@ -178,8 +177,7 @@ function Program:summarise(written)
       fields[key] = tonumber(rest) or rest
     end
   end
-  fields.assumed = fields.assumed == 1
-  self.summary = fields
+  self.summary = lists.merge(fields, { assumed = fields.assumed == 1, functions = functions })
 end
 
 --- Asks a clang for its pipeline and for what its driver tells the back end.

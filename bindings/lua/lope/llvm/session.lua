@@ -14,6 +14,8 @@ local text = require("lope.util.text")
 ---@field program lope.Program
 ---@field native lope.NativeSession
 ---@field counts table<string, integer> The session parameters that concern running.
+---@field tolerance number? For numbers in the output of a run.
+---@field run_timeout number?
 ---@field targeted boolean? Whether the worker has been told the CPU.
 ---@field built { path: string, seconds: number, hash: string, folder: table }?
 local Session = {}
@@ -224,7 +226,7 @@ function Session:reference()
     local path
     path, why = program:link(program:baseline(), scratch.path)
     if path then
-      program.reference, why = errors.protect(runner.reference, program.benchmark, path)
+      program.reference, why = errors.protect(runner.reference, program.benchmark, path, self.run_timeout)
     end
   end
   return program.reference, why
@@ -237,8 +239,8 @@ function Session:difference(object)
   local program, reference = self.program, self.program.reference --[[@as lope.Behaviour]]
   local scratch <close> = fs.scratch()
   local path, why = program:link(object, scratch.path)
-  local difference = path
-    and runner.difference(runner.run(program.benchmark, path, runner.patience(reference)), reference)
+  local result = path and runner.run(program.benchmark, path, self.run_timeout or runner.patience(reference))
+  local difference = result and runner.difference(result, reference, self.tolerance)
   return why or difference and difference.error_details
 end
 

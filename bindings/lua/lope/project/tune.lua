@@ -1,5 +1,6 @@
 --- lope.tune_project: tunes each unit of a compile_commands.json, and writes lope-tuning.json.
 local Benchmark = require("lope.benchmark")
+local Check = require("lope.project.check")
 local Progress = require("lope.util.progress")
 local check = require("lope.util.check")
 local command = require("lope.project.command")
@@ -21,6 +22,7 @@ local tuning_file = require("lope.project.tuning_file")
 ---@field benchmark lope.Benchmark?
 ---@field entry lope.TunedUnit
 ---@field seconds number What one compilation takes.
+---@field seed table? Its edits in the file that is being replaced.
 ---@field note string?
 
 local project = {}
@@ -115,8 +117,7 @@ end
 ---@param units lope.ProjectUnit[]
 ---@param env lope.Env
 ---@param options table
----@param earlier table<string, table> Edits from the tuning file that is being replaced, by source.
-local function search(units, env, options, earlier, progress)
+local function search(units, env, options, progress)
   local bytes, evals, winners, saved = 0, options.evals, {}, 0
   for _, unit in ipairs(units) do
     bytes = bytes + unit.entry.baseline
@@ -138,7 +139,7 @@ local function search(units, env, options, earlier, progress)
             or nil,
           evals = evals and math.ceil(evals * share),
           seed = (options.seed or 0) + i,
-          seeds = lists.map(lists.join({ earlier[unit.file] }, winners), function(edits)
+          seeds = lists.map(lists.join({ unit.seed }, winners), function(edits)
             return adapt(edits, env.parameters)
           end),
           on_tick = progress and function()
@@ -152,30 +153,56 @@ local function search(units, env, options, earlier, progress)
             )
           end,
           on_result = function(result)
-            entry.best, entry.edits, evals = result.best, result.configuration, evals and evals - result.evaluations
-            unit.note = result.new_undefined[1] and "now needs " .. table.concat(result.new_undefined, ", ")
+            evals = evals and evals - result.evaluations
+            if result.best <= entry.best then
+              entry.best, entry.edits = result.best, result.configuration
+              unit.note = result.new_undefined[1] and "now needs " .. table.concat(result.new_undefined, ", ")
+            end
           end,
         })
       end)
-      unit.note = why and "left at -Oz: " .. why:match("[^\n]*") or unit.note
+      unit.note = why and "not searched: " .. why:match("[^\n]*") or unit.note
     end
     winners = lists.slice(lists.join({ entry.edits }, winners), 1, SHARED_WINNERS)
     bytes, saved, unit.benchmark = bytes - entry.baseline, saved + entry.baseline - entry.best, nil
   end
 end
 
-local function earlier_edits(path)
-  local edits = {}
-  for _, unit in ipairs(fs.kind(path) and tuning_file.parse(fs.read(path), path).units or {}) do
-    edits[unit.file] = type(unit.edits) == "table" and unit.edits or nil
+--- A recipe from the file that is being replaced seeds its unit's search. While nothing that it was
+--- found for has changed it also stands, so that a shorter run loses nothing.
+---@param all lope.ProjectUnit[]
+---@param old table
+---@param path string
+---@param compiler string
+---@return lope.TunedUnit[] unmeasured Old entries for the sources that this run has not built.
+local function inherit(all, old, path, compiler)
+  local unmeasured, by_file, measured = {}, {}, {}
+  for _, entry in ipairs(old.units) do
+    by_file[entry.file] = lists.join(by_file[entry.file] or {}, { entry })
   end
-  return edits
+  for _, unit in ipairs(all) do
+    measured[unit.file] = measured[unit.file] or unit.entry ~= nil
+  end
+  for _, unit in ipairs(all) do
+    local entry = unit.entry
+    for _, before in ipairs(tuning_file.units_for({ units = by_file[unit.file] or {} }, unit.file, path)) do
+      unit.seed = unit.seed or before.edits
+      if old.compiler == compiler and not measured[unit.file] then
+        unmeasured[#unmeasured + 1], by_file[unit.file] = before, nil
+      elseif old.compiler == compiler and entry and before.edits then
+        if before.flags == entry.flags and before.source == entry.source and before.baseline == entry.baseline then
+          entry.best, entry.edits, unit.seed = before.best, before.edits, before.edits
+        end
+      end
+    end
+  end
+  return unmeasured
 end
 
 local function tune(options)
   local root = core.real_path(".") or fs.cwd()
   local path, all = root .. "/" .. tuning_file.NAME, read_units(options.project, root)
-  local earlier = earlier_edits(path)
+  local old = fs.kind(path) and tuning_file.parse(fs.read(path), path) or { units = {} }
   local env <close> = require("lope.environments").make("llvm", { jobs = options.jobs })
   local progress <close> = options.progress and Progress.new("project") or nil
   process.map(all, function(unit, i)
@@ -195,24 +222,11 @@ local function tune(options)
   if not units[1] then
     errors.fail("no unit of '%s' can be tuned; %s was %s", options.project, all[1].file, all[1].note)
   end
+  local unmeasured = inherit(all, old, path, env.compiler_version)
 
-  local ok, why = pcall(
-    search,
-    lists.sort_by(lists.join(units), function(unit)
-      return -unit.entry.baseline
-    end),
-    env,
-    options,
-    earlier,
-    progress
-  )
-  if not ok and why ~= "interrupted" then
-    error(why, 0)
-  end
-  local checked = ok and "not checked: no --check command was given" or "not checked: the run was interrupted"
-  if ok and options.check then
-    checked = require("lope.project.check")(units, {
-      check = options.check,
+  local tests <close> = options.check
+    and Check.new(units, {
+      command = options.check,
       jobs = options.jobs,
       root = root,
       compiler = env.compiler_version,
@@ -222,14 +236,26 @@ local function tune(options)
         end
       end,
     })
+  if tests then
+    local started = core.clock()
+    tests:prove()
+    options.deadline = options.deadline + core.clock() - started
   end
-  tuning_file.write(
-    path,
-    env.compiler_version,
-    lists.sort_by(lists.pluck(units, "entry"), function(entry)
-      return entry.file
-    end)
-  )
+  local largest_first = lists.sort_by(lists.join(units), function(unit)
+    return -unit.entry.baseline
+  end)
+  local ok, checked = pcall(function()
+    search(largest_first, env, options, progress)
+    return tests and tests:judge() or "not checked: no --check command was given"
+  end)
+  if not ok and checked ~= "interrupted" then
+    error(checked, 0)
+  end
+  checked = ok and checked or "not checked: the run was interrupted"
+  local entries = lists.sort_by(lists.join(lists.pluck(units, "entry"), unmeasured), function(entry)
+    return entry.file
+  end)
+  tuning_file.write(path, env.compiler_version, entries)
 
   local summary = { path = tuning_file.NAME, compiler = tools.find("clang"), checked = checked, baseline = 0, best = 0 }
   summary.units = lists.map(all, function(unit)

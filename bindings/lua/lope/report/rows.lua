@@ -101,13 +101,16 @@ function rows.read(sources)
     elseif fs.kind(source .. "/result.json") then
       local result = json.read(source .. "/result.json")
       check.format(result.format, 1, source .. "/result.json")
-      add_states(all, source .. "/results.csv", {
-        tuner = tostring(result.tuner),
-        meaning = meaning_of(result.objective),
-        details = function()
-          return result
-        end,
-      })
+      local common = { tuner = tostring(result.tuner), meaning = meaning_of(result.objective) }
+      function common.details()
+        return result
+      end
+      if result.complete == false then
+        local failure = "the search has not ended, so its best is unchecked"
+        all[#all + 1] = lists.merge(common, { benchmark = tostring(result.benchmark), failure = failure })
+      else
+        add_states(all, source .. "/results.csv", common)
+      end
     else
       add_loose(all, source)
     end

@@ -1,5 +1,6 @@
 --- The folder that `lope tune` fills.
 local Store = require("lope.search.store")
+local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
@@ -16,9 +17,32 @@ Output.__index = Output
 --- What a result may or may not have. A stale one must not outlive the result it belonged to.
 local OPTIONAL = { "tuned.o", "tuned.bc", "program", "replay.sh", "command.txt", "final_config.json", "failures.json" }
 
+local WRITTEN = lists.join(OPTIONAL, { "result.json", "results.csv" })
+
+--- Refuses a folder in which publishing would replace a file that is the user's own.
 ---@param folder string
+---@param benchmark lope.Benchmark
+local function refuse_others_files(folder, benchmark)
+  local sources = lists.index(lists.map(benchmark.sources, function(source)
+    return core.real_path(fs.absolute(source, benchmark.directory))
+  end))
+  local result = errors.protect(json.read, folder .. "/result.json")
+  local ours = fs.kind(folder .. "/.lock") or type(result) == "table" and result.format and result.checked
+  for _, name in ipairs(WRITTEN) do
+    local path = core.real_path(folder .. "/" .. name)
+    if path and sources[path] then
+      errors.fail("the result would replace the input '%s/%s'; choose another --out", folder, name)
+    elseif path and not ours then
+      errors.fail("the result would replace '%s/%s', which Lope did not write; choose another --out", folder, name)
+    end
+  end
+end
+
+---@param folder string
+---@param benchmark lope.Benchmark
 ---@return lope.Output
-function Output.open(folder)
+function Output.open(folder, benchmark)
+  refuse_others_files(folder, benchmark)
   local lock = fs.try_lock(fs.make_folder(folder) .. "/.lock")
     or errors.fail("another run is writing to '%s'; choose another --out", folder)
   for _, name in ipairs(fs.list(folder)) do
@@ -68,7 +92,7 @@ function Output:publish(result, artifact, final_config)
   end
   for _, name in ipairs({ "replay.sh", "program" }) do
     if files[name] then
-      require("lope.core").make_executable(self.folder .. "/" .. name)
+      core.make_executable(self.folder .. "/" .. name)
     end
   end
 end

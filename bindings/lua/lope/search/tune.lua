@@ -68,7 +68,10 @@ end
 function tune.environment(options)
   local env = options.env or "llvm"
   if type(env) == "table" and env.compiler then
-    return env.unwrapped or env, false
+    if env.unwrapped then
+      errors.misuse("lope.tune: a search evaluates past wrappers; give it env.unwrapped")
+    end
+    return env, false
   end
   local given = lists.merge(options.env_options or {}, { jobs = options.jobs, benchmark = options.benchmark })
   if options.objective == "runtime" and (env == "llvm" or env == "gcc" or env == "clang") then
@@ -88,6 +91,7 @@ end
 ---@field started number
 ---@field latest number By when all must be over: within 10% and 2 s of the time given.
 ---@field notes string[]
+---@field seeds table[] Candidates to try first.
 local Job = {}
 Job.__index = Job
 
@@ -190,17 +194,13 @@ end
 function Job:explore()
   local options, env, objective, search = self.options, self.env, self.objective, self.search
   local run = search:run(options.seed or 0, self.tuner:settle(options.options or {}))
-  local seeds = lists.map(options.seeds or {}, function(seed)
-    seed = type(seed) == "string" and json.read(seed) or seed
-    return parameters.is_configuration(seed) and env:prepare(seed) or seed
-  end)
   local deadline, limit = search.deadline, search.limit
   local shrinks = search.kind == "configuration" and env.parameters:size() > 100
   local share = not shrinks and 0 or objective.noisy and NOISY_SHRINK_SHARE or SHRINK_SHARE
   search.limit = limit < math.huge and limit - math.floor(limit * share) or limit
   search.deadline = deadline < math.huge and deadline - (deadline - core.clock()) * share or deadline
   search:drive(function()
-    run:evaluate(lists.join(search.kind == "configuration" and { run.space:start() } or {}, seeds))
+    run:evaluate(lists.join(search.kind == "configuration" and { run.space:start() } or {}, self.seeds))
     self.tuner.run(env, run)
     if #env.texts > 0 then
       run:cost()
@@ -272,6 +272,11 @@ function Job:set_up()
     )
   end
   env:seed(options.seed or 0)
+  self.seeds = lists.map(options.seeds or {}, function(seed)
+    seed = type(seed) == "string" and json.read(seed) or seed
+    local prepared = env:prepare(seed)
+    return parameters.is_configuration(seed) and prepared or seed
+  end)
   self.tuner = self.tuner or Tuner.built_in(self.objective.tuner)
 
   -- The final check may use half of the leeway; the search gives up the rest.
@@ -294,7 +299,7 @@ function Job:run()
   self:set_up()
   self.tuner:settle(options.options or {})
   local search, objective = self.search, self.objective
-  local output <close> = options.out and require("lope.search.output").open(options.out) or nil
+  local output <close> = options.out and require("lope.search.output").open(options.out, self.env.benchmark) or nil
   self.output = output
   if output then
     self:begin_output()
