@@ -16,7 +16,8 @@ local ARM = { "--target=thumbv7-linux-gnueabihf", "-static" }
 local small = lope.datasets.generator({
   name = "generator://small-csmith-v0",
   command = function(seed)
-    return { "csmith", "--seed", tostring(seed), "--max-funcs", "4", "--max-block-depth", "3" }
+    -- Csmith takes pointers to packed members, which is undefined and can fault on Arm.
+    return { "csmith", "--seed", tostring(seed), "--max-funcs", "4", "--max-block-depth", "3", "--no-packed-struct" }
   end,
   language = "c",
   flags = { "-I/usr/include/csmith", "-Wno-incompatible-pointer-types" },

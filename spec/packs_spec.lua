@@ -66,6 +66,12 @@ describe("a pack", function()
     assert.same(results[1], results[2])
   end)
 
+  it("is not run for a stranger, though it names no run command", function()
+    local home, options = user({ ["dataset.lua"] = 'return { name = "bare-v0" }' })
+    h.ok(home, "datasets add pack", options)
+    h.refuses(1, "--trust", home, "tune bare-v0/x --objective runtime", options)
+  end)
+
   for declaration, message in pairs({
     ['{ name = "../up" }'] = "the name must be",
     ['{ name = "starter-v0" }'] = "already has a dataset",

@@ -198,6 +198,25 @@ describe("a wrapper", function()
     assert.same({ -1000, true, "validation" }, { reward, done, info.error_type })
   end)
 
+  it("changes nothing in a reset that fails", function()
+    local env <close> = base()
+    local function chosen()
+      return { env.benchmark, env.action_space, env.observation_space or false, env.reward_space or false }
+    end
+    local before, broken = chosen(), h.folder({ ["a.c"] = "#error" }) .. "/a.c"
+    h.raises("cannot compile", env.reset, env, { benchmark = broken, action_space = { "gvn" }, observation_space = "Ir", reward_space = "size" })
+    for i, value in ipairs(chosen()) do
+      assert.is_true(value == before[i])
+    end
+  end)
+
+  it("times no program that has gone wrong", function()
+    local env <close> = lope.make("llvm", { benchmark = { sources = h.data("unwind.cpp"), run = "{}" } })
+    assert.equal(1, #env:observe("Runtime"))
+    env:step("lower-invoke,simplifycfg")
+    h.raises("the program", env.observe, env, "Runtime")
+  end)
+
   it("logs transitions to SQLite", function()
     local path = h.folder() .. "/log'; DROP.sqlite"
     local env = wrappers.sqlite_logger(base(), path)

@@ -35,7 +35,7 @@ end
 function actions.add(given)
   local pack = errors.expect(lope.datasets.add(given.source, { sha256 = given.sha256, trust = given.trust }))
   local name, tuner = pack.name:match("://(.*)"), pack:tuners()[1]
-  print(("Added %s: %d programs, %d tuners."):format(pack.name, pack:size(), #pack:tuners()))
+  print(("Added %s: %s, %s."):format(pack.name, text.count(pack:size(), "program"), text.count(#pack:tuners(), "tuner")))
   if not pack.trusted then
     print(
       ("Its Lua runs in a sandbox and its programs are not run. Read %s, then add it with --trust."):format(pack:root())

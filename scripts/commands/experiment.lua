@@ -31,7 +31,7 @@ return function(argv)
     slurm = { partition = given.partition, cores = given.cores, memory = given.memory, time = given.time },
     progress = true,
   })
-  print(("Ran %d of %d jobs; %d have failed.\n"):format(summary.ran, summary.jobs, summary.failed))
+  print(("Ran %d of %d jobs; %d failed.\n"):format(summary.ran, summary.jobs, summary.failed))
   local report = lope.report(given.out)
   local first = report:tables()[1]
   print(table.concat(report:remarks(), "\n") .. "\n" .. text.columns(first.rows, first.alignment))

@@ -2,6 +2,7 @@
 local Benchmark = require("lope.benchmark")
 local cli = require("lope.cli")
 local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local lope = require("lope")
 local text = require("lope.util.text")
@@ -91,8 +92,8 @@ local function print_result(result, folder)
   local failed = result.failed > 0 and (", %d failed"):format(result.failed) or ""
   add(
     "Search",
-    ("%d candidates%s in %.1f s (%s, seed %d)"):format(
-      result.evaluations,
+    ("%s%s in %.1f s (%s, seed %d)"):format(
+      text.count(result.evaluations, "candidate"),
       failed,
       result.seconds,
       result.tuner,
@@ -104,19 +105,10 @@ local function print_result(result, folder)
   for _, note in ipairs(result.notes) do
     add("Note", note)
   end
-  local fs = require("lope.util.fs")
-  add(
-    "Files",
-    ("%s/{%s}"):format(
-      folder,
-      table.concat(
-        lists.map({ "tuned.o", "tuned.bc", "program", "replay.sh", "result.json" }, function(name)
-          return fs.kind(folder .. "/" .. name) and name
-        end),
-        ","
-      )
-    )
-  )
+  local files = lists.map({ "tuned.o", "tuned.bc", "program", "replay.sh", "result.json" }, function(name)
+    return fs.kind(folder .. "/" .. name) and name
+  end)
+  add("Files", (files[2] and "%s/{%s}" or "%s/%s"):format(folder, table.concat(files, ",")))
   add("Rebuild", fs.kind(folder .. "/replay.sh") and ("sh %s OUT"):format(text.quote(folder .. "/replay.sh")))
   print("\n" .. text.columns(lines))
 end

@@ -303,6 +303,22 @@ function Builds:static_objective(name)
   }
 end
 
+--- A digest of what stored trials were measured on. Trial stores hold it, so its parts are fixed.
+---@param cost number? The baseline's, where it repeats.
+---@return string
+function Builds:identity(cost)
+  local sources = lists.map(self.benchmark.sources, function(source)
+    return errors.protect(fs.read, fs.absolute(source, self.benchmark.directory))
+  end)
+  local commands = lists.map(self:recipe(nil, "object").steps, function(step)
+    return table.concat(step, "\n")
+  end)
+  -- What a header does shows in the baseline: in its bytes where they repeat, or else in its cost.
+  local baseline = self.toolchain.reproducible and self:observe(self.space:configuration(), "Object") or cost or ""
+  local defaults = parameters.key(self.space:complete({}))
+  return core.hash(table.concat(lists.join(sources, commands, { defaults, baseline }), "\0"))
+end
+
 --- An objective whose candidates are all configurations.
 ---@param name string
 ---@return table?
@@ -311,21 +327,12 @@ function Builds:objective(name)
     return nil
   end
   local objective = name == "runtime" and self:timer():objective() or self:static_objective(name)
-  -- Trials belong to one source and one space.
-  local sources = lists.map(self.benchmark.sources, function(source)
-    return errors.protect(fs.read, fs.absolute(source, self.benchmark.directory))
-  end)
-  -- What a header does shows in the baseline: in its bytes where they repeat, or else in its cost.
-  local baseline = self.toolchain.reproducible and self:observe(self.space:configuration(), "Object")
-    or not objective.noisy and objective.baseline
   local level = compiler_flags.find(self.benchmark.flags, compiler_flags.levels)
   return lists.merge(objective, {
     baseline_name = self.toolchain.baseline_name:gsub("%-O%w*$", level or "%0"),
     kinds = { "configuration", "sequence" },
     tuner = "bandit",
-    identity = core.hash(
-      table.concat(sources) .. self:recipe(nil, "object"):commandline() .. tostring(self.space) .. tostring(baseline)
-    ),
+    identity = self:identity(not objective.noisy and objective.baseline or nil),
   })
 end
 

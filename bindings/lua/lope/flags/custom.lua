@@ -107,7 +107,11 @@ function custom.compiler(options, declaration, path)
     version = name,
     baseline_name = "the defaults",
     benchmark = declaration.sources and Benchmark.new({ sources = declaration.sources, directory = directory })
-      or Benchmark.member({ uri = "environment://" .. name, directory = directory }),
+      or Benchmark.member({
+        uri = "environment://" .. name,
+        directory = directory,
+        cannot_run = "no run command was given",
+      }),
     any_output = true,
     space = function()
       return space

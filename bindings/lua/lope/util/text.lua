@@ -210,4 +210,12 @@ function text.load(source, name, globals)
   return errors.expect(load(code, "@" .. name, "t", globals or _G))
 end
 
+--- "1 job", "2 jobs".
+---@param count integer
+---@param noun string
+---@return string
+function text.count(count, noun)
+  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
+end
+
 return text

@@ -1,0 +1,1 @@
+return { format = 1, name = "sample-v0", run = "{}" }
