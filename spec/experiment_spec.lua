@@ -79,6 +79,15 @@ describe("an experiment", function()
     assert.same(expected, outcomes(folder .. "/one"))
   end)
 
+  it("refuses a tuner that its environment cannot use, before it starts", function()
+    local place = h.folder({
+      ["steps.lua"] = 'return { actions = { "a" }, start = os.time, step = os.time, observations = { n = tonumber } }',
+      ["e.lua"] = 'return { env = "steps.lua", tuners = { "nelder_mead" }, evals = 5 }',
+    })
+    h.refuses(2, "offers only sequences", place, "experiment e.lua --out out")
+    assert.is_nil(h.exists(place .. "/out"))
+  end)
+
   for wrong, message in pairs({
     replicas = { "replica", "did you mean 'replicas'?" },
     ["local.c"] = { "absent.c", "absent.c" },

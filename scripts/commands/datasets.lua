@@ -35,7 +35,8 @@ end
 function actions.add(given)
   local pack = errors.expect(lope.datasets.add(given.source, { sha256 = given.sha256, trust = given.trust }))
   local name, tuner = pack.name:match("://(.*)"), pack:tuners()[1]
-  print(("Added %s: %s, %s."):format(pack.name, text.count(pack:size(), "program"), text.count(#pack:tuners(), "tuner")))
+  local programs, tuners = text.count(pack:size(), "program"), text.count(#pack:tuners(), "tuner")
+  print(("Added %s: %s, %s."):format(pack.name, programs, tuners))
   if not pack.trusted then
     print(
       ("Its Lua runs in a sandbox and its programs are not run. Read %s, then add it with --trust."):format(pack:root())

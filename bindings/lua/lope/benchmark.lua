@@ -154,7 +154,7 @@ local function flags_of(uri, trusted)
     return true
   end)
   if harmful then
-    errors.fail("the flag '%s' is not accepted inside a URI; use lope.benchmark{ flags = } or validate --trust", harmful)
+    errors.fail("the flag '%s' is refused inside a URI; use lope.benchmark{ flags = } or validate --trust", harmful)
   end
   return flags
 end

@@ -66,8 +66,7 @@ end
 ---@return lope.Behaviour? reference
 ---@return string? message
 function runner.reference(benchmark, program, timeout)
-  local command = benchmark.run or "{}"
-  if fs.kind(program) and not (type(command) == "table" and table.concat(command) or command):find("{}") then
+  if fs.kind(program) and not table.concat(argv_of(benchmark.run or "{}", "\0")):find("\0") then
     return nil, "its run command has no {}, so it would never run the program that is built"
   end
   local result = runner.run(benchmark, program, timeout or runner.TIME_LIMIT)

@@ -134,8 +134,8 @@ function Pack:member(path)
       self.name
     )
   end
-  local refusal = not self.trusted
-    and ("%s of %s is refused until you pass --trust"):format(run and "the run command" or "running a program", self.name)
+  local what = run and "the run command" or "running a program"
+  local refusal = not self.trusted and ("%s of %s is refused until you pass --trust"):format(what, self.name)
   return {
     sources = lists.map(program.sources, function(source)
       return source:find("^[-@]") and "./" .. source or source

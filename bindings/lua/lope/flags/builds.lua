@@ -220,7 +220,7 @@ function Builds:check_behaviour(configuration)
     local reference, failure = self:with_build(nil, "program", function(built)
       return runner.reference(self:runnable(nil), built.path, self.options.run_timeout)
     end)
-    self.reference, why = reference or nil, not reference and failure.error_details
+    self.reference, why = reference or nil, not reference and failure.error_details or nil
     if why and not self.benchmark.in_dataset then
       errors.fail("cannot run %s: %s", self.benchmark.name, why)
     end
@@ -243,12 +243,13 @@ end
 ---@param name string
 ---@return table
 function Builds:static_objective(name)
-  local toolchain, started, baseline_object = self.toolchain, core.clock(), nil
+  local toolchain, started = self.toolchain, core.clock()
+  local baseline_object ---@type lope.Object
   local freestanding = lists.index(self.benchmark.flags)["-ffreestanding"]
   local function artifact_of(configuration)
     return self:with_build(configuration, "object", function(built, recipe)
       local tuned = not toolchain.any_output and object.read(built.bytes) or nil
-      baseline_object = baseline_object or tuned
+      baseline_object = baseline_object or tuned --[[@as lope.Object]]
       local why = tuned and object.mismatch(tuned, baseline_object, function()
         return freestanding
       end)
@@ -271,8 +272,9 @@ function Builds:static_objective(name)
   if not base then
     errors.fail("cannot build %s: %s", self.benchmark.name, failure.error_details)
   end
-  local runs, why_not = self:check_behaviour(nil)
-  base.checked = runs and "output and exit status are the baseline's own" or "not checked: " .. why_not:match("[^\n]*")
+  local _, why_not = self:check_behaviour(nil)
+  base.checked = why_not and "not checked: " .. why_not:match("[^\n]*")
+    or "output and exit status are the baseline's own"
 
   return {
     name = name,

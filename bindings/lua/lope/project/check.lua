@@ -58,8 +58,9 @@ function Check:place(tuned)
     local parsed, wanted, built = unit.command, chosen[unit] ~= nil, self.built[unit]
     if not built or built.tuned ~= wanted or on_disk(unit) ~= built.bytes then
       fs.make_folder(fs.folder(object_of(unit)))
+      local launcher = { process.lope, "cc", tools.find("clang") }
       process.output(
-        lists.join({ process.lope, "cc", tools.find("clang") }, parsed.flags, { "-c", parsed.source, "-o", parsed.output }),
+        lists.join(launcher, parsed.flags, { "-c", parsed.source, "-o", parsed.output }),
         { directory = parsed.directory, environment = { "LOPE_TUNING=" .. self.trial } }
       )
       self.built[unit] = { tuned = wanted, bytes = fs.read(object_of(unit)) }
