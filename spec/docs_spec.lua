@@ -30,6 +30,11 @@ describe("the manual", function()
     end
   end
 
+  it("has a README whose Lua runs", function()
+    local folder = h.folder()
+    h.ok(folder, { h.write(folder .. "/policy.lua", blocks("README.md", "lua")[1].code) })
+  end)
+
   it("declares environments that can be tuned", function()
     local folder = h.folder({ ["matmul.c"] = "int main(void) { return TILE % UNROLL; }" })
     for _, block in ipairs(blocks("docs/flags.md", "lua")) do
