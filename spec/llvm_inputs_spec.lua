@@ -61,6 +61,9 @@ describe("firmware", function()
   end)
 
   it("gains a new symbol only with a report, and never when freestanding", function()
+    if h.major < 22 then
+      return pending("needs -max-store-memset to apply to Arm")
+    end
     local source = h.write(
       h.folder() .. "/clear.ll",
       [[
@@ -89,10 +92,14 @@ end)
 describe("the default configuration", function()
   local targets = { {}, h.M4, h.join(h.M4, { "-mno-outline" }), { "--target=riscv32-unknown-elf", "-march=rv32imac" } }
   for _, name in ipairs({ "lanes.c", "outlined.c", "fw_proto.c" }) do
-    it("has the size of clang -Oz on " .. name, function()
+    it("has the size of its replay, and of clang -Oz, on " .. name, function()
       for _, flags in ipairs(targets) do
         local env <close> = make(h.data(name), flags)
-        assert.equal(stock_size(name, flags), env:evaluate({ env.parameters:configuration() }, "size")[1])
+        local default = env.parameters:configuration()
+        local size = env:evaluate({ default }, "size")[1]
+        assert.equal(size, require("lope.search.objective")(env, "size").confirm(env:prepare(default), 60).cost)
+        -- Bitcode between the stages reorders use lists, which costs LLVM 19 one RISC-V instruction.
+        assert.near(stock_size(name, flags), size, h.major < 22 and 4 or 0)
       end
     end)
   end

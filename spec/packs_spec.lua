@@ -123,7 +123,7 @@ describe("the sandbox", function()
     ["bytecode as its source"] = { string.dump(function() end), "binary chunk" },
     ["the real globals, through load"] = { "load('return io.stdout')()", "'io' is not available" },
     ["the strings' metatable"] = { "getmetatable('').__index.find = nil", "attempt to index a boolean" },
-    memory = { "local t = {} for i = 1, 1e9 do t[i] = ('x'):rep(1 << 22) .. i end", "memory limit" },
+    memory = { "local t, s = {}, ('x'):rep(1 << 22) for i = 1, 1e9 do t[i] = s .. i end", "memory limit" },
     time = { "while true do pcall(function() while true do end end) end", "time limit" },
     ["time inside one call"] = { "('a'):rep(5000):find(('a-'):rep(30) .. 'b')", "time limit" },
   }) do

@@ -142,7 +142,7 @@ describe("lope validate", function()
       "FAIL .*from LLVM 10",
       "FAIL .*removed %-loop%-reroll",
       "FAIL .*unknown flag",
-      "FAIL .*not accepted inside a URI",
+      "FAIL .*is refused inside a URI",
       "FAIL .*unknown benchmark",
       "2 valid, 6 failed",
     }
