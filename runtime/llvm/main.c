@@ -13,6 +13,9 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+/* A script that does little between steps sends its next within this time. */
+#define NEXT_REQUEST_SECONDS 1e-4
+
 static unit slots[SLOT_COUNT];
 static lope_buffer reply;
 
@@ -262,7 +265,9 @@ int main(void) {
     wire_progress progress = wire_receive(&request, &inbox, STDIN_FILENO, 0);
     if (progress == WIRE_BROKEN)
       _exit(EXIT_SUCCESS);
-    if (progress == WIRE_READY)
+    if (progress == WIRE_READY) {
       serve(&request);
+      wire_expect(&inbox, STDIN_FILENO, NEXT_REQUEST_SECONDS);
+    }
   }
 }

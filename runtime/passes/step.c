@@ -3,6 +3,8 @@
 
 #include <lope/llvm.h>
 
+#define USUAL_STEP_SECONDS 1e-3
+
 static lope_status push(state *at, const char *action, lope_error *err) {
   if (at->depth == at->capacity) {
     size_t capacity = at->capacity * 2 + 16;
@@ -50,8 +52,10 @@ static lope_status ask(bool *changed, lope_buffer *values, worker *lent, state *
   wire_reader reply;
   patience wait = {at->time_limit, at->compiler->interrupt};
   lope_status status = worker_send(&at->compiler->pool, lent, wait, err);
-  if (status == LOPE_OK)
+  if (status == LOPE_OK) {
+    wire_expect(&lent->inbox, lent->socket, USUAL_STEP_SECONDS);
     status = reply_receive(&reply, lent, wait, err);
+  }
   if (status != LOPE_OK) {
     used->used = 0;
     return status;

@@ -1,6 +1,8 @@
 #include "pool/wire.h"
 
 #include <errno.h>
+#include <poll.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -95,4 +97,11 @@ wire_progress wire_receive(wire_reader *out, wire_inbox *inbox, int socket, int 
     return size < 0 && (errno == EAGAIN || errno == EINTR) ? WIRE_WAITING : WIRE_BROKEN;
   bytes->size += (size_t)size;
   return next_message(out, inbox, &missing);
+}
+
+void wire_expect(const wire_inbox *inbox, int socket, double seconds) {
+  struct pollfd readable = {socket, POLLIN, 0};
+  double deadline = lope_clock() + seconds;
+  while (inbox->used == inbox->bytes.size && poll(&readable, 1, 0) == 0 && lope_clock() < deadline)
+    sched_yield();
 }

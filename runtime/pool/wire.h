@@ -40,4 +40,8 @@ typedef enum { WIRE_READY, WIRE_WAITING, WIRE_BROKEN } wire_progress;
  * the next call. */
 wire_progress wire_receive(wire_reader *out, wire_inbox *inbox, int socket, int flags);
 
+/* Stays awake for a message that is due within `seconds`. Waking a sleeping core costs as much as
+ * a short pass. Any other process that wants the core gets it. */
+void wire_expect(const wire_inbox *inbox, int socket, double seconds);
+
 #endif

@@ -10,6 +10,8 @@ local programs = require("lib.programs")
 local measures = {}
 
 local STEPS, EPISODES, GREEDY_DEPTH = 50, 6, 2
+local UNOPTIMISED =
+  { "-w", "-c", "-emit-llvm", "-O1", "-Xclang", "-disable-llvm-passes", "-I/usr/include/x86_64-linux-gnu" }
 
 local serial = 0
 
@@ -131,10 +133,14 @@ function measures.compilergym(options)
   end)
   local scratch <close> = fs.scratch()
   common.table(programs.corpus, { "steps: gym / Lope time", "greedy: gym / Lope time" }, function(program)
-    local module = ("%s/%s.bc"):format(scratch.path, program.name)
-    local raw =
-      { "-w", "-c", "-emit-llvm", "-O1", "-Xclang", "-disable-llvm-passes", "-I/usr/include/x86_64-linux-gnu" }
-    process.output(lists.join({ options.clang_10 }, raw, program.flags, { program.path, "-o", module }))
+    -- A module records its source's path, so each spelling of that is a new program to Lope's caches.
+    local function compile(copy)
+      local module = ("%s/%s%d.bc"):format(scratch.path, program.name, copy)
+      local source = ("/."):rep(copy) .. program.path
+      process.output(lists.join({ options.clang_10 }, UNOPTIMISED, program.flags, { source, "-o", module }))
+      return module
+    end
+    local module = compile(0)
     local peer <close> = assert(
       process.spawn({ options.compiler_gym, common.folder .. "/compilergym_side.py", module }, { interactive = true })
     )
@@ -162,9 +168,7 @@ function measures.compilergym(options)
         return ask({ episodes = episodes })
       end,
       function(round)
-        -- Bitcode may end in padding, and other bytes are another program to Lope's caches.
-        fs.write(module .. round .. ".bc", fs.read(module) .. ("\0"):rep(4 * round))
-        local fresh <close> = lope.make("llvm-v0", { benchmark = module .. round .. ".bc" })
+        local fresh <close> = lope.make("llvm-v0", { benchmark = compile(round) })
         return (common.time(greedy, fresh, names))
       end,
       function()
