@@ -1,13 +1,15 @@
 add_executable(service-check c/service_check.c)
 target_link_libraries(service-check PRIVATE lope Threads::Threads)
 
-add_executable(bare-loop ../scripts/bench/bare_loop.c)
-target_link_libraries(bare-loop PRIVATE llvm-c)
-# It has the worker's allocator, so that the benchmark measures Lope's overhead and nothing else.
+foreach(loop bare-loop bare-loop-mimalloc)
+  add_executable(${loop} ../scripts/bench/bare_loop.c)
+  target_link_libraries(${loop} PRIVATE llvm-c)
+  set_target_properties(${loop} PROPERTIES BUILD_RPATH ${LLVM_libdir})
+endforeach()
+# With the worker's allocator, what remains of the difference is Lope's overhead and nothing else.
 if(LOPE_MIMALLOC AND NOT LOPE_SANITIZE)
-  target_link_libraries(bare-loop PRIVATE -Wl,--no-as-needed ${LOPE_MIMALLOC} -Wl,--as-needed)
+  target_link_libraries(bare-loop-mimalloc PRIVATE -Wl,--no-as-needed ${LOPE_MIMALLOC} -Wl,--as-needed)
 endif()
-set_target_properties(bare-loop PROPERTIES BUILD_RPATH ${LLVM_libdir})
 
 add_executable(fuzzer fuzz/fuzz.c ../runtime/pool/wire.c)
 target_include_directories(fuzzer PRIVATE ../runtime)

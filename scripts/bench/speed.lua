@@ -43,7 +43,8 @@ end
 function measures.steps(options)
   local scratch <close> = fs.scratch()
   local module = scratch.path .. "/in.bc"
-  common.table(programs.corpus, { "Lope / bare time", "opt / Lope time", "steps a second" }, function(program)
+  local headings = { "Lope / bare time", "/ bare with mimalloc", "opt / Lope time", "steps a second" }
+  common.table(programs.corpus, headings, function(program)
     local env <close> =
       lope.make("llvm", { benchmark = programs.benchmark(program), observation_space = "IrInstructionCount" })
     fs.write(
@@ -58,23 +59,26 @@ function measures.steps(options)
     local function text_of(name)
       return space.texts[space.positions[name]]
     end
-    local ours, bare, opt = common.interleave(options.repeats, {
+    local function bare_side(name)
+      return function()
+        local input = table.concat(lists.map(episodes, function(episode)
+          return table.concat(lists.map(episode, text_of), "\n") .. "\n\n"
+        end))
+        local output = process.output({ common.prefix .. "/spec/" .. name, module }, { input = input })
+        local seconds, counted = output:match("(%S+) (%d+)")
+        assert(tonumber(counted) == total, "the two sides did different work")
+        return assert(tonumber(seconds))
+      end
+    end
+    local ours, bare, bare_mimalloc, opt = common.interleave(options.repeats, {
       function()
         episodes = fresh_episodes(space.names, EPISODES)
         local seconds
         seconds, total = common.time(play, env, episodes)
         return seconds
       end,
-      function()
-        local input = table.concat(lists.map(episodes, function(episode)
-          return table.concat(lists.map(episode, text_of), "\n") .. "\n\n"
-        end))
-        local seconds, counted = process
-          .output({ common.prefix .. "/spec/bare-loop", module }, { input = input })
-          :match("(%S+) (%d+)")
-        assert(tonumber(counted) == total, "the two sides did different work")
-        return assert(tonumber(seconds))
-      end,
+      bare_side("bare-loop"),
+      bare_side("bare-loop-mimalloc"),
       function() -- A fifth of one episode, scaled up.
         local from = module
         return 5
@@ -96,7 +100,7 @@ function measures.steps(options)
           )
       end,
     })
-    return ours / bare, opt / ours, STEPS * EPISODES / ours
+    return ours / bare, ours / bare_mimalloc, opt / ours, STEPS * EPISODES / ours
   end)
 end
 
