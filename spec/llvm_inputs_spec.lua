@@ -104,6 +104,17 @@ describe("the default configuration", function()
     end)
   end
 
+  it("marks as cheap exactly the edits that leave the first run of the optimiser alone", function()
+    local env <close> = make(h.data("outlined.c"), h.M4)
+    local function first_stage(changes)
+      return require("lope.util.json").encode(env:open():plan(env.parameters:configuration(changes))[1])
+    end
+    for _, parameter in ipairs(env.parameters) do
+      local unchanged = first_stage({ [parameter.name] = parameter.values[2] }) == first_stage({})
+      assert.equal(unchanged, parameter.cheap == true, parameter.name)
+    end
+  end)
+
   it("leaves alone an option that the user's flags set", function()
     local env <close> = make(h.data("outlined.c"), h.join(h.M4, { "-mno-outline", "-fomit-frame-pointer" }))
     assert.is_nil(env.parameters.by_name["codegen:-enable-machine-outliner"])

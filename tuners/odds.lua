@@ -1,6 +1,7 @@
 --- An edit sets one parameter. Its odds start at the environment's prior, fall when it does nothing
 --- or does harm, and recover as the best candidate moves on.
 local FLOOR = 1 -- The prior of an edit that has none.
+local CHEAP = 3 -- How much more often an edit is tried if it needs only half a build.
 
 ---@param parameters lope.Parameters
 local function list_edits(parameters)
@@ -14,6 +15,7 @@ local function list_edits(parameters)
       if value == parameter.default then -- Going back is worth a try where going there was.
         prior = math.max(prior, parameters.priors.undo or FLOOR)
       end
+      prior = prior * (parameter.cheap and CHEAP or 1)
       edits[#edits + 1] = { parameter = parameter, value = value, drawn = drawn, prior = prior, index = #edits + 1 }
       odds[#edits] = prior
     end
@@ -43,7 +45,8 @@ local function list_sweeps(parameters)
   for _, parameter in ipairs(parameters) do
     if parameter.part then
       if not by_trait[parameter.trait] then
-        by_trait[parameter.trait] = { prior = parameters.priors["all:" .. parameter.trait] or FLOOR }
+        local prior = parameters.priors["all:" .. parameter.trait] or FLOOR
+        by_trait[parameter.trait] = { prior = prior * (parameter.cheap and CHEAP or 1) }
         sweeps[#sweeps + 1] = by_trait[parameter.trait]
       end
       table.insert(by_trait[parameter.trait], parameter)
@@ -88,7 +91,9 @@ return {
       for _ = 1, 30 * wanted do
         local edit = edits[random:weighted(odds)]
         local now = value_of(best, edit.parameter)
-        if edit.value ~= now and trial.changes[edit.parameter.name] == nil then
+        -- One dear edit would make a trial of cheap ones dear.
+        local fits = not trial.edits[1] or not edit.parameter.cheap == not trial.edits[1].parameter.cheap
+        if fits and edit.value ~= now and trial.changes[edit.parameter.name] == nil then
           trial.changes[edit.parameter.name] = edit.drawn and space:value(edit.parameter, now) or edit.value
           trial.edits[#trial.edits + 1] = edit
         end

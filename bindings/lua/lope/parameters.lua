@@ -12,6 +12,7 @@ local lists = require("lope.util.lists")
 ---@field min number?
 ---@field max number?
 ---@field default any
+---@field cheap boolean? Changing only such parameters reuses the first half of a build.
 ---@field part string? The function that it alone affects.
 ---@field trait string? What it has in common with that parameter of other functions.
 

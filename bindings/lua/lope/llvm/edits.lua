@@ -21,6 +21,8 @@ local edits = {}
 --- Priors that training cannot give, in the units of llvm/priors.lua.
 local INLINE_WEIGHT, UNDO_WEIGHT = 200, 100
 
+local AFTER_THE_OPTIMISER = { late = true, finish = true, codegen = true }
+
 --- Calls `change` on each pass of a pipeline, with its name and its "name#occurrence".
 ---@param pipeline string
 ---@param change fun(pass: string, name: string, occurrence: string): string?
@@ -70,7 +72,7 @@ local function add_traits(add, family, flags, functions)
   for _, trait in ipairs(knobs.traits) do
     if (trait.targets or family) == family and not compiler_flags.find(flags, trait.unless or {}) then
       if not trait.callee then
-        add("all:" .. trait.name)
+        add("all:" .. trait.name).cheap = not trait.early
       end
       for _, defined in ipairs(functions) do
         local has = defined.traits
@@ -78,6 +80,7 @@ local function add_traits(add, family, flags, functions)
         if is_plain(defined.name) and not has.optnone and not has.naked and (free or not trait.callee) then
           local parameter = add(("fn:%s:%s"):format(trait.name, defined.name))
           parameter.trait, parameter.part = trait.name, not trait.callee and defined.name or nil
+          parameter.cheap = not trait.early
         end
       end
     end
@@ -94,6 +97,7 @@ local function list_edits(driver, flags, functions, rejected)
   local list, family = {}, knobs.family(driver.triple)
   local function add(name, values)
     list[#list + 1] = { name = name, kind = "enum", values = values or { false, true } }
+    list[#list].cheap = AFTER_THE_OPTIMISER[name:match("^%a+")]
     list[#list].default = list[#list].values[1]
     return list[#list]
   end

@@ -77,20 +77,36 @@ local function build(recipe)
   return files, why
 end
 
---- The files of a candidate as the workers make them.
+--- A batch of one artifact, from the files of a candidate as the workers make them.
 ---@param start lope.Env At the episode's start.
 ---@param candidate table
 ---@param names table<string, string> An observation for each file.
----@return table<string, string>?
-local function scouted_files(start, candidate, names)
-  local files = {}
+---@param artifact fun(files: table<string, string>): lope.Artifact
+---@return lope.Batch
+local function scout(start, candidate, names, artifact)
+  local batches = {}
   for file, observation in pairs(names) do
-    files[file] = start:evaluate({ candidate }, observation)[1]
-    if not files[file] then
-      return nil
-    end
+    batches[file] = spaces.submit(start, { candidate }, observation)
   end
-  return files
+  return spaces.batch(function(seconds)
+    for _, batch in pairs(batches) do
+      if not batch:wait(seconds) then
+        return false
+      end
+    end
+    return true
+  end, function()
+    local files, whole = {}, true
+    for file, batch in pairs(batches) do
+      files[file] = batch:finish()[1]
+      whole = whole and files[file]
+    end
+    return { whole and artifact(files) }, {}
+  end, function()
+    for _, batch in pairs(batches) do
+      batch:close()
+    end
+  end)
 end
 
 ---@param env lope.Env
@@ -124,8 +140,9 @@ function objectives.size(env)
       end)
     end,
     preview = function(candidate)
-      local files = scouted_files(start, candidate, { ["tuned.o"] = "Object", ["tuned.bc"] = "Bitcode" })
-      return files and artifact(files, program:recipe(session:plan(candidate)), SEARCHING)
+      return scout(start, candidate, { ["tuned.o"] = "Object", ["tuned.bc"] = "Bitcode" }, function(files)
+        return artifact(files, program:recipe(session:plan(candidate)), SEARCHING)
+      end)
     end,
     confirm = function(candidate)
       if not candidate then
@@ -192,8 +209,9 @@ function objectives.instcount(env)
       return spaces.submit(env, candidates, "IrInstructionCount")
     end,
     preview = function(candidate)
-      local files = scouted_files(start, candidate, { ["tuned.bc"] = "Bitcode" })
-      return files and artifact(candidate, files, SEARCHING, base.cost)
+      return scout(start, candidate, { ["tuned.bc"] = "Bitcode" }, function(files)
+        return artifact(candidate, files, SEARCHING, base.cost)
+      end)
     end,
     confirm = function(candidate)
       if not candidate then

@@ -53,7 +53,7 @@
 ---@field identity string Changes with the program, so that its trials are not mixed with those of another.
 ---@field confirm_seconds number About how long `confirm` takes.
 ---@field submit fun(candidates: table[]): lope.Batch
----@field preview (fun(candidate: table): lope.Artifact?)? Cheap and unchecked, from the search's own work.
+---@field preview (fun(candidate: table): lope.Batch)? One unchecked artifact, from the search's own work.
 ---@field confirm fun(candidate: table?, seconds: number): lope.Artifact?, string? Nil is the baseline.
 ---@field close function?
 

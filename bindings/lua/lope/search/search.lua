@@ -25,7 +25,7 @@ local parameters = require("lope.parameters")
 ---@field leaders lope.Trial[] Each best so far and some runners-up, to fall back on.
 ---@field history { seconds: number, evaluations: integer, cost: number }[]
 ---@field store lope.Store?
----@field on_best fun(trial: lope.Trial)?
+---@field previews lope.Previews?
 ---@field on_tick function?
 ---@field overran boolean? The tuner ignored the end of its budget, and was stopped.
 ---@field private known table<string, number> Costs, by the hash of the candidate's key.
@@ -108,8 +108,8 @@ function Search:record(key, trial)
     self.best = trial
     self.history[#self.history + 1] =
       { seconds = core.clock() - self.started, evaluations = self.evaluations, cost = trial.cost }
-    if self.on_best and trial.cost < self.objective.baseline then
-      self.on_best(trial)
+    if self.previews and trial.cost < self.objective.baseline then
+      self.previews:want(trial.candidate)
     end
   elseif trial.cost == best.cost and not trial.failure and length(trial.candidate) < length(best.candidate) then
     self.best = trial
@@ -167,6 +167,17 @@ function Search:submit(candidates, free)
   return ticket
 end
 
+---@private
+function Search:tick()
+  if self.previews then
+    -- With nothing in flight the tuner may now think for long, so the best is written first.
+    self.previews:advance(next(self.tickets) and 0 or math.max(self.deadline - core.clock(), 0))
+  end
+  if self.on_tick then
+    self.on_tick()
+  end
+end
+
 ---@param ticket table
 ---@return number[] costs
 ---@return table[] details
@@ -176,9 +187,7 @@ function Search:collect(ticket)
     if core.clock() >= self.deadline or core.signal() then
       break
     end
-    if self.on_tick then
-      self.on_tick()
-    end
+    self:tick()
   end
   self.tickets[ticket] = nil
   local values, failures, details = {}, {}, nil
@@ -198,9 +207,7 @@ function Search:collect(ticket)
       self:record(fresh.key, trial)
     end
   end
-  if self.on_tick then
-    self.on_tick()
-  end
+  self:tick()
 
   local costs, all_details = {}, {}
   for i, key in ipairs(ticket.keys) do

@@ -1,5 +1,6 @@
 --- lope.tune: sets a search up, runs its tuner, and reports only what a fresh build confirms.
 local Benchmark = require("lope.benchmark")
+local Previews = require("lope.search.previews")
 local Progress = require("lope.util.progress")
 local Search = require("lope.search.search")
 local Tuner = require("lope.search.tuner")
@@ -238,13 +239,10 @@ function Job:begin_output()
   end
   search:resume(trials)
   search.store = output.store
-  search.on_best = objective.preview
-    and function(trial)
-      local artifact = objective.preview(trial.candidate)
-      if artifact then
-        self:publish(artifact, trial.candidate, false)
-      end
-    end
+  search.previews = objective.preview
+    and Previews.new(objective, function(artifact, candidate)
+      self:publish(artifact, candidate, false)
+    end)
 end
 
 function Job:set_up()
@@ -331,6 +329,9 @@ function Job:run()
     core.on_signal(mode)
   end)
   local ok, shrunk = pcall(self.explore, self)
+  if search.previews then
+    search.previews:close()
+  end
   local failure, status = not ok and shrunk, not ok and errors.status(shrunk)
   if core.signal() then
     self.latest = math.min(self.latest, core.clock() + 2 + 3 * objective.confirm_seconds)
