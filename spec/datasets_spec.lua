@@ -182,6 +182,12 @@ describe("an archive", function()
     assert.is_true(requests[2].time - requests[1].time >= 0.99)
   end)
 
+  it("is read from a file:// URL that has spaces", function()
+    local home, sha256 = h.folder({ ["my set.tar"] = packed() }), select(2, serve(packed()))
+    local fields = { urls = { "file://" .. home .. "/my set.tar" }, sha256 = sha256 }
+    h.contains(h.ok(home, script(fields, "set:install()"), in_home(home)), "true")
+  end)
+
   it("comes through the environment's proxy", function()
     local name, sha256 = serve(packed())
     local home, url = h.folder(), server.base:gsub("127.0.0.1", "localhost") .. "/plain/" .. name

@@ -88,6 +88,7 @@ describe("the states reader", function()
     ["a,1,5,2,x"] = "f:2: the row has 5 fields",
     ['a,1,1,"x'] = "f:2: a quoted field is never closed",
     ['a,1.5,"1,234",x'] = "f:2: the walltime '1,234' is ambiguous",
+    ["a,1,1,x\nGrand Total:,1,1,"] = "f:3: the row 'Grand Total:' is a summary",
     [",1,1,x"] = "the benchmark is empty",
   }) do
     it("refuses, with its line: " .. rows:gsub("\n", ""), function()

@@ -105,6 +105,9 @@ local function columns_of(fields, fail)
   return count >= 2 and found or nil
 end
 
+--- The last word of a row that a spreadsheet's user adds under the data.
+local SUMMARIES = lists.index({ "total", "totals", "subtotal", "sum", "average", "mean", "geomean", "median" })
+
 local function is_blank(fields)
   return clean(table.concat(fields)) == ""
 end
@@ -202,6 +205,8 @@ function states.parse(bytes, name)
         end
         if row.benchmark == "" then
           fail("the benchmark is empty")
+        elseif row.commandline == "" and SUMMARIES[row.benchmark:lower():match("^[%a ]-(%a+):?$")] then
+          fail("the row '%s' is a summary and not a state; delete it", row.benchmark)
         end
         row.reward = row.reward ~= "" and read_number(row.reward, "reward", marks, fail) or nil
         row.walltime = row.walltime ~= "" and read_number(row.walltime, "walltime", marks, fail) or 0.0

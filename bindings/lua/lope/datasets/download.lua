@@ -51,7 +51,7 @@ local function attempt(url, sha256, part, limits)
   local _ <close>, report = download.progress("downloading " .. fs.name(url:match("[^?#]*")))
   local resumed = (require("lfs").attributes(part, "size") or 0) > 0
   local ok, why, kind, retry_after =
-    require("lope.transfer").download(url, part, limits.stall_seconds, limits.max_bytes, report)
+    require("lope.transfer").download(url:gsub(" ", "%%20"), part, limits.stall_seconds, limits.max_bytes, report)
   local mismatch = ok and download.mismatch(part, sha256)
   if mismatch or kind == "out_of_range" or (not ok and not sha256) then
     os.remove(part) -- Nothing would show that a resumed file was still the same one.

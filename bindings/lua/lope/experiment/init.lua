@@ -133,7 +133,10 @@ function experiment.run(description, options)
     check.unknown("executor", executor, lists.keys(executors))
   end
   local origin = type(description) == "string" and description or "the experiment"
-  local given = type(description) == "string" and fs.run_lua(description) or description
+  local given = description
+  if type(description) == "string" then
+    given = fs.run_lua(description)
+  end
   local settled = config.settle(given, origin)
   options = lists.merge(options, {
     executor = executor,

@@ -64,15 +64,7 @@ end
 ---@return lope.Compiler
 function clang.compiler(options)
   local program, level = options.compiler or require("lope.llvm.tools").find("clang"), options.level or "-Oz"
-  return driver.compiler(
-    "clang",
-    program,
-    level,
-    discovery.remembered(program, level, function()
-      return discover(program, level)
-    end),
-    options
-  )
+  return driver.compiler("clang", program, level, discover, options)
 end
 
 return clang

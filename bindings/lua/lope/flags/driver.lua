@@ -2,6 +2,7 @@
 local Recipe = require("lope.recipe")
 local compiler_flags = require("lope.compiler_flags")
 local discovery = require("lope.flags.discovery")
+local discovery = require("lope.flags.discovery")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
@@ -62,10 +63,13 @@ end
 ---@param name string
 ---@param program string
 ---@param level string
----@param found { version: string, options: lope.FlagOption[] }
+---@param discover fun(program: string, level: string): table Gives the `version` and the `options`.
 ---@param options table Those of lope.make.
 ---@return lope.Compiler
-function driver.compiler(name, program, level, found, options)
+function driver.compiler(name, program, level, discover, options)
+  local found = discovery.remembered(program, level, function()
+    return discover(program, level)
+  end)
   return require("lope.flags.compiler").new({
     name = name,
     version = found.version,

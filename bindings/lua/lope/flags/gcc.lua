@@ -104,15 +104,7 @@ end
 ---@return lope.Compiler
 function gcc.compiler(options)
   local program, level = options.compiler or "gcc", options.level or "-Os"
-  return driver.compiler(
-    "gcc",
-    program,
-    level,
-    discovery.remembered(program, level, function()
-      return discover(program, level)
-    end),
-    options
-  )
+  return driver.compiler("gcc", program, level, discover, options)
 end
 
 return gcc
