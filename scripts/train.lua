@@ -1,7 +1,8 @@
---- Learns which edits to clang's pipeline tend to pay, and writes bindings/lua/lope/llvm/priors.lua.
+--- Learns which edits to clang's pipeline, or which of gcc's flags, tend to make code smaller.
 ---
 ---   mkdir sources && (cd sources && apt-get source lua5.4 bzip2 libyaml)
----   build/lope scripts/train.lua sources > priors.lua
+---   build/lope scripts/train.lua sources llvm > priors.lua    for bindings/lua/lope/llvm/
+---   build/lope scripts/train.lua sources gcc > gcc_priors.lua  for bindings/lua/lope/flags/
 ---
 --- For each family of targets it tries every edit on a few programs, combines those that pay on
 --- average into a base, then weighs every edit against that base on all the programs. Short
@@ -11,7 +12,10 @@ local lope = require("lope")
 local programs = require("lib.programs")
 local tablex = require("pl.tablex")
 
-local TARGETS = { x86 = {}, arm = programs.CORTEX_M4 }
+local TARGETS = {
+  llvm = { { name = "arm", flags = programs.CORTEX_M4 }, { name = "x86", flags = {} } },
+  gcc = { { name = "size", flags = {}, every = 2 } }, -- A trial is a whole compilation, so it has fewer programs.
+}
 local PORTFOLIO_SIZE = 5
 
 local function log(format, ...)
@@ -20,6 +24,11 @@ end
 
 local function key_of(name, value)
   return value == true and name or name .. "=" .. value
+end
+
+--- The key of a setting's weight. A number has one for all its values.
+local function weight_key(parameter, value)
+  return parameter.values and key_of(parameter.name, value) or parameter.name
 end
 
 local function with(configuration, edit)
@@ -89,14 +98,15 @@ local function search_each(envs, base, weights)
   local winners = {}
   for p, env in ipairs(envs) do
     env.parameters.portfolio = { env.parameters:configuration(base) }
-    tablex.update(env.parameters.priors, weights)
-    winners[p] = lope.tune({ env = env, evals = 120, seed = p }).configuration or {}
+    env.parameters.priors = tablex.union({ undo = 100 }, weights)
+    winners[p] = lope.tune({ env = env, tuner = "odds", evals = 120, seed = p }).configuration or {}
   end
-  for _, winner in ipairs(winners) do
+  for p, winner in ipairs(winners) do
     for name, value in pairs(winner) do
       winner[name] = not name:find("^fn:") and value or nil
       if winner[name] and base[name] ~= value then
-        weights[key_of(name, value)] = weights[key_of(name, value)] + 25
+        local key = weight_key(envs[p].parameters.by_name[name], value)
+        weights[key] = (weights[key] or 0) + 25
       end
     end
   end
@@ -134,18 +144,19 @@ local function cover(envs, base, winners)
   return portfolio
 end
 
-local function train(flags, sources)
+local function train(environment, target, sources)
   local envs, few, edits = {}, {}, {}
-  for _, program in ipairs(programs.training(sources)) do
-    if #flags == 0 or not program.hosted then
-      envs[#envs + 1] = lope.make("llvm", { benchmark = programs.benchmark(program, flags) })
+  for i, program in ipairs(programs.training(sources)) do
+    if (#target.flags == 0 or not program.hosted) and i % (target.every or 1) == 0 then
+      envs[#envs + 1] = lope.make(environment, { benchmark = programs.benchmark(program, target.flags) })
       few[#few + 1] = #envs % 4 == 1 and envs[#envs] or nil
     end
   end
   for _, parameter in ipairs(envs[1].parameters) do
-    for i = 2, parameter.trait and 0 or #parameter.values do
-      local value = parameter.values[i]
-      edits[#edits + 1] = { name = parameter.name, value = value, key = key_of(parameter.name, value) }
+    for _, value in ipairs(parameter.trait and {} or parameter.values or { parameter.min, parameter.max }) do
+      local edit = { name = parameter.name, value = value, key = key_of(parameter.name, value), parameter = parameter }
+      local is_idle = value == parameter.default or (parameter.priors and parameter.priors[value] or 1) < 1
+      edits[#edits + 1] = not is_idle and edit or nil
     end
   end
 
@@ -164,7 +175,8 @@ local function train(flags, sources)
 
   local weights = {}
   for _, edit in ipairs(edits) do
-    weights[edit.key] = math.floor((0.8 * edit.upside + 0.2 * edit.first_upside) * 1e5)
+    local key = weight_key(edit.parameter, edit.value)
+    weights[key] = (weights[key] or 0) + math.floor((0.8 * edit.upside + 0.2 * edit.first_upside) * 1e5)
   end
   local winners = search_each(envs, third[#third], weights)
   return cover(envs, third[#third], winners), weights
@@ -184,11 +196,12 @@ local function write(family, portfolio, weights)
   print("    },\n  },")
 end
 
-local sources = assert(arg[1], "usage: lope scripts/train.lua SOURCES")
+local sources, environment = arg[1], arg[2]
+local targets = assert(TARGETS[environment], "usage: lope scripts/train.lua SOURCES llvm|gcc")
 print("--- Written by scripts/train.lua. A weight is how much an edit tends to pay, in arbitrary units.")
 print("return {")
-for _, family in ipairs({ "arm", "x86" }) do
-  write(family, train(TARGETS[family], sources))
+for _, target in ipairs(targets) do
+  write(target.name, train(environment, target, sources))
   io.stdout:flush()
 end
 print("}")

@@ -1,5 +1,9 @@
 local WINDOW, EXPLORATION = 500, 0.05
 
+--- Wins are rare in a large space, and without them all techniques would get equal shares. So
+--- there the first is favoured: it gets about the square of this times the trials of another.
+local LARGE_SPACE, FAVOUR = 100, 8
+
 --- A technique's share of the area under its curve of wins, in which recent wins weigh more, plus
 --- a bonus for being little tried.
 local function score(outcomes, technique)
@@ -13,7 +17,7 @@ local function score(outcomes, technique)
   if uses == 0 then
     return math.huge
   end
-  return area / (uses * (uses + 1) / 2) + EXPLORATION * math.sqrt(2 * math.log(#outcomes, 2) / uses)
+  return area / (uses * (uses + 1) / 2) + technique.exploration * math.sqrt(2 * math.log(#outcomes, 2) / uses)
 end
 
 return {
@@ -27,10 +31,11 @@ return {
   },
 
   ---@param run lope.Run
-  run = function(_, run)
+  run = function(env, run)
     local techniques, outcomes, least = {}, {}, select(2, run:best())
     for name in run.options.techniques:gmatch("[^, ]+") do
-      techniques[#techniques + 1] = { asker = run:technique(name), place = #techniques }
+      local exploration = EXPLORATION * (#techniques == 0 and #env.parameters > LARGE_SPACE and FAVOUR or 1)
+      techniques[#techniques + 1] = { asker = run:technique(name), place = #techniques, exploration = exploration }
     end
 
     run:stream(function()

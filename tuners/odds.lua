@@ -88,13 +88,19 @@ return {
     local function draw(best)
       local trial = { changes = {}, edits = {} }
       local wanted = 1 + math.floor(random:float() * 2 * (width - 1) + 0.5)
-      for _ = 1, 30 * wanted do
-        local edit = edits[random:weighted(odds)]
-        local now = value_of(best, edit.parameter)
+      local open, weights = {}, {}
+      for i, edit in ipairs(edits) do
+        if edit.value ~= value_of(best, edit.parameter) then
+          open[#open + 1], weights[#open + 1] = edit, odds[i]
+        end
+      end
+      for _ = 1, open[1] and 20 * wanted or 0 do
+        local edit = open[random:weighted(weights)]
+        local parameter = edit.parameter
         -- One dear edit would make a trial of cheap ones dear.
-        local fits = not trial.edits[1] or not edit.parameter.cheap == not trial.edits[1].parameter.cheap
-        if fits and edit.value ~= now and trial.changes[edit.parameter.name] == nil then
-          trial.changes[edit.parameter.name] = edit.drawn and space:value(edit.parameter, now) or edit.value
+        local fits = not trial.edits[1] or not parameter.cheap == not trial.edits[1].parameter.cheap
+        if fits and trial.changes[parameter.name] == nil then
+          trial.changes[parameter.name] = edit.drawn and space:value(parameter, value_of(best, parameter)) or edit.value
           trial.edits[#trial.edits + 1] = edit
         end
         if #trial.edits == wanted then

@@ -22,6 +22,9 @@ local Configuration = {} -- Tells an empty configuration from an empty list of a
 
 local parameters = {}
 
+--- The prior of taking a setting back, in the units of scripts/train.lua.
+local UNDO_WEIGHT = 100
+
 ---@param candidate any
 ---@return boolean
 function parameters.is_configuration(candidate)
@@ -308,6 +311,24 @@ function Parameters:allows(configuration)
     end
   end
   return true
+end
+
+--- Takes in what scripts/train.lua has learned, as far as it suits these parameters. Internal.
+---@param trained { weights: table<string, number>, portfolio: string[] }
+function Parameters:adopt(trained)
+  self.priors.undo = UNDO_WEIGHT
+  for key, weight in pairs(trained.weights) do
+    self.priors[key] = (self.priors[key] or 0) + weight
+  end
+  self.portfolio = lists.map(trained.portfolio, function(listed)
+    local settings = {}
+    for name, written in listed:gmatch("([^%s=]+)=?(%S*)") do
+      for _, value in ipairs({ written == "" or written, tonumber(written) }) do
+        settings[name] = self.by_name[name] and admits(self.by_name[name], value) and value or settings[name]
+      end
+    end
+    return self:configuration(settings)
+  end)
 end
 
 --- The number of configurations, before constraints.

@@ -2,7 +2,6 @@
 local Recipe = require("lope.recipe")
 local compiler_flags = require("lope.compiler_flags")
 local discovery = require("lope.flags.discovery")
-local discovery = require("lope.flags.discovery")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
@@ -65,16 +64,24 @@ end
 ---@param level string
 ---@param discover fun(program: string, level: string): table Gives the `version` and the `options`.
 ---@param options table Those of lope.make.
+---@param trained table? From scripts/train.lua.
 ---@return lope.Compiler
-function driver.compiler(name, program, level, discover, options)
+function driver.compiler(name, program, level, discover, options, trained)
   local found = discovery.remembered(program, level, function()
     return discover(program, level)
   end)
+  local make_space = discovery.space(found.options, options.allow)
   return require("lope.flags.compiler").new({
     name = name,
     version = found.version,
     baseline_name = name .. " " .. level,
-    space = discovery.space(found.options, options.allow),
+    space = function(flags)
+      local space = make_space(flags)
+      if trained then
+        space:adopt(trained)
+      end
+      return space
+    end,
     flags = discovery.flags,
     recipe = function(job)
       return recipe_of(job, program, level)

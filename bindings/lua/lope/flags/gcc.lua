@@ -104,7 +104,8 @@ end
 ---@return lope.Compiler
 function gcc.compiler(options)
   local program, level = options.compiler or "gcc", options.level or "-Os"
-  return driver.compiler("gcc", program, level, discover, options)
+  local trained = level == "-Os" and require("lope.flags.gcc_priors").size or nil
+  return driver.compiler("gcc", program, level, discover, options, trained)
 end
 
 return gcc

@@ -18,8 +18,8 @@ local tools = require("lope.llvm.tools")
 
 local edits = {}
 
---- Priors that training cannot give, in the units of llvm/priors.lua.
-local INLINE_WEIGHT, UNDO_WEIGHT = 200, 100
+--- A prior that training cannot give, in the units of llvm/priors.lua.
+local INLINE_WEIGHT = 200
 
 local AFTER_THE_OPTIMISER = { late = true, finish = true, codegen = true }
 
@@ -147,21 +147,12 @@ function edits.parameters(program)
   local driver = program:driver()
   local space = parameters.new(list_edits(driver, program.flags, program.summary.functions, rejected_options()))
   local trained = require("lope.llvm.priors")
-  trained = trained[knobs.family(driver.triple)] or trained.arm
-  space.priors = lists.merge(trained.weights, { undo = UNDO_WEIGHT })
+  space:adopt(trained[knobs.family(driver.triple)] or trained.arm)
   for _, defined in ipairs(program.summary.functions) do
     -- A function with one use is inlined anyway, and that nearly always pays.
     space.priors["fn:inline:" .. defined.name] = defined.uses > 1 and INLINE_WEIGHT or nil
     space.priors["fn:noinline:" .. defined.name] = defined.uses > 1 and INLINE_WEIGHT or INLINE_WEIGHT / 4
   end
-  space.portfolio = lists.map(trained.portfolio, function(listed)
-    local configuration = space:configuration()
-    for name, value in listed:gmatch("([^%s=]+)=?(%S*)") do
-      value = value == "" or value
-      configuration[name] = not space:fault({ [name] = value }) and value or nil
-    end
-    return configuration
-  end)
   return space
 end
 
