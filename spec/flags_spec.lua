@@ -19,6 +19,18 @@ describe("gcc", function()
     assert.equal(result.best, again.best)
   end)
 
+  it("starts from trained flags for size alone, less those that the user has fixed", function()
+    local function portfolio(flags, level)
+      local env <close> =
+        lope.make("gcc", { benchmark = { sources = h.data("lanes.c"), flags = flags }, level = level })
+      return env.parameters.portfolio
+    end
+    local plain, fixed = portfolio({})[1], portfolio({ "-Os" })[1]
+    assert.same({ "z", "integer" }, { plain["-O"], math.type(plain["uninlined-function-insns"]) })
+    assert.is_nil(fixed["-O"])
+    assert.same({}, portfolio({}, "-O3"))
+  end)
+
   it("offers no flag that is fixed, unsafe or not allowed", function()
     local function names(flags, allow)
       local env <close> =
