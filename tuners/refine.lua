@@ -1,10 +1,12 @@
 --- For LLVM: pipelines to start from, and combinations of passes that pay only together.
 local HOIST_SINK = "simplifycfg<hoist-common-insts;sink-common-insts;switch-range-to-icmp;no-keep-loops"
 local TIDY = "function(sroa,early-cse<memssa>,instcombine," .. HOIST_SINK .. ">,adce)"
+local ACROSS_CALLS = "inferattrs,ipsccp,globalopt,deadargelim,cgscc(function-attrs)"
 local OPENINGS = {
   { "default<Oz>" },
-  { "function(sroa,gvn-hoist)", "default<Oz>" },
+  { TIDY, ACROSS_CALLS, "function(gvn-hoist,gvn,jump-threading)", TIDY }, -- No later pass undoes inlining.
   { TIDY, "cgscc(inline),globalopt", "function(gvn-hoist,gvn,jump-threading)", TIDY },
+  { "function(sroa,gvn-hoist)", "default<Oz>" },
 }
 local COMBINATIONS = {
   TIDY,
