@@ -37,6 +37,18 @@ for _, tuner in ipairs(lope.tuners()) do
   end)
 end
 
+describe("the default search for instcount", function()
+  it("opens without inlining where copies of a helper cost more than calls", function()
+    local source = { "static int mix(int x, int y) { return (x * y + 3) ^ y; }" }
+    for i = 1, 20 do
+      source[i + 1] = ("int f%d(int x, int y) { return mix(x, y); }"):format(i)
+    end
+    local folder = h.folder({ ["calls.c"] = table.concat(source, "\n") })
+    local result = lope.tune({ benchmark = folder .. "/calls.c", objective = "instcount", evals = 8 })
+    assert.same({ 20 * 4, 20 * 2 + 4 }, { result.baseline, result.best })
+  end)
+end)
+
 describe("a tuner's declaration", function()
   for source, message in pairs({
     ["return {}"] = "'run' is missing",
