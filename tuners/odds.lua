@@ -38,6 +38,15 @@ local function value_of(candidate, parameter)
   return value
 end
 
+--- The indices of the edits that would change a candidate.
+local function open_edits(edits, candidate)
+  local open = {}
+  for i = 1, #edits do
+    open[#open + 1] = edits[i].value ~= value_of(candidate, edits[i].parameter) and i or nil
+  end
+  return open
+end
+
 --- Parameters that each affect one function, grouped by trait. One trial tests a whole group, since
 --- each function's own size shows whether its change paid.
 local function list_sweeps(parameters)
@@ -84,18 +93,20 @@ return {
     run:evaluate(env.parameters.portfolio)
     local edits_cutoff = likely_prior(odds)
     local leader, least = nil, select(2, run:best())
+    local open, opened_for
 
     local function draw(best)
+      if best ~= opened_for then
+        open, opened_for = open_edits(edits, best), best
+      end
       local trial = { changes = {}, edits = {} }
       local wanted = 1 + math.floor(random:float() * 2 * (width - 1) + 0.5)
-      local open, weights = {}, {}
-      for i, edit in ipairs(edits) do
-        if edit.value ~= value_of(best, edit.parameter) then
-          open[#open + 1], weights[#open + 1] = edit, odds[i]
-        end
+      local weights = {}
+      for k = 1, #open do
+        weights[k] = odds[open[k]]
       end
       for _ = 1, open[1] and 20 * wanted or 0 do
-        local edit = open[random:weighted(weights)]
+        local edit = edits[open[random:weighted(weights)]]
         local parameter = edit.parameter
         -- One dear edit would make a trial of cheap ones dear.
         local fits = not trial.edits[1] or not parameter.cheap == not trial.edits[1].parameter.cheap

@@ -31,7 +31,7 @@ local spaces = require("lope.spaces")
 
 ---@class lope.BuildJob
 ---@field benchmark lope.Benchmark
----@field configuration table<string, any> With every parameter.
+---@field configuration lope.Configuration
 ---@field flags string[]
 ---@field target "object"|"program"|"assembly"
 
@@ -39,7 +39,7 @@ local spaces = require("lope.spaces")
 ---@field path string
 ---@field bytes string
 ---@field log string What the last command printed.
----@field configuration table<string, any> With every parameter.
+---@field configuration lope.Configuration
 ---@field run fun(): lope.Behaviour
 
 ---@class lope.Builds
@@ -83,10 +83,9 @@ end
 ---@param target string
 ---@return lope.Recipe
 function Builds:recipe(configuration, target)
-  local complete = self.space:complete(configuration or {})
   return self.toolchain.recipe({
     benchmark = self.benchmark,
-    configuration = complete,
+    configuration = configuration or {},
     flags = self:flags(configuration),
     target = target,
   })
@@ -120,7 +119,7 @@ function Builds:with_build(configuration, target, use)
     path = path,
     bytes = errors.protect(fs.read, path) or "",
     log = last and last.stdout .. last.stderr or "",
-    configuration = self.space:complete(configuration or {}),
+    configuration = configuration or {},
     run = function()
       return runner.run(self:runnable(configuration), path, self.options.run_timeout or runner.TIME_LIMIT)
     end,

@@ -37,17 +37,17 @@ local function flatten(value, words)
 end
 
 --- The commands that `build` gives: one list of words, or a list of them.
-local function commands_of(declaration, origin, job)
+local function commands_of(declaration, origin, benchmark, configuration)
   if not declaration.build then
     return {}
   end
   local files = {
-    sources = job.benchmark.sources,
-    flags = job.benchmark.flags,
+    sources = benchmark.sources,
+    flags = benchmark.flags,
     output = Recipe.temporary("program"),
     temporary = Recipe.temporary,
   }
-  local given = declaration.build(job.configuration, files)
+  local given = declaration.build(configuration, files)
   if type(given) ~= "table" or given[1] == nil then
     errors.fail("%s: 'build' must return a list of words, or a list of such lists", origin)
   end
@@ -82,7 +82,8 @@ function custom.compiler(options, declaration, path)
       errors.fail("%s: the objective '%s' must be a function", origin, key)
     end
     measures[key] = function(built)
-      return measure(built.configuration, built)
+      local complete = space:complete(built.configuration)
+      return measure(complete, lists.merge(built, { configuration = complete }))
     end
   end
   local first = declaration.objective
@@ -97,10 +98,7 @@ function custom.compiler(options, declaration, path)
   end
 
   local function words_of(configuration, benchmark)
-    return flatten(
-      commands_of(declaration, origin, { benchmark = benchmark, configuration = space:complete(configuration) }),
-      {}
-    )
+    return flatten(commands_of(declaration, origin, benchmark, space:complete(configuration)), {})
   end
   return compiler.new({
     name = name,
@@ -122,7 +120,8 @@ function custom.compiler(options, declaration, path)
     end,
     recipe = function(job)
       local recipe = Recipe.new(job.benchmark.directory, "program")
-      for _, command in ipairs(commands_of(declaration, origin, job)) do
+      local complete = space:complete(job.configuration)
+      for _, command in ipairs(commands_of(declaration, origin, job.benchmark, complete)) do
         recipe:add(command)
       end
       return recipe
