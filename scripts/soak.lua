@@ -24,7 +24,7 @@ local function walk()
   local benchmark = lope.datasets.get("starter-v0"):benchmark("checksum"):with({ "-g" })
   local env <close> = lope.make("llvm", { benchmark = benchmark, observation_space = "IrInstructionCount", jobs = 1 })
   local judge <close> = lope.make("llvm", { benchmark = benchmark, jobs = 2 }) -- It shares no worker or cache.
-  local failed, wrong, early = 0, 0, ""
+  local failed, lost, wrong, early = 0, 0, 0, ""
   env:seed(1)
   env:observe("BitcodeFile")
   for episode = 1, steps // EPISODE do
@@ -33,22 +33,29 @@ local function walk()
       local observed, _, done = env:step(env.action_space:sample())
       count, failed = done and count or observed, failed + (done and 1 or 0)
     end
-    wrong = wrong + (judge:evaluate({ env.actions }, "IrInstructionCount")[1] == count and 0 or 1)
-    early = episode == steps // EPISODE // 10 and collectgarbage() and fs.read("/proc/self/statm")
-      or early
+    local expected
+    for _ = 1, 5 do -- An evaluation that is killed twice fails, and a failure is no answer.
+      local counts, failures = judge:evaluate({ env.actions }, "IrInstructionCount")
+      expected = counts[1]
+      if expected then
+        break
+      end
+      lost = lost + 1
+      io.stderr:write(("episode %d: %s\n"):format(episode, failures[1].error_details))
+    end
+    if expected ~= count then
+      wrong = wrong + 1
+      io.stderr:write(("episode %d: %s, not %s, after %s\n"):format(episode, count, expected, env:state().commandline))
+    end
+    early = episode == steps // EPISODE // 10 and collectgarbage() and fs.read("/proc/self/statm") or early
   end
   core.poll({ killer }, 0)
   collectgarbage()
   local growth = fs.read("/proc/self/statm"):match(" (%d+)") / early:match(" (%d+)")
   local kills = select(2, killer:read():gsub("\n", ""))
   print(
-    ("%d steps, %d kills, %d failed steps, %d wrong episodes; memory at the end / at a tenth: %.3f"):format(
-      steps,
-      kills,
-      failed,
-      wrong,
-      growth
-    )
+    ("%d steps, %d kills, %d failed steps, %d failed evaluations, "):format(steps, kills, failed, lost)
+      .. ("%d wrong episodes; memory at the end / at a tenth: %.3f"):format(wrong, growth)
   )
   print("workers " .. process.output({ "sh", "-c", "cat /proc/$PPID/task/*/children" }))
   return wrong == 0 and growth < 1.2
@@ -67,6 +74,6 @@ local orphans = 0
 for pid in (result.stdout:match("workers (.*)") or ""):gmatch("%d+") do
   orphans = orphans + (core.real_path("/proc/" .. pid .. "/exe") and 1 or 0)
 end
-print(result.stdout:match("[^\n]*") .. result.stderr)
+print(result.stderr .. result.stdout:match("[^\n]*"))
 print(("%d orphans, %d scratch files left"):format(orphans, #fs.list(tmp.path)))
 os.exit(result.ok and orphans == 0 and #fs.list(tmp.path) == 0)
