@@ -83,6 +83,20 @@ describe("gcc", function()
 end)
 
 describe("run time", function()
+  for _, name in ipairs({ "llvm", "gcc" }) do
+    it("can be cut short while " .. name .. " still builds", function()
+      local env <close> = lope.make(name, { benchmark = "starter-v0/sort" })
+      local batch = env:open():objective("runtime", env).submit({ env.parameters:configuration() })
+      assert.is_false(batch:wait(0))
+      assert.same({ false }, (batch:finish()))
+    end)
+
+    it("ends with its time budget in " .. name, function()
+      local result = h.tune("starter-v0/sort --objective runtime --time 4 --env " .. name)
+      assert.same({ true }, { result.complete, result.error })
+    end)
+  end
+
   it("is never a failure's, and each failure has its reason and its command", function()
     local folder = space([[return {
       sources = "stalls.c", parameters = { P.integer("MODE", 0, 5) }, run = "{}", run_timeout = 1,

@@ -139,8 +139,10 @@ function Timing:submit(candidates)
     end
   end
   return spaces.batch(function(seconds)
-    timer = timer or self.pool:wait(nil, seconds) and self.pool:start(time_all)
-    return timer and self.pool:wait({ timer }, seconds) or false
+    if not timer and self.pool:wait(nil, seconds) then
+      timer = self.pool:start(time_all)
+    end
+    return timer ~= nil and self.pool:wait({ timer }, seconds)
   end, function()
     cancel()
     return spaces.cancel_rest(costs, failures, #candidates)
