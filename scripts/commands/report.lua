@@ -30,10 +30,13 @@ return function(argv)
   )
   io.write(given.json and report:json() or tostring(report) .. "\n")
   if given.html then
-    fs.write(given.html, report:html())
+    fs.write_over_own(given.html, report:html())
   end
   if given.csv then
-    fs.write(given.csv, report:csv())
+    fs.write_over_own(given.csv, report:csv())
+  end
+  if given.fail_on_regression and report.compared == 0 then
+    errors.fail("nothing was compared: '%s' has a result for none of these benchmarks", given.baseline)
   end
   return given.fail_on_regression and report.regressions > 0 and 1 or 0
 end

@@ -7,9 +7,15 @@ local lists = require("lope.util.lists")
 local lope = require("lope")
 local text = require("lope.util.text")
 
+--- Kinds of file that belong to an option, not among the inputs.
+local OPTION_FOR = { json = "--project", lua = "--env" }
+
 local function make_parser()
-  local parser =
-    cli.parser("tune", "Searches for a build that beats the compiler's own, and writes a script that repeats it.")
+  local parser = cli.parser(
+    "tune",
+    "Searches for a build that beats the compiler's own, and writes a script that repeats it.",
+    "compiler flags go after --"
+  )
   parser:usage("Usage: lope tune [INPUT...] [OPTIONS] [-- COMPILER FLAGS]")
   parser
     :argument("input", "A benchmark URI, or .c, .cpp, .cu, .ll or .bc files. Default: an embedded program.")
@@ -127,9 +133,8 @@ local function print_project(summary)
       }
   end
   print(text.columns(rows, "lrrrr"))
-  print(
-    ('\nBehaviour: %s\nWrote %s. Build with CC="lope cc %s".'):format(summary.checked, summary.path, summary.compiler)
-  )
+  print("\nBehaviour: " .. summary.checked)
+  print(('Wrote %s. Rebuild from clean with CC="lope cc %s".'):format(summary.path, summary.compiler))
 end
 
 ---@return lope.Benchmark?
@@ -169,6 +174,14 @@ return function(argv)
   end
   if given.check then
     errors.misuse("--check goes with --project; for one program use --run")
+  elseif (given.compiler or given.allow[1]) and (given.env or "llvm") == "llvm" then
+    errors.misuse("--%s goes with --env gcc, clang or nvcc", given.compiler and "compiler" or "allow")
+  end
+  for _, input in ipairs(given.input) do
+    local option = OPTION_FOR[input:match("%.(%a+)$")]
+    if option and fs.kind(input) and not flags[1] then
+      errors.misuse("'%s' is not a program; did you mean %s %s?", input, option, text.quote(input))
+    end
   end
 
   if given.trust then

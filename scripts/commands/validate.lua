@@ -1,6 +1,7 @@
 --- lope validate: replays saved states.
 local cli = require("lope.cli")
 local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local lope = require("lope")
 local stats = require("lope.util.stats")
@@ -19,17 +20,30 @@ local function print_line(result)
   io.stdout:flush()
 end
 
+--- The files of states in an experiment's or a search's folder; any other source is its own.
+---@param source string
+---@return string[]
+local function files_of(source)
+  return fs.kind(source) ~= "directory" and { source }
+    or lists.map(fs.list(source), function(name)
+      return name:find("^results%-?%d*%.csv$") and source .. "/" .. name
+    end)
+end
+
 ---@param argv string[]
 return function(argv)
   local parser =
     cli.parser("validate", "Replays saved states, compares their rewards, and runs each program against its baseline.")
-  parser:argument("files", "CSV files of states, URLs, or - for standard input."):args("+")
+  parser:argument("files", "CSV files of states, folders of results, URLs, or - for standard input."):args("+")
   parser:option("--reward", "The rows' reward space. Default: IrInstructionCountOz.")
   parser:option("--jobs", "Rows at once. Default: one for each core."):convert(cli.number("--jobs", "count"))
   parser:flag("--trust", "Accept any compiler flags in the rows, and trust the packs that they name.")
   local given, states = parser:parse(argv), {}
-  for _, file in ipairs(given.files) do
-    states = lists.join(states, errors.expect(lope.states.read(file)))
+  for _, source in ipairs(given.files) do
+    for _, file in ipairs(files_of(source)) do
+      local read = errors.expect(lope.states.read(file))
+      table.move(read, 1, #read, #states + 1, states)
+    end
   end
   if not states[1] then
     errors.fail("there are no states in %s", table.concat(given.files, ", "))

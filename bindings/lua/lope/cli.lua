@@ -28,11 +28,14 @@ local COMMANDS = { "tune", "cc", "datasets", "validate", "experiment", "report",
 --- An argument parser whose errors are misuse.
 ---@param name string
 ---@param description string
+---@param hint string? What to say of an unknown option with one dash.
 ---@return any
-function cli.parser(name, description)
+function cli.parser(name, description, hint)
   local parser = require("argparse")("lope " .. name, description):help_max_width(100):usage_max_width(100)
   function parser.error(_, message)
-    errors.misuse("%s; see lope %s --help", message, name)
+    local short = hint and message:match("^unknown option '%-[^-']*'")
+    message = short and short .. "; " .. hint or message:gsub("\nDid you mean", "; did you mean")
+    errors.raise(2, message:find("%?$") and message or ("%s; see lope %s --help"):format(message, name))
   end
   return parser
 end
@@ -93,7 +96,7 @@ local function explain(message)
   if message == "interrupted" or errors.status(message) then
     return message
   end
-  return (debug.traceback(tostring(message), 2):gsub("\n[^\n]*lope/cli%.lua.*", ""))
+  return errors.missing_colon() or (debug.traceback(tostring(message), 2):gsub("\n[^\n]*lope/cli%.lua.*", ""))
 end
 
 ---@param argv string[]

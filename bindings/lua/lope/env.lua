@@ -242,6 +242,8 @@ function Env:step(action, options)
   local names, texts = {}, {}
   if parameters.is_configuration(action) then
     errors.misuse("step takes actions; give a configuration to evaluate")
+  elseif action == nil and self.compiler then
+    errors.misuse("step needs an action")
   end
   for i, each in ipairs(type(action) == "table" and action or { action or false }) do
     names[i], texts[i] = self:resolve(each)

@@ -70,7 +70,8 @@ function runner.reference(benchmark, program, timeout)
     return nil, "its run command has no {}, so it would never run the program that is built"
   end
   local result = runner.run(benchmark, program, timeout or runner.TIME_LIMIT)
-  if result.timed_out or result.signal or result.status == 126 or result.status == 127 then
+  local shell_failed = result.status == 126 or result.status == 127 or not result.ok and result.stderr:find("^sh: ")
+  if result.timed_out or result.signal or shell_failed then
     return nil, "the baseline " .. process.describe(result)
   elseif benchmark.expected and result.stdout ~= benchmark.expected then
     return nil, "the baseline does not print the output that its dataset expects"
@@ -83,9 +84,11 @@ end
 ---@param tolerance number?
 ---@return string
 function runner.agreement(reference, tolerance)
+  local said = text.printable(reference.stderr:match("[^\n]*"):sub(1, 100))
+  local failure = (", which fails with status %d%s"):format(reference.status, said ~= "" and ": " .. said or "")
   return ("output%s and exit status equal the baseline's%s"):format(
     tolerance and (" (numbers within %g)"):format(tolerance) or "",
-    reference.status ~= 0 and (", which fails with status %d"):format(reference.status) or ""
+    reference.status ~= 0 and failure or ""
   )
 end
 

@@ -20,6 +20,7 @@ local validate = {}
 ---@field message string? Why it failed.
 
 local DEFAULT_REWARD = "IrInstructionCountOz"
+local FROM_LUA = "the row is from an environment in a Lua file, which validate does not run"
 local OPTIONS = { reward = "string?", jobs = "count?", trust = "boolean?", on_result = "function?" }
 
 --- The actions of a line for opt, and what to say if its reward turns out to differ.
@@ -52,7 +53,7 @@ end
 local function replay_build(result, written, options)
   local about = json.decode(written)
   if type(about) ~= "table" or not lists.index({ "llvm", "gcc", "clang", "nvcc" })[about.env] then
-    errors.fail("the row is from an environment in a Lua file, which validate does not run")
+    errors.fail(FROM_LUA)
   end
   check.fields(
     about,
@@ -93,6 +94,8 @@ local function validate_one(state, options)
     local comment = state.commandline:match("^.* # lope ({.*})$")
     if comment then
       return replay_build(result, comment, options)
+    elseif state.benchmark:find("^environment://") then
+      errors.fail(FROM_LUA)
     end
     local texts
     texts, excuse = read_actions(state, options.jobs)

@@ -41,6 +41,11 @@ function Archive.new(declaration)
       if not (declaration[urls] or {})[1] or not (declaration[digest] or ""):find("^" .. ("%x"):rep(64) .. "$") then
         errors.misuse("%s: '%s' needs a URL, and '%s' 64 hexadecimal digits", self.name, urls, digest)
       end
+      for _, url in ipairs(declaration[urls]) do
+        if not url:find("^%a+://") then
+          errors.misuse("%s: '%s' is not a URL; for a local file write file:///FULL/PATH", self.name, url)
+        end
+      end
       self.declaration[digest] = declaration[digest]:lower()
     end
   end

@@ -297,6 +297,7 @@ define("save", "FILE.lua", "write a script that reaches this state", function(en
       benchmark.directory
     )
   local lines = {
+    "-- Saved from Lope's REPL.",
     'local lope = require("lope")\n',
     ("local env <close> = lope.make(%q, {\n  benchmark = %s,\n  reward_space = %q,\n})\nenv:reset()"):format(
       env.origin or env.name,
@@ -308,7 +309,7 @@ define("save", "FILE.lua", "write a script that reaches this state", function(en
     lines[#lines + 1] = ("env:step(%q)"):format(action)
   end
   lines[#lines + 1] = "print(env:state().reward, env:state().commandline)\n"
-  fs.write(fs.expand_home(path or errors.misuse("name the file to write")), table.concat(lines, "\n"))
+  fs.write_over_own(fs.expand_home(path or errors.misuse("name the file to write")), table.concat(lines, "\n"))
   print("wrote " .. path)
 end)
 

@@ -115,7 +115,8 @@ local function turn(read)
     or topic and ("help(%q)"):format(topic)
     or source
   while true do
-    local chunk, why = load("return " .. source, "=input", "t")
+    -- With a variable to close there is no tail call, so an error can still name the call.
+    local chunk, why = load("local _lope <close> = nil return " .. source, "=input", "t")
     if not chunk then
       chunk, why = load(source, "=input", "t")
     end
@@ -156,7 +157,9 @@ function repl.run()
   end
 
   local function guarded_turn()
-    local ok, more = pcall(turn, read)
+    local ok, more = xpcall(turn, function(why)
+      return errors.missing_colon() or why
+    end, read)
     io.stdout:flush()
     if not ok then
       io.stderr:write(more == "interrupted" and "\ninterrupted" or "error: " .. tostring(more), "\n")

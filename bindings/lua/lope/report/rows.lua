@@ -41,8 +41,11 @@ local function add_states(into, path, common)
   end
 end
 
+--- One line. Where the message goes on with what a compiler printed, it takes in the first error.
 local function failure_of(record)
-  return ("%s: %s"):format(record.error_type, tostring(record.error_message):match("[^\n]*"))
+  local first, rest = tostring(record.error_message):match("([^\n]*)\n?(.*)")
+  local cause = first:find(":$") and " " .. (rest:match("[^\n]*error[^\n]*") or rest:match("[^\n]*")) or ""
+  return ("%s: %s%s"):format(record.error_type, first, cause)
 end
 
 local function add_experiment(into, folder)
@@ -105,8 +108,9 @@ function rows.read(sources)
       function common.details()
         return result
       end
-      if result.complete == false then
-        local failure = "the search has not ended, so its best is unchecked"
+      if result.complete == false or result.error then
+        local failure = result.error and ("the search failed: %s"):format(result.error)
+          or "the search has not ended, so its best is unchecked"
         all[#all + 1] = lists.merge(common, { benchmark = tostring(result.benchmark), failure = failure })
       else
         add_states(all, source .. "/results.csv", common)

@@ -5,6 +5,8 @@ local lists = require("lope.util.lists")
 local parameters = require("lope.parameters")
 local spaces = require("lope.spaces")
 
+local NUMERIC = lists.index({ "integer", "float", "any" })
+
 --- Minimises an observation. Its baseline is the first state's, and there is nothing to build.
 ---@param env lope.Env
 ---@param name string
@@ -52,7 +54,11 @@ return function(env, name)
   name = name or env.compiler.objectives[1]
   local own = env:open():objective(name, env)
   if not own and not env.observation_spaces[name] then
-    check.unknown("objective", name, lists.join(env.compiler.objectives, lists.pluck(env.observation_spaces, "name")))
+    local listed = lists.index(env.compiler.objectives)
+    local numeric = lists.map(env.observation_spaces, function(space)
+      return NUMERIC[space.type] and not space.shape[1] and not listed[space.name] and space.name
+    end)
+    check.unknown("objective", name, lists.join(env.compiler.objectives, numeric))
   end
   return own or of_observation(env, name)
 end

@@ -257,6 +257,7 @@ function Search:drive(action)
     end
   end, "", 10000)
   local ok, why = coroutine.resume(thread)
+  why = not ok and why ~= Run.STOP and errors.missing_colon(thread) or why
   local trace = not ok and debug.traceback(thread, tostring(why), 0)
   coroutine.close(thread)
   for ticket in pairs(self.tickets) do

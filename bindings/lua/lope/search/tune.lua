@@ -92,6 +92,7 @@ end
 ---@field started number
 ---@field latest number By when all must be over: within 10% and 2 s of the time given.
 ---@field notes string[]
+---@field error string? What ended the search early.
 ---@field seeds table[] Candidates to try first.
 local Job = {}
 Job.__index = Job
@@ -123,6 +124,7 @@ function Job:publish(artifact, candidate, complete)
     failed = search.failed,
     seconds = seconds,
     complete = complete,
+    error = self.error,
     overran = search.overran and not core.signal() or nil,
     history = json.array(search.history),
     notes = json.array(self.notes),
@@ -344,6 +346,7 @@ function Job:run()
   if failure and not output then
     errors.raise(status or 1, failure)
   end
+  self.error = failure and tostring(failure):match("[^\n]*") or nil
   local artifact, candidate = self:confirm(ok and shrunk or nil)
   local result = self:publish(artifact, candidate, true)
   return failure and errors.raise(status or 1, failure) or result

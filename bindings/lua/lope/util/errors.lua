@@ -6,6 +6,10 @@ local errors = {}
 
 local last_message, last_status
 
+local function is_ours(frame)
+  return frame.source:find("/share/lua/5.4/lope/", 1, true) or frame.source:find("/share/lope/commands/", 1, true)
+end
+
 --- The line outside Lope that the running call came from, as "file:line: ".
 ---@return string
 local function caller()
@@ -14,9 +18,7 @@ local function caller()
     if not frame then
       break
     end
-    local ours = frame.source:find("/share/lua/5.4/lope/", 1, true)
-      or frame.source:find("/share/lope/commands/", 1, true)
-    if frame.currentline > 0 and not ours then
+    if frame.currentline > 0 and not is_ours(frame) then
       return ("%s:%d: "):format(frame.short_src, frame.currentline)
     end
   end
@@ -43,6 +45,26 @@ end
 ---@return any never
 function errors.misuse(format, ...)
   return errors.raise(2, caller() .. format:format(...))
+end
+
+--- Says so if the error being handled came from calling one of Lope's methods with a dot.
+---@param thread thread? One that has failed; by default the running one.
+---@return string? message
+function errors.missing_colon(thread)
+  thread = thread or coroutine.running()
+  for level = 0, 60 do
+    local frame, from = debug.getinfo(thread, level, "Sn"), debug.getinfo(thread, level + 1, "Sl")
+    if not from then
+      break
+    end
+    local first, self = debug.getlocal(thread, level, 1)
+    local is_method = first == "self" and frame.namewhat == "field" and is_ours(frame) and not is_ours(from)
+    if is_method and (type(self) ~= "table" or self[frame.name] == nil) then
+      last_message, last_status =
+        ("%s:%d: write ':%s(...)', with a colon"):format(from.short_src, from.currentline, frame.name), 2
+      return last_message
+    end
+  end
 end
 
 --- As `assert`, for a call that returns nil and a message on an expected failure.

@@ -91,6 +91,19 @@ function fs.write(path, contents)
   end
 end
 
+--- As `write`, for a path that a user typed: it replaces only a file with the same first line.
+---@param path string
+---@param contents string
+function fs.write_over_own(path, contents)
+  if fs.kind(path) == "file" and not path:find("^/dev/") then
+    local file <close>, first = fs.open(path, "rb"), contents:match("[^\r\n]*")
+    if (file:read(#first) or first) ~= first then
+      errors.fail("'%s' is a file of another kind; remove it or choose another name", path)
+    end
+  end
+  fs.write(path, contents)
+end
+
 --- Makes a folder and those above it.
 ---@param path string
 ---@return string path
