@@ -8,6 +8,12 @@ local function space(source)
 end
 
 describe("gcc", function()
+  local function parameters(flags, options)
+    options.benchmark = { sources = h.data("lanes.c"), flags = flags }
+    local env <close> = lope.make("gcc", options)
+    return env.parameters
+  end
+
   it("is tuned for size, with flags that rebuild the result", function()
     local result, out = h.tune({ h.data("fw_proto.c"), "--env", "gcc", "--evals", "40" })
     assert.is_true(result.best < result.baseline)
@@ -21,9 +27,7 @@ describe("gcc", function()
 
   it("starts from trained flags for size alone, less those that the user has fixed", function()
     local function portfolio(flags, level)
-      local env <close> =
-        lope.make("gcc", { benchmark = { sources = h.data("lanes.c"), flags = flags }, level = level })
-      return env.parameters.portfolio
+      return parameters(flags, { level = level }).portfolio
     end
     local plain, fixed = portfolio({})[1], portfolio({ "-Os" })[1]
     assert.same({ "z", "integer" }, { plain["-O"], math.type(plain["uninlined-function-insns"]) })
@@ -33,9 +37,7 @@ describe("gcc", function()
 
   it("offers no flag that is fixed, unsafe or not allowed", function()
     local function names(flags, allow)
-      local env <close> =
-        lope.make("gcc", { benchmark = { sources = h.data("lanes.c"), flags = flags }, allow = allow })
-      return env.parameters.by_name
+      return parameters(flags, { allow = allow }).by_name
     end
     local plain, fixed =
       names({}), names({ "-O2", "-fno-peephole2", "--param", "max-inline-insns-auto=9", "-ffast-math" }, { "numerics" })

@@ -167,7 +167,9 @@ static lope_status unpack_all(unpacking *u, const char *root, lope_error *err) {
 lope_status lope_unpack(const char *archive, const char *folder, lope_unpack_limits limits,
                         lope_progress progress, lope_error *err) {
   struct stat info;
-  char *root = stat(archive, &info) == 0 ? realpath(folder, NULL) : NULL;
+  if (stat(archive, &info) != 0)
+    return lope_fail(err, LOPE_EIO, "cannot read '%s': %m", archive);
+  char *root = realpath(folder, NULL);
   if (!root)
     return lope_fail(err, LOPE_EIO, "cannot unpack it into '%s': %m", folder);
   locale_t locale = use_utf8();

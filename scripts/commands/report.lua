@@ -2,7 +2,13 @@
 local cli = require("lope.cli")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
+local lists = require("lope.util.lists")
 local lope = require("lope")
+
+--- Whether the baseline has a score for this row of a comparison, and this run tried it too.
+local function is_shared(pair)
+  return pair.before and (pair.after or pair.regressed)
+end
 
 ---@param argv string[]
 return function(argv)
@@ -35,7 +41,7 @@ return function(argv)
   if given.csv then
     fs.write_over_own(given.csv, report:csv())
   end
-  if given.fail_on_regression and report.compared == 0 then
+  if given.fail_on_regression and #lists.map(report.comparison, is_shared) == 0 then
     errors.fail("nothing was compared: '%s' has a result for none of these benchmarks", given.baseline)
   end
   return given.fail_on_regression and report.regressions > 0 and 1 or 0

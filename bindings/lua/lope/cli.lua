@@ -93,10 +93,11 @@ end
 
 --- An error that Lope did not raise on purpose keeps its traceback.
 local function explain(message)
+  message = errors.missing_colon() or message
   if message == "interrupted" or errors.status(message) then
     return message
   end
-  return errors.missing_colon() or (debug.traceback(tostring(message), 2):gsub("\n[^\n]*lope/cli%.lua.*", ""))
+  return (debug.traceback(tostring(message), 2):gsub("\n[^\n]*lope/cli%.lua.*", ""))
 end
 
 ---@param argv string[]

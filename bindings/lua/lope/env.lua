@@ -242,10 +242,10 @@ function Env:step(action, options)
   local names, texts = {}, {}
   if parameters.is_configuration(action) then
     errors.misuse("step takes actions; give a configuration to evaluate")
-  elseif action == nil and self.compiler then
+  elseif action == nil then
     errors.misuse("step needs an action")
   end
-  for i, each in ipairs(type(action) == "table" and action or { action or false }) do
+  for i, each in ipairs(type(action) == "table" and action or { action }) do
     names[i], texts[i] = self:resolve(each)
   end
   if options then

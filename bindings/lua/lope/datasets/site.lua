@@ -55,7 +55,6 @@ end
 ---@param limits table?
 function site.unpack(archive, staging, name, limits)
   limits = lists.merge(download.LIMITS, limits or {})
-  fs.open(archive, "rb"):close()
   local _ <close>, report = download.progress("unpacking " .. name)
   local ok, why = require("lope.transfer").unpack(
     archive,

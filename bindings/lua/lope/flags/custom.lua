@@ -97,8 +97,8 @@ function custom.compiler(options, declaration, path)
     errors.fail("%s: %s", origin, check.unknown_message("objective", first, objectives))
   end
 
-  local function words_of(configuration, benchmark)
-    return flatten(commands_of(declaration, origin, benchmark, space:complete(configuration)), {})
+  local function commands(configuration, benchmark)
+    return commands_of(declaration, origin, benchmark, space:complete(configuration))
   end
   return compiler.new({
     name = name,
@@ -116,12 +116,11 @@ function custom.compiler(options, declaration, path)
     end,
     -- The flags are the words by which the build differs from the baseline's.
     flags = function(configuration, _, benchmark)
-      return object.difference(words_of(configuration, benchmark), words_of({}, benchmark))
+      return object.difference(flatten(commands(configuration, benchmark), {}), flatten(commands({}, benchmark), {}))
     end,
     recipe = function(job)
       local recipe = Recipe.new(job.benchmark.directory, "program")
-      local complete = space:complete(job.configuration)
-      for _, command in ipairs(commands_of(declaration, origin, job.benchmark, complete)) do
+      for _, command in ipairs(commands(job.configuration, job.benchmark)) do
         recipe:add(command)
       end
       return recipe

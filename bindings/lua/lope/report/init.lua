@@ -25,7 +25,6 @@ local text = require("lope.util.text")
 ---@field problems { tuner: string, benchmark: string, message: string, count: integer }[]
 ---@field comparison { tuner: string?, benchmark: string, before: number?, after: number?, regressed: boolean }[]?
 ---@field regressions integer?
----@field compared integer? Rows of the comparison that both runs have.
 ---@field rows lope.Row[] Internal.
 local Report = {}
 Report.__index = Report
@@ -143,9 +142,6 @@ function Report.new(sources, options)
   if options.baseline then
     self.comparison = compare(list, read({ options.baseline }, options.score), options.threshold or 0)
     self.regressions = #lists.pluck(self.comparison, "regressed")
-    self.compared = #lists.map(self.comparison, function(pair)
-      return pair.before and (pair.after or pair.regressed)
-    end)
   end
   return self
 end
