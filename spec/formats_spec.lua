@@ -41,7 +41,9 @@ describe("format 1", function()
     local tuning = h.json(folder .. "/lope-tuning.json")
     tuning.compiler = lope.make("llvm").compiler_version
     h.write(folder .. "/lope-tuning.json", json.pretty(tuning))
-    assert.equal("", select(2, h.ok(folder, { "cc", h.clang, "-O2", "-c", "loops.c" })))
+    local _, said = h.ok(folder, { "cc", h.clang, "-O2", "-c", "loops.c" })
+    h.contains(said, "finish:iroutliner is left out: it is withdrawn")
+    assert.is_nil(said:find("untuned"))
     assert.equal(tuning.units[1].best, h.size(folder .. "/loops.o"))
   end)
 

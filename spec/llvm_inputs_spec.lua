@@ -310,7 +310,7 @@ describe("a pass that breaks the program", function()
           "function(lower-invoke,simplifycfg),default<Oz>",
           { "default<Oz>", "function(reg2mem,gvn-hoist,sroa)" },
         })
-        assert.is_true(costs[1] < run.baseline)
+        assert.equal(math.huge, costs[1])
       end,
     }
     local result = lope.tune({

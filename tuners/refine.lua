@@ -17,8 +17,6 @@ local COMBINATIONS = {
   "function(gvn-hoist,gvn<no-pre>,instcombine," .. HOIST_SINK .. ">)",
   "function(loop-mssa(licm),gvn<no-pre>,instcombine," .. HOIST_SINK .. ">)",
   "function(reassociate,early-cse<memssa>,instcombine)",
-  "function(flatten-cfg,instcombine," .. HOIST_SINK .. ">)",
-  "iroutliner",
 }
 
 return {

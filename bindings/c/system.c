@@ -5,12 +5,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 static int check_descriptor(lua_State *L) {
@@ -26,6 +28,28 @@ static int clock_seconds(lua_State *L) {
 
 static int cores(lua_State *L) {
   lua_pushinteger(L, (lua_Integer)lope_cores());
+  return 1;
+}
+
+/* Seconds since 1970, on the clock that files are stamped by. */
+static int wall_clock(lua_State *L) {
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  lua_pushnumber(L, (double)now.tv_sec + (double)now.tv_nsec * 1e-9);
+  return 1;
+}
+
+/* When a file was last written or replaced. LuaFileSystem gives only whole seconds. */
+static int changed_at(lua_State *L) {
+  struct stat info;
+  if (stat(check_text(L, 1), &info) != 0)
+    return luaL_fileresult(L, 0, NULL);
+  lua_pushnumber(L, (double)info.st_ctim.tv_sec + (double)info.st_ctim.tv_nsec * 1e-9);
+  return 1;
+}
+
+static int glob_matches(lua_State *L) {
+  lua_pushboolean(L, fnmatch(check_text(L, 1), luaL_checkstring(L, 2), 0) == 0);
   return 1;
 }
 
@@ -96,6 +120,9 @@ static int confine(lua_State *L) {
 
 void open_system(lua_State *L) {
   static const luaL_Reg functions[] = {{"clock", clock_seconds},
+                                       {"wall_clock", wall_clock},
+                                       {"changed_at", changed_at},
+                                       {"glob_matches", glob_matches},
                                        {"cores", cores},
                                        {"pid", process_id},
                                        {"host_name", host_name},

@@ -91,6 +91,7 @@ lope_status target_emit(lope_buffer *out, unit *loaded, target wanted, LLVMCodeG
   lope_status status = create(&machine, loaded->module, wanted, LLVMCodeGenLevelDefault, err);
   if (status != LOPE_OK)
     return status;
+  constructors_lower(loaded->module);
   char *why = NULL;
   LLVMMemoryBufferRef code = NULL;
   if (LLVMTargetMachineEmitToMemoryBuffer(machine, loaded->module, type, &why, &code) ||

@@ -1,45 +1,7 @@
 /* What the runtime can ask to see of a module. */
 #include "worker.h"
 
-#include <inttypes.h>
 #include <llvm-c/BitWriter.h>
-
-static int64_t count_instructions(LLVMValueRef function) {
-  int64_t count = 0;
-  EACH_BLOCK(block, function) { EACH_INSTRUCTION(i, block) count++; }
-  return count;
-}
-
-static bool has_attribute(LLVMValueRef function, const char *name) {
-  unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
-  return LLVMGetEnumAttributeAtIndex(function, LLVMAttributeFunctionIndex, kind) != NULL;
-}
-
-/* Lines of tab-separated fields. A function's are: instructions, uses, traits, name. */
-static void add_summary(lope_buffer *out, const unit *loaded) {
-  static const char *const traits[] = {"optnone", "noinline", "alwaysinline", "minsize", "naked"};
-  LLVMModuleRef module = loaded->module;
-  lope_buffer_printf(out, "triple\t%s\nassumed\t%d\nrelocation\t%s\n", LLVMGetTarget(module),
-                     loaded->assumed_triple, target_relocation_model(module));
-  lope_buffer_printf(out, "pic\t%" PRIu64 "\npie\t%" PRIu64 "\n", module_flag(module, "PIC Level"),
-                     module_flag(module, "PIE Level"));
-  EACH_FUNCTION(f, module) {
-    size_t length, uses = 0;
-    const char *name = LLVMGetValueName2(f, &length);
-    if (LLVMIsDeclaration(f) || length == 0 || strpbrk(name, "\t\n"))
-      continue;
-    for (LLVMUseRef use = LLVMGetFirstUse(f); use; use = LLVMGetNextUse(use))
-      uses++;
-    LLVMLinkage linkage = LLVMGetLinkage(f);
-    bool local = linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage;
-    lope_buffer_printf(out, "function\t%" PRId64 "\t%zu\t%s", count_instructions(f), uses,
-                       local ? "internal" : "external");
-    for (size_t i = 0; i < COUNT_OF(traits); i++)
-      if (has_attribute(f, traits[i]))
-        lope_buffer_printf(out, " %s", traits[i]);
-    lope_buffer_printf(out, "\t%s\n", name);
-  }
-}
 
 /* Valid IR may not compile as it stands: an "i" operand of inline assembly that is constant only
  * once inlined, a call marked `error` on a dead path. Each remedy is tried on a fresh copy. */
@@ -97,7 +59,7 @@ lope_status view_add(lope_buffer *out, unit *loaded, view wanted, target machine
     lope_buffer_add(out, numbers, AUTOPHASE_LENGTH * sizeof *numbers);
     return LOPE_OK;
   case VIEW_SUMMARY:
-    add_summary(out, loaded);
+    summary_add(out, loaded);
     return LOPE_OK;
   case VIEW_OBJECT:
     return target_emit(out, loaded, machine, LLVMObjectFile, err);

@@ -73,6 +73,13 @@ uint64_t module_flag(LLVMModuleRef module, const char *name);
 void features_inst_count(int64_t out[INST_COUNT_LENGTH], LLVMModuleRef module);
 void features_autophase(int64_t out[AUTOPHASE_LENGTH], LLVMModuleRef module);
 
+/* summary.c */
+int64_t count_instructions(LLVMValueRef function);
+void summary_add(lope_buffer *out, const unit *loaded);
+
+/* constructors.c: gives an ELF module the .init_array and .fini_array that clang would. */
+void constructors_lower(LLVMModuleRef module);
+
 /* view.c */
 lope_status view_add(lope_buffer *out, unit *loaded, view wanted, target machine, lope_error *err);
 

@@ -33,6 +33,8 @@ local function make_parser()
     :option("--tolerance", "How far numbers in its output may differ, relatively.")
     :convert(cli.number("--tolerance", "positive"))
   parser:option("--run-timeout", "Seconds for each run of it."):convert(cli.number("--run-timeout", "positive"))
+  parser:option("--keep", "Sources or functions, by glob, that stay as your flags build them."):count("*")
+  parser:option("--without", "Edits, by glob, to leave out of the search."):count("*")
   parser:option("--out", "The folder for the results. Default: lope-out.")
   parser:flag("--resume", "Go on from the trials in that folder.")
   parser:option("--seed-config", "A JSON configuration to try first."):argname("<file>"):count("*")
@@ -156,6 +158,8 @@ return function(argv)
     jobs = given.jobs,
     seed = given.seed,
     notify = given.notify,
+    keep = given.keep[1] and given.keep,
+    without = given.without[1] and given.without,
     progress = true,
   }
   if given.project then

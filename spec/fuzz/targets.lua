@@ -43,13 +43,7 @@ end
 
 function targets.tuning(input)
   local tuning_file = require("lope.project.tuning_file")
-  local driver = { pipeline = "function(sroa,gvn)", triple = "x86_64", options = {} }
-  for _, unit in ipairs(tuning_file.units_for(tuning_file.parse(input, "fuzz"), "a.c", "fuzz")) do
-    local edits = require("lope.llvm.edits")
-    if unit.edits and not edits.fault(unit.edits, driver, {}, {}) then
-      edits.plan(unit.edits, driver, {})
-    end
-  end
+  tuning_file.units_for(tuning_file.parse(input, "fuzz"), "a.c", "fuzz")
 end
 
 for _, name in ipairs(lists.keys(targets)) do

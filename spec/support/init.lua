@@ -169,6 +169,25 @@ function h.all_gone(pids)
   end)
 end
 
+--- One spec for each folder of spec/data/cases/KIND, whose check.sh exits 0 when Lope is right.
+--- The checks run side by side, when the first spec asks for its result.
+function h.cases(kind, it, pending)
+  local top, results = h.data("cases/" .. kind), nil
+  local names = fs.list(top)
+  for i, name in ipairs(names) do
+    it(name:gsub("%-", " "), function()
+      if h.major ~= 22 then
+        return pending("its commands name LLVM 22's tools")
+      end
+      results = results
+        or process.map(names, function(each)
+          return h.run({ "bash", ("%s/%s/check.sh"):format(top, each) }, { environment = { "LOPE=" .. process.lope } })
+        end)
+      assert(results[i].ok, results[i].stdout:sub(-1500) .. results[i].stderr:sub(-1500))
+    end)
+  end
+end
+
 --- A step-wise environment: reach 100 by adding and doubling. One action raises.
 h.COUNTER = {
   name = "counter",

@@ -138,6 +138,19 @@ function Env:resolve(action)
     text or errors.misuse("%s", why or check.unknown_message("action", action, space and space.names or {}))
 end
 
+--- The texts of actions, with one that does nothing in place of each that is withheld. Internal.
+---@param texts string[]
+---@return string[]
+function Env:permitted(texts)
+  local session = self:open()
+  if not session.permitted or self.action_space.name == "PassesAll" then
+    return texts
+  end
+  return lists.map(texts, function(action)
+    return session:permitted(action)
+  end)
+end
+
 --- The session, started if need be. Internal.
 ---@return lope.Session
 function Env:open()
@@ -259,8 +272,7 @@ function Env:step(action, options)
     wanted[#wanted + 1] = rewards[i].cost
   end
 
-  self:open()
-  local values, info = spaces.step(self, texts, wanted, names)
+  local values, info = spaces.step(self, self:permitted(texts), wanted, names)
   local observations, paid, position = {}, {}, #observed
   for i, name in ipairs(observed) do
     observations[i] = (values or {})[i]
@@ -331,7 +343,7 @@ function Env:prepare(candidate)
   for i, action in ipairs(type(candidate) == "table" and candidate or { candidate }) do
     texts[i] = select(2, self:resolve(action))
   end
-  return texts
+  return self:permitted(texts)
 end
 
 --- Observes what each candidate would give, on every core, and stays where it is. Actions go on
@@ -434,6 +446,19 @@ function Env:compare(candidates)
     same[i], why[i] = session:check_behaviour(self:prepare(candidate))
   end, self.jobs)
   return same, why
+end
+
+--- Why this object may not replace the baseline's; nil if the audit finds nothing.
+---@param object string Its bytes.
+---@return string?
+function Env:audit(object)
+  check.fields({ object = object }, { object = "string" }, "audit")
+  local session = self:open()
+  local auditor = session.auditor and session:auditor()
+  if not auditor then
+    errors.misuse("the %s environment builds no object to audit", self.name)
+  end
+  return auditor:fault(object)
 end
 
 --- Adds an observation space.

@@ -9,6 +9,7 @@ local lists = require("lope.util.lists")
 ---@field exports string[] Defined global symbols, sorted.
 ---@field undefined string[]
 ---@field functions table<string, integer> Bytes of code and of its .eh_frame entry.
+---@field is_dynamic boolean It has symbols for the dynamic linker.
 ---@field sections { name: string, contents: string, code: boolean }[]
 
 local object = {}
@@ -36,36 +37,23 @@ function object.read(bytes)
     undefined = lists.keys(undefined),
     functions = functions,
     sections = raw.sections,
+    is_dynamic = lists.index(lists.pluck(raw.sections, "name"))[".dynsym"] ~= nil,
   }
 end
 
---- The names of `these` that `those` lacks.
----@param these string[]
----@param those string[]
----@return string[]
-function object.difference(these, those)
-  local known = lists.index(those)
-  return lists.map(these, function(name)
-    return not known[name] and name
-  end)
-end
-
---- Why `tuned` cannot stand in for `baseline`; nil if it can.
----@param tuned lope.Object
----@param baseline lope.Object
----@param forbidden fun(name: string): any Says whether a new undefined symbol would break the link.
----@return string?
-function object.mismatch(tuned, baseline, forbidden)
-  local lost = object.difference(baseline.exports, tuned.exports)[1]
-  local gained = object.difference(tuned.exports, baseline.exports)[1]
-  if lost or gained then
-    return ("it %s the exported symbol %s"):format(lost and "loses" or "adds", lost or gained)
-  end
-  for _, name in ipairs(object.difference(tuned.undefined, baseline.undefined)) do
-    if forbidden(name) then
-      return ("it needs the symbol %s, which the baseline does not"):format(name)
+--- An object's bytes of machine code, of unwind tables, and of other data.
+---@param read lope.Object
+---@return { code: integer, unwind: integer, data: integer }
+function object.split(read)
+  local code, unwind = read.sections[1] and 0 or read.text, 0 -- WebAssembly has no sections here.
+  for _, section in ipairs(read.sections) do
+    if section.code then
+      code = code + #section.contents
+    elseif section.name:find("^%.eh_frame") or section.name:find("^%.ARM%.ex") then
+      unwind = unwind + #section.contents
     end
   end
+  return { code = code, unwind = unwind, data = read.size - code - unwind }
 end
 
 return object

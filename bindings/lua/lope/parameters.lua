@@ -15,6 +15,7 @@ local lists = require("lope.util.lists")
 ---@field cheap boolean? Changing only such parameters reuses the first half of a build.
 ---@field part string? The function that it alone affects.
 ---@field trait string? What it has in common with that parameter of other functions.
+---@field withheld string? Why it is to be left out of its space.
 
 ---@alias lope.Configuration table<string, any>
 
@@ -204,6 +205,7 @@ end
 ---@class lope.Parameters
 ---@field [integer] lope.Parameter
 ---@field by_name table<string, lope.Parameter>
+---@field left_out table<string, string> Why each withheld "name", or "name=value", is not among them.
 ---@field constraints (fun(configuration: lope.Configuration): boolean)[]
 ---@field portfolio lope.Configuration[] Known to do well, best first.
 ---@field priors table<string, number> How much a "name=value" tends to pay.
@@ -214,7 +216,7 @@ Parameters.__index = Parameters
 ---@param constraints function[]?
 ---@return lope.Parameters
 function parameters.new(list, constraints)
-  local self = { by_name = {}, constraints = constraints or {}, portfolio = {}, priors = {} }
+  local self = { by_name = {}, left_out = {}, constraints = constraints or {}, portfolio = {}, priors = {} }
   for i, parameter in ipairs(list) do
     if type(parameter) ~= "table" or not parameter.kind then
       errors.misuse("parameter %d was not made by lope.parameters", i)
@@ -224,6 +226,51 @@ function parameters.new(list, constraints)
     self[i], self.by_name[parameter.name] = parameter, parameter
   end
   return setmetatable(self, Parameters)
+end
+
+--- A space without the parameters and values that may not be used. It still takes a configuration
+--- that names one, and leaves that setting out with a warning.
+---@param list lope.Parameter[]
+---@param judge fun(name: string, value: any): string? Says why a value may not be used.
+---@return lope.Parameters
+function parameters.permitted(list, judge)
+  local kept, left_out = {}, {}
+  for _, parameter in ipairs(list) do
+    local name, why = parameter.name, parameter.withheld
+    if parameter.kind == "enum" then
+      local values = {}
+      for _, value in ipairs(parameter.values) do
+        local refusal = value ~= parameter.default and (parameter.withheld or judge(name, value))
+        left_out[name .. "=" .. tostring(value)], why = refusal or nil, refusal or why
+        if not refusal then
+          table.insert(values, value)
+        end
+      end
+      if #values > 1 then
+        parameter, why = lists.merge(parameter, { values = values }), nil
+      end
+    else
+      why = why or judge(name, "")
+    end
+    if why then
+      left_out[name], left_out[name .. "=" .. tostring(parameter.default)] = why, ""
+    else
+      table.insert(kept, parameter)
+    end
+  end
+  local self = parameters.new(kept)
+  self.left_out = left_out
+  return self
+end
+
+--- Why a setting is left out of this space; nil if it is not, and "" if it is only a default.
+---@param name string
+---@param value any
+---@return string?
+function Parameters:refusal(name, value)
+  if next(self.left_out) then
+    return self.left_out[("%s=%s"):format(name, value)] or self.left_out[name]
+  end
 end
 
 --- A new configuration: the defaults, then each of these in turn. It checks nothing.
@@ -246,9 +293,10 @@ end
 function Parameters:fault(configuration)
   for name, value in pairs(configuration) do
     local parameter = self.by_name[name]
-    if not parameter then
+    local is_known = parameter and admits(parameter, value) or self:refusal(name, value)
+    if not is_known and not parameter then
       return check.unknown_message("parameter", name, lists.pluck(self, "name"))
-    elseif not admits(parameter, value) then
+    elseif not is_known then
       return ("parameter '%s' cannot be %s; it takes %s"):format(
         name,
         parameters.show(value),
@@ -258,7 +306,7 @@ function Parameters:fault(configuration)
   end
 end
 
---- A checked copy, with whole numbers as integers.
+--- A checked copy, with whole numbers as integers and without the settings that are left out.
 ---@param configuration table
 ---@return lope.Configuration
 function Parameters:check(configuration)
@@ -268,8 +316,13 @@ function Parameters:check(configuration)
   end
   local copy = self:configuration(configuration)
   for name, value in pairs(copy) do
-    local parameter = self.by_name[name]
-    if parameter.kind == "enum" then
+    local parameter, refusal = self.by_name[name], self:refusal(name, value)
+    if refusal then
+      copy[name] = nil
+      if refusal ~= "" then
+        errors.warn("%s is left out: %s", value == true and name or name .. "=" .. tostring(value), refusal)
+      end
+    elseif parameter.kind == "enum" then
       copy[name] = parameter.values[lists.index(parameter.values)[value]]
     elseif parameter.min then
       copy[name] = parameter.kind == "float" and value + 0.0 or math.tointeger(value)
@@ -357,7 +410,14 @@ function Parameters:__tostring()
   for i, parameter in ipairs(self) do
     rows[i + 1] = { parameter.name, parameters.show(parameter.default), parameters.range(parameter) }
   end
-  return require("lope.util.text").columns(rows)
+  local printed = require("lope.util.text").columns(rows)
+  for _, name in ipairs(lists.keys(self.left_out)) do
+    local whole = name:match("^(.*)=")
+    if self.left_out[name] ~= "" and not name:find("^fn:") and not self.left_out[whole] then
+      printed = ("%s\n%s is left out: %s"):format(printed, name, self.left_out[name])
+    end
+  end
+  return printed
 end
 
 --- Text that is equal for equal candidates, of either kind.

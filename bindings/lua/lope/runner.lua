@@ -92,6 +92,27 @@ function runner.agreement(reference, tolerance)
   )
 end
 
+--- The check of a program that can be run.
+---@param reference lope.Behaviour
+---@param tolerance number?
+---@param difference fun(bytes: string, candidate: table): string?
+---@return lope.BehaviourCheck
+function runner.check(reference, tolerance, difference)
+  return {
+    baseline = "output and exit status are the baseline's own",
+    agreement = runner.agreement(reference, tolerance),
+    difference = difference,
+  }
+end
+
+--- The check of a program that cannot be run, which finds nothing.
+---@param why string
+---@return lope.BehaviourCheck
+function runner.no_check(why)
+  local said = "not checked: " .. why:match("[^\n]*"):gsub(":$", "")
+  return { baseline = said, agreement = said, difference = function() end }
+end
+
 --- How long a trial may run, given how long the baseline took.
 ---@param reference lope.Behaviour
 ---@return number

@@ -1,15 +1,21 @@
 --- Builds one benchmark under configurations, and measures what comes out.
+local Auditor = require("lope.safety.auditor")
+local audit = require("lope.safety.audit")
 local compiler_flags = require("lope.compiler_flags")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
+local inputs = require("lope.inputs")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
+local needs = require("lope.safety.needs")
 local object = require("lope.object")
 local parameters = require("lope.parameters")
 local process = require("lope.process")
 local runner = require("lope.runner")
+local size = require("lope.search.size")
 local spaces = require("lope.spaces")
+local survey = require("lope.safety.survey")
 
 --- What differs between gcc, clang, nvcc and a user's own space.
 ---@class lope.Toolchain
@@ -17,7 +23,8 @@ local spaces = require("lope.spaces")
 ---@field version string
 ---@field baseline_name string
 ---@field benchmark lope.Benchmark? The default.
----@field space fun(flags: string[]): lope.Parameters Without what these flags of the user's have fixed.
+---@field space fun(flags: string[], judge: function?): lope.Parameters Without what the user's flags have fixed.
+---@field audited string[]? The compiler and its level, where its objects can be audited.
 ---@field flags fun(configuration: lope.Configuration, space: lope.Parameters, benchmark: lope.Benchmark): string[]
 ---@field recipe fun(job: lope.BuildJob): lope.Recipe
 ---@field measures table<string, fun(built: lope.Built): any> Observations of an object, by name.
@@ -50,6 +57,8 @@ local spaces = require("lope.spaces")
 ---@field pool lope.Pool
 ---@field known table<string, any> Numbers already measured.
 ---@field known_count integer
+---@field made_at number On the wall clock.
+---@field auditor lope.Auditor?
 ---@field timing lope.Timing?
 ---@field reference lope.Behaviour?
 local Builds = {}
@@ -62,7 +71,7 @@ local MOST_KNOWN = 10000
 ---@param options table
 ---@return lope.Builds
 function Builds.new(toolchain, benchmark, options)
-  return setmetatable({
+  local self = setmetatable({
     toolchain = toolchain,
     benchmark = benchmark,
     options = options,
@@ -70,7 +79,31 @@ function Builds.new(toolchain, benchmark, options)
     pool = process.pool(options.jobs),
     known = {},
     known_count = 0,
+    made_at = core.wall_clock(),
   }, Builds)
+  local hazards = toolchain.audited and self:survey() or {}
+  local judge = needs.judge({ hazards = hazards, flags = benchmark.flags, without = options.without or {} })
+  if toolchain.audited or options.without then
+    self.space = toolchain.space(benchmark.flags, judge)
+  end
+  return self
+end
+
+--- Builds the baseline, sets `auditor`, and says what in the program rules flags out.
+---@private
+---@return lope.Hazards?
+function Builds:survey()
+  local targets = #self.benchmark.sources > 1 and { "object" } or { "object", "assembly" }
+  local built = process.map(targets, function(target)
+    return self:with_build(nil, target, function(each)
+      return each.bytes
+    end)
+  end, self.options.jobs)
+  if not built[1] then
+    return nil -- Whatever next builds the baseline says why it fails.
+  end
+  self.auditor = Auditor.new(built[1], { freestanding = audit.is_freestanding(self.benchmark.flags) })
+  return survey.hazards(self.auditor:listing(), built[2] or nil, self.benchmark, self.options.keep or {})
 end
 
 ---@param configuration lope.Configuration?
@@ -238,42 +271,75 @@ function Builds:check_behaviour(configuration)
   return same, failure and failure.error_details
 end
 
---- An objective that is measured on the object, which must keep the baseline's symbols.
+---@private
+---@return lope.BehaviourCheck
+function Builds:behaviour_check()
+  local _, why = self:check_behaviour(nil)
+  if why then
+    return runner.no_check(why)
+  end
+  return runner.check(self.reference, self.options.tolerance, function(_, configuration)
+    return (select(2, self:check_behaviour(configuration)))
+  end)
+end
+
+--- The size of an object that can be audited.
+---@private
+---@return table
+function Builds:size_objective()
+  local started = core.clock()
+  local _, failure = self:observe(self.space:configuration(), "size")
+  if failure then
+    errors.fail("cannot build %s: %s", self.benchmark.name, failure.error_details)
+  end
+  local objective = size.objective({
+    auditor = self.auditor,
+    behaviour = self:behaviour_check(),
+    submit = function(configurations)
+      return self:submit(configurations, "Object")
+    end,
+    recipe = function(configuration)
+      return self:recipe(configuration, "object")
+    end,
+    saved_input = function()
+      local theirs = compiler_flags.without(self.benchmark.flags, compiler_flags.outputs)
+      return inputs.saved_since(self.benchmark, lists.join(self.toolchain.audited, theirs), self.made_at)
+    end,
+  })
+  objective.confirm_seconds = 2 * (core.clock() - started)
+  return objective
+end
+
+--- An objective that the toolchain measures on whatever it builds.
+---@private
 ---@param name string
 ---@return table
-function Builds:static_objective(name)
-  local toolchain, started = self.toolchain, core.clock()
-  local baseline_object ---@type lope.Object
-  local freestanding = lists.index(self.benchmark.flags)["-ffreestanding"]
+function Builds:measured_objective(name)
+  local toolchain, started, exports = self.toolchain, core.clock(), nil
   local function artifact_of(configuration)
     return self:with_build(configuration, "object", function(built, recipe)
-      local tuned = not toolchain.any_output and object.read(built.bytes) or nil
-      baseline_object = baseline_object or tuned --[[@as lope.Object]]
-      local why = tuned and object.mismatch(tuned, baseline_object, function()
-        return freestanding
-      end)
-      local cost = not why and toolchain.measures[name](built)
-      if type(cost) ~= "number" or cost ~= cost then
-        return nil, why or ("the objective '%s' gave no number"):format(name)
+      local its_exports = toolchain.any_output and "" or table.concat(object.read(built.bytes).exports, " ")
+      exports = exports or its_exports
+      if its_exports ~= exports then
+        return nil, "it does not export the baseline's symbols"
       end
-      local extra = toolchain.describe and toolchain.describe(built) or {}
-      extra.new_undefined = tuned and json.array(object.difference(tuned.undefined, baseline_object.undefined))
-      local has_files = #recipe.steps > 0
-      return {
-        cost = cost,
-        recipe = has_files and recipe or nil,
-        files = { [recipe.artifact] = has_files and built.bytes or nil },
-        extra = extra,
-      }
+      local cost = toolchain.measures[name](built)
+      if type(cost) ~= "number" or cost ~= cost then
+        return nil, ("the objective '%s' gave no number"):format(name)
+      end
+      local artifact = { cost = cost, files = {}, extra = toolchain.describe and toolchain.describe(built) or {} }
+      if #recipe.steps > 0 then
+        artifact.recipe, artifact.files[recipe.artifact] = recipe, built.bytes
+      end
+      return artifact
     end)
   end
   local base, failure = artifact_of(nil)
   if not base then
     errors.fail("cannot build %s: %s", self.benchmark.name, failure.error_details)
   end
-  local _, why_not = self:check_behaviour(nil)
-  base.checked = why_not and "not checked: " .. why_not:match("[^\n]*")
-    or "output and exit status are the baseline's own"
+  local behaviour = self:behaviour_check()
+  base.checked = behaviour.baseline
 
   return {
     name = name,
@@ -286,6 +352,10 @@ function Builds:static_objective(name)
         return artifact and artifact.cost, why
       end)
     end,
+    vet = function(configuration)
+      local difference = behaviour.difference("", configuration)
+      return difference and { error_type = "behaviour", error_details = difference }
+    end,
     confirm = function(configuration)
       if not configuration then
         return base
@@ -294,14 +364,27 @@ function Builds:static_objective(name)
       if not artifact then
         return nil, why.error_details
       end
-      local same, difference = self:check_behaviour(configuration)
-      artifact.checked = same and runner.agreement(self.reference, self.options.tolerance) or base.checked
-      if same == false then
+      local difference = behaviour.difference("", configuration)
+      if difference then
         return nil, difference
       end
+      artifact.checked = behaviour.agreement
       return artifact
     end,
   }
+end
+
+--- Run time. Every run is compared with the baseline's, and a new best's object is audited.
+---@private
+---@return table
+function Builds:runtime_objective()
+  local objective = self:timer():objective()
+  function objective.vet(configuration)
+    local built = self.auditor and self:observe(configuration, "Object")
+    local fault = built and self.auditor:fault(built)
+    return fault and { error_type = "audit", error_details = fault } or nil
+  end
+  return objective
 end
 
 --- A digest of what stored trials were measured on. Trial stores hold it, so its parts are fixed.
@@ -327,7 +410,14 @@ function Builds:objective(name)
   if not lists.index(self.toolchain.objectives)[name] then
     return nil
   end
-  local objective = name == "runtime" and self:timer():objective() or self:static_objective(name)
+  local objective
+  if name == "runtime" then
+    objective = self:runtime_objective()
+  elseif self.toolchain.audited then
+    objective = self:size_objective()
+  else
+    objective = self:measured_objective(name)
+  end
   local level = compiler_flags.find(self.benchmark.flags, compiler_flags.levels)
   return lists.merge(objective, {
     baseline_name = self.toolchain.baseline_name:gsub("%-O%w*$", level or "%0"),

@@ -116,7 +116,7 @@ function custom.compiler(options, declaration, path)
     end,
     -- The flags are the words by which the build differs from the baseline's.
     flags = function(configuration, _, benchmark)
-      return object.difference(flatten(commands(configuration, benchmark), {}), flatten(commands({}, benchmark), {}))
+      return lists.difference(flatten(commands(configuration, benchmark), {}), flatten(commands({}, benchmark), {}))
     end,
     recipe = function(job)
       local recipe = Recipe.new(job.benchmark.directory, "program")

@@ -21,6 +21,7 @@ local discovery = {}
 
 discovery.OPTIONS =
   lists.merge(require("lope.flags.compiler").OPTIONS, { compiler = "string?", allow = "strings?", level = "string?" })
+discovery.OPTIONS.keep, discovery.OPTIONS.without = "strings?", "strings?"
 
 ---@param word string
 ---@return string
@@ -140,7 +141,7 @@ end
 --- A lope.Toolchain's `space`, from its options.
 ---@param options lope.FlagOption[]
 ---@param allow string[]?
----@return fun(flags: string[]): lope.Parameters
+---@return fun(flags: string[], judge: function?): lope.Parameters
 function discovery.space(options, allow)
   local kinds = { "numerics", "abi", "architecture" }
   for _, kind in ipairs(allow or {}) do
@@ -149,13 +150,14 @@ function discovery.space(options, allow)
     end
   end
   local allowed = lists.index(allow or {})
-  return function(flags)
+  return function(flags, judge)
     local words = lists.map(compiler_flags.group(flags), function(group)
       return table.concat(group, "=")
     end)
-    local space = parameters.new(lists.map(options, function(option)
-      return (not option.needs or allowed[option.needs]) and not compiler_flags.find(words, option.fixed_by) and option
-    end))
+    local open = lists.filter(options, function(option)
+      return (not option.needs or allowed[option.needs]) and not compiler_flags.find(words, option.fixed_by)
+    end)
+    local space = judge and parameters.permitted(open, judge) or parameters.new(open)
     for _, option in ipairs(options) do
       for value, weight in pairs(option.priors or {}) do
         space.priors[option.values and option.name .. "=" .. value or option.name] = weight

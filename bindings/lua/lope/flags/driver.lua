@@ -75,8 +75,8 @@ function driver.compiler(name, program, level, discover, options, trained)
     name = name,
     version = found.version,
     baseline_name = name .. " " .. level,
-    space = function(flags)
-      local space = make_space(flags)
+    space = function(flags, judge)
+      local space = make_space(flags, judge)
       if trained then
         space:adopt(trained)
       end
@@ -87,6 +87,7 @@ function driver.compiler(name, program, level, discover, options, trained)
       return recipe_of(job, program, level)
     end,
     assembly = true,
+    audited = { program, level },
     reproducible = true,
     objectives = { "size", "runtime" },
     measures = {

@@ -19,7 +19,9 @@ Session.__index = Session
 function Session.read_action(space, action)
   local name, written = action:match("^(.-)=(.*)$")
   local parameter = space.by_name[name]
-  if not parameter then
+  if space.left_out[name] then
+    return { [name] = written }
+  elseif not parameter then
     return nil,
       check.unknown_message("action", name or action, lists.pluck(space, "name")) .. " An action is NAME=VALUE."
   end
@@ -106,6 +108,10 @@ function Session:parameters()
   return self.builds.space
 end
 
+function Session:auditor()
+  return self.builds.auditor
+end
+
 function Session.commandline(_, texts)
   return text.command(texts)
 end
@@ -127,6 +133,9 @@ function Session:objective(name, env)
       return objective.submit(env
         :open()--[[@as lope.FlagSession]]
         :reach_all(candidates))
+    end,
+    vet = function(candidate, product)
+      return objective.vet(from_start(candidate), product)
     end,
     confirm = function(candidate, seconds)
       local configuration = from_start(candidate)

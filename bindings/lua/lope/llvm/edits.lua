@@ -7,6 +7,7 @@
 ---   codegen:-regalloc               an option of the code generator
 ---   all:frame-pointer               an attribute for every function
 ---   fn:frame-pointer:main           the opposite of that, for one function
+local Protection = require("lope.llvm.protection")
 local cache = require("lope.util.cache")
 local compiler_flags = require("lope.compiler_flags")
 local knobs = require("lope.llvm.knobs")
@@ -63,24 +64,34 @@ local function rejected_options()
   return rejected
 end
 
---- The attributes file has no way to quote a name.
-local function is_plain(name)
-  return name:find("^[%w_.$]+$") ~= nil
+--- Whether a function can take a trait at all, protected or not.
+---@param defined lope.DefinedFunction
+---@param trait lope.Trait
+---@return boolean
+local function suits(defined, trait)
+  local has = defined.traits
+  local is_free = not (has.noinline or has.alwaysinline) and defined.uses > 0 and has.internal ~= nil
+  return Protection.is_nameable(defined.name) and (is_free or not trait.callee)
 end
 
-local function add_traits(add, family, flags, functions)
+---@param add fun(name: string): lope.Parameter
+---@param family string
+---@param program lope.Program
+---@param protection lope.Protection
+local function add_traits(add, family, program, protection)
   for _, trait in ipairs(knobs.traits) do
-    if (trait.targets or family) == family and not compiler_flags.find(flags, trait.unless or {}) then
+    local flag = compiler_flags.find(program.flags, trait.unless or {})
+    local settled = flag and ("the flag %s has settled that"):format(flag)
+    if (trait.targets or family) == family then
       if not trait.callee then
-        add("all:" .. trait.name).cheap = not trait.early
+        local all = add("all:" .. trait.name)
+        all.cheap, all.withheld = not trait.early, settled
       end
-      for _, defined in ipairs(functions) do
-        local has = defined.traits
-        local free = not (has.noinline or has.alwaysinline) and defined.uses > 0 and has.internal
-        if is_plain(defined.name) and not has.optnone and not has.naked and (free or not trait.callee) then
+      for _, defined in ipairs(program.summary.functions) do
+        if suits(defined, trait) then
           local parameter = add(("fn:%s:%s"):format(trait.name, defined.name))
           parameter.trait, parameter.part = trait.name, not trait.callee and defined.name or nil
-          parameter.cheap = not trait.early
+          parameter.cheap, parameter.withheld = not trait.early, settled or protection:lacks(defined, trait.need)
         end
       end
     end
@@ -88,12 +99,12 @@ local function add_traits(add, family, flags, functions)
 end
 
 --- The edits that suit a compiler and a module.
----@param driver table As Program.ask_driver gives it.
----@param flags string[] The user's.
----@param functions table[] As in lope.ModuleSummary.
+---@param program lope.Program
+---@param protection lope.Protection
 ---@param rejected table<string, integer>
 ---@return lope.Parameter[]
-local function list_edits(driver, flags, functions, rejected)
+local function list_edits(program, protection, rejected)
+  local driver = program:driver()
   local list, family = {}, knobs.family(driver.triple)
   local function add(name, values)
     list[#list + 1] = { name = name, kind = "enum", values = values or { false, true } }
@@ -137,15 +148,17 @@ local function list_edits(driver, flags, functions, rejected)
       end
     end
   end
-  add_traits(add, family, flags, functions)
+  add_traits(add, family, program, protection)
   return list
 end
 
 ---@param program lope.Program
+---@param protection lope.Protection
+---@param judge fun(name: string, value: any): string? Says why an edit may not be used on the module.
 ---@return lope.Parameters
-function edits.parameters(program)
+function edits.parameters(program, protection, judge)
   local driver = program:driver()
-  local space = parameters.new(list_edits(driver, program.flags, program.summary.functions, rejected_options()))
+  local space = parameters.permitted(list_edits(program, protection, rejected_options()), judge)
   local trained = require("lope.llvm.priors")
   space:adopt(trained[knobs.family(driver.triple)] or trained.arm)
   for _, defined in ipairs(program.summary.functions) do
@@ -154,16 +167,6 @@ function edits.parameters(program)
     space.priors["fn:noinline:" .. defined.name] = defined.uses > 1 and INLINE_WEIGHT or INLINE_WEIGHT / 4
   end
   return space
-end
-
---- Why a configuration from a file is not one of ours; nil if it is. It runs no compiler.
----@param configuration table
----@param driver table
----@param flags string[]
----@param functions table[]
----@return string?
-function edits.fault(configuration, driver, flags, functions)
-  return parameters.new(list_edits(driver, flags, functions, {})):fault(configuration)
 end
 
 local function chosen_options(configuration, prefix)
@@ -184,7 +187,12 @@ local function chosen_passes(configuration, place, passes)
   )
 end
 
-local function apply_traits(configuration, functions, early, late)
+---@param configuration lope.Configuration
+---@param functions lope.DefinedFunction[] Those that can be named.
+---@param protection lope.Protection
+---@param early lope.Stage
+---@param late lope.Stage
+local function apply_traits(configuration, functions, protection, early, late)
   local used = {}
   for name in pairs(configuration) do
     used[name:match("^fn:([^:]*)") or name:match("^all:(.*)") or ""] = true
@@ -195,22 +203,43 @@ local function apply_traits(configuration, functions, early, late)
       local name = defined.name
       local wanted = all ~= (configuration[("fn:%s:%s"):format(trait.name, name)] or false)
       local clash = trait.name == "noinline" and configuration["fn:inline:" .. name]
-      if wanted and not clash and is_plain(name) and not defined.traits.naked then
-        stage.attributes[#stage.attributes + 1] = trait.add and name .. "," .. trait.add
-        stage.options[#stage.options + 1] = trait.remove
-          and ("-force-remove-attribute=%s:%s"):format(name, trait.remove)
+      local is_set = wanted and not clash and not protection:lacks(defined, trait.need)
+      if is_set and trait.add then
+        table.insert(stage.attributes, name .. "," .. trait.add)
+      elseif is_set then
+        table.insert(stage.options, ("-force-remove-attribute=%s:%s"):format(name, trait.remove))
       end
+    end
+  end
+end
+
+--- Keeps the passes that span functions away from those that must stay whole. mergefunc joins only
+--- functions with equal attributes, so one that no other function has is enough.
+---@param configuration lope.Configuration
+---@param functions lope.DefinedFunction[] Those that can be named.
+---@param protection lope.Protection
+---@param late lope.Stage
+local function apply_shields(configuration, functions, protection, late)
+  for _, defined in ipairs(functions) do
+    if configuration["finish:mergefunc"] and protection:lacks(defined, "merge") then
+      table.insert(late.attributes, ("%s,lope-own=%s"):format(defined.name, defined.name))
+    end
+    if configuration["codegen:-enable-machine-outliner"] == "always" and protection:lacks(defined, "outline") then
+      table.insert(late.attributes, defined.name .. ",nooutline=1")
     end
   end
 end
 
 --- How to build a configuration.
 ---@param configuration lope.Configuration
----@param driver table
----@param functions table[]
+---@param program lope.Program
+---@param protection lope.Protection
 ---@return lope.Plan
-function edits.plan(configuration, driver, functions)
-  local inserted = {}
+function edits.plan(configuration, program, protection)
+  local driver, inserted = program:driver(), {}
+  local functions = lists.filter(program.summary.functions, function(defined)
+    return Protection.is_nameable(defined.name)
+  end)
   for _, place in ipairs(knobs.places) do
     inserted[place.after or "late"] = chosen_passes(configuration, place.name, knobs.insertable)
   end
@@ -225,7 +254,8 @@ function edits.plan(configuration, driver, functions)
   local early =
     { passes = pipeline, options = lists.join(common, chosen_options(configuration, "opt:")), attributes = {} }
   local late = { options = lists.join(common), attributes = {} }
-  apply_traits(configuration, functions, early, late)
+  apply_traits(configuration, functions, protection, early, late)
+  apply_shields(configuration, functions, protection, late)
   local finishers = chosen_passes(configuration, "finish", knobs.finishers)
   late.passes = table.concat(
     lists.map({

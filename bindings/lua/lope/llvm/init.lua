@@ -1,4 +1,5 @@
 --- The llvm environment's compiler: liblope's sessions, with the spaces that they offer.
+local EditSpace = require("lope.llvm.edit_space")
 local Program = require("lope.llvm.program")
 local Session = require("lope.llvm.session")
 local commandline = require("lope.llvm.commandline")
@@ -14,6 +15,8 @@ llvm.OPTIONS = {
   time_limit = "positive?",
   memory_limit = "count?",
   level = "string?",
+  keep = "strings?",
+  without = "strings?",
   tolerance = "positive?",
   run_timeout = "positive?",
 }
@@ -24,6 +27,7 @@ llvm.OPTIONS = {
 ---@field action_spaces table[]
 ---@field observations lope.ObservationSpace[]
 ---@field indices table<string, integer> Where each of the runtime's observations is in its list.
+---@field default_actions table<string, string> The name of each, by its text.
 ---@field legacy table<string, string>
 
 --- Environments with the same number of jobs share workers and caches.
@@ -38,12 +42,15 @@ function llvm.service(jobs)
   end
   local runtime = errors.expect(core.runtime(jobs))
   local action_spaces, observations = runtime:spaces()
-  local legacy = {}
+  local legacy, default_actions = {}, {}
   for _, space in ipairs(action_spaces) do
     for _, action in ipairs(space) do
       action.text = core.pipeline(action.text) or "no-op-module" -- Not a pass of this LLVM.
       legacy[action.name] = space.name == "PassesAll" and action.text or nil
     end
+  end
+  for _, action in ipairs(action_spaces[1]) do
+    default_actions[action.text] = action.name
   end
   for _, space in ipairs(observations) do
     space.shape, space.length, space.labels = { space.length }, nil, features.labels[space.name]
@@ -54,6 +61,7 @@ function llvm.service(jobs)
     observations = observations,
     indices = lists.index(lists.pluck(observations, "name")),
     legacy = legacy,
+    default_actions = default_actions,
   }
   return services[jobs]
 end
@@ -70,6 +78,7 @@ function llvm.compiler(options)
     known[benchmark] = known[benchmark] or Program.new(benchmark, level)
     return known[benchmark]
   end
+  local edit_spaces = setmetatable({}, { __mode = "k" })
   return {
     name = "llvm",
     version = service.runtime:version(),
@@ -94,7 +103,9 @@ function llvm.compiler(options)
       return (objective or "size") == "size" and not benchmark:has("ir") and program_of(benchmark):baseline() or nil
     end,
     start = function(benchmark)
-      local session = Session.start(service, program_of(benchmark))
+      local program = program_of(benchmark)
+      edit_spaces[benchmark] = edit_spaces[benchmark] or EditSpace.new(program, service.default_actions, options)
+      local session = Session.start(service, program, edit_spaces[benchmark])
       session.tolerance, session.run_timeout = options.tolerance, options.run_timeout
       if options.time_limit then
         session:parameter("llvm.set_time_limit_in_ms", tostring(math.ceil(options.time_limit * 1000)))

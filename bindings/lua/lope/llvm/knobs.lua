@@ -1,6 +1,5 @@
---- What may be changed about clang's own pipeline. Every entry keeps the program's behaviour, ABI,
---- symbols and unwind tables; scripts/differential.lua checks that, and scripts/train.lua weighs
---- them. Tuning files name these entries, so none may change its meaning.
+--- What may be changed about clang's own pipeline. safety/needs.lua says where each entry may be
+--- used, and which are withdrawn. Tuning files name these entries, so none may change its meaning.
 local text = require("lope.util.text")
 
 local knobs = {}
@@ -293,18 +292,34 @@ knobs.codegen = options([[
   -riscv-disable-regalloc-hints true
 ]])
 
---- What may be set on one function, or on all. `early` ones go on before the optimiser runs.
---- `callee` ones concern calls to it. `unless` matches flags by which the user has already chosen.
+--- An attribute that may be set on one function, or on all.
+---@class lope.Trait
+---@field name string
+---@field need lope.FunctionNeed What it needs of the function.
+---@field add string? The attribute to add,
+---@field remove string? or to remove.
+---@field early boolean? It goes on before the optimiser runs.
+---@field callee boolean? It concerns the calls to the function.
+---@field targets string? The family that has it.
+---@field unless string[]? Patterns for the flags by which the user has already chosen.
+
+---@type lope.Trait[]
 knobs.traits = {
-  { name = "frame-pointer", add = "frame-pointer=all", unless = { "%-f[no-]*omit%-frame%-pointer" } },
-  { name = "not-minsize", remove = "minsize" },
-  { name = "no-tail-calls", add = "disable-tail-calls=true", unless = { "%-f[no-]*optimize%-sibling" } },
-  { name = "tune-atom", add = "tune-cpu=atom", targets = "x86", unless = { "%-mtune" } },
-  { name = "tune-k8", add = "tune-cpu=k8", targets = "x86", unless = { "%-mtune" } },
-  { name = "tune-zen", add = "tune-cpu=znver3", targets = "x86", unless = { "%-mtune" } },
-  { name = "no-jump-tables", add = "no-jump-tables=true", early = true, unless = { "%-f[no-]*jump%-tables" } },
-  { name = "inline", add = "alwaysinline", early = true, callee = true },
-  { name = "noinline", add = "noinline", early = true, callee = true },
+  { name = "frame-pointer", need = "frame", add = "frame-pointer=all", unless = { "%-f[no-]*omit%-frame%-pointer" } },
+  { name = "not-minsize", need = "plain", remove = "minsize" },
+  { name = "no-tail-calls", need = "tail", add = "disable-tail-calls=true", unless = { "%-f[no-]*optimize%-sibling" } },
+  { name = "tune-atom", need = "plain", add = "tune-cpu=atom", targets = "x86", unless = { "%-mtune" } },
+  { name = "tune-k8", need = "plain", add = "tune-cpu=k8", targets = "x86", unless = { "%-mtune" } },
+  { name = "tune-zen", need = "plain", add = "tune-cpu=znver3", targets = "x86", unless = { "%-mtune" } },
+  {
+    name = "no-jump-tables",
+    need = "plain",
+    add = "no-jump-tables=true",
+    early = true,
+    unless = { "%-f[no-]*jump%-tables" },
+  },
+  { name = "inline", need = "inline", add = "alwaysinline", early = true, callee = true },
+  { name = "noinline", need = "noinline", add = "noinline", early = true, callee = true },
 }
 
 --- The family of a target triple, as the lists above name it.

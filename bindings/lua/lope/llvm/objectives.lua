@@ -1,13 +1,13 @@
---- What `lope tune` can minimise in the llvm environment. The workers scout; the stock tools decide.
+--- What `lope tune` can minimise in the llvm environment. Workers measure the candidates, and stock
+--- tools build the winner.
+local Auditor = require("lope.safety.auditor")
 local compiler_flags = require("lope.compiler_flags")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
-local fs = require("lope.util.fs")
-local json = require("lope.util.json")
 local lists = require("lope.util.lists")
-local object = require("lope.object")
 local parameters = require("lope.parameters")
 local runner = require("lope.runner")
+local size = require("lope.search.size")
 local spaces = require("lope.spaces")
 
 local objectives = {}
@@ -26,55 +26,20 @@ local function parts_of(env)
   return session, session.program
 end
 
---- Says why an object cannot replace the baseline's. A freestanding program may have no library to
---- take a new symbol from, and a C99 inline function may have no definition anywhere.
----@param program lope.Program
----@param baseline lope.Object
----@return fun(tuned: lope.Object): string?
-local function symbol_check(program, baseline)
-  local freestanding = compiler_flags.find(program.flags, { "%-ffreestanding$", "%-nostdlib$" })
-  local defined = lists.index(lists.pluck(program.summary.functions, "name"))
-  return function(tuned)
-    return object.mismatch(tuned, baseline, function(name)
-      return freestanding or defined[name]
-    end)
-  end
-end
-
 --- Compares objects with the baseline by running them, where the program can run.
 ---@param session lope.LlvmSession
----@return fun(bytes: string): string?, string? Gives what was checked, or nil and the difference.
----@return number seconds About how long that takes.
+---@return lope.BehaviourCheck
 local function behaviour_check(session)
-  local program, started = session.program, core.clock()
+  local benchmark = session.program.benchmark
   local reference, why = session:reference()
-  if not reference and program.benchmark.run and not program.benchmark.in_dataset then
-    errors.fail("cannot run %s: %s", program.benchmark.name, why)
+  if reference then
+    return runner.check(reference, session.tolerance, function(bytes)
+      return session:difference(bytes)
+    end)
+  elseif benchmark.run and not benchmark.in_dataset then
+    errors.fail("cannot run %s: %s", benchmark.name, why)
   end
-  return function(bytes)
-    if not reference then
-      return "not checked: " .. tostring(why):match("[^\n]*"):gsub(":$", "")
-    elseif bytes == program:baseline() then
-      return "output and exit status are the baseline's own"
-    end
-    local difference = session:difference(bytes)
-    return not difference and runner.agreement(reference, session.tolerance) or nil, difference
-  end,
-    core.clock() - started
-end
-
---- Runs a recipe and reads what it made, as far as it got.
----@param recipe lope.Recipe
----@return table<string, string> files
----@return string? why
-local function build(recipe)
-  local scratch <close> = fs.scratch()
-  local _, why = recipe:run(scratch.path)
-  local files = {}
-  for _, name in ipairs({ "tuned.bc", "tuned.o" }) do
-    files[name] = errors.protect(fs.read, scratch.path .. "/" .. name)
-  end
-  return files, why
+  return runner.no_check(why --[[@as string]])
 end
 
 --- A batch of one artifact, from the files of a candidate as the workers make them.
@@ -83,7 +48,7 @@ end
 ---@param names table<string, string> An observation for each file.
 ---@param artifact fun(files: table<string, string>): lope.Artifact
 ---@return lope.Batch
-local function scout(start, candidate, names, artifact)
+local function preview(start, candidate, names, artifact)
   local batches = {}
   for file, observation in pairs(names) do
     batches[file] = spaces.submit(start, { candidate }, observation)
@@ -113,53 +78,36 @@ end
 ---@return lope.Objective
 function objectives.size(env)
   local session, program = parts_of(env)
-  local baseline, start = object.read(program:baseline()), env:fork()
-  local mismatch, behaves, run_seconds = symbol_check(program, baseline), behaviour_check(session)
-
-  local function artifact(files, recipe, checked)
-    local tuned = object.read(files["tuned.o"])
-    local extra = { new_undefined = json.array(object.difference(tuned.undefined, baseline.undefined)) }
-    return { cost = tuned.size, files = files, recipe = recipe, checked = checked, extra = extra }
-  end
-  return {
-    name = "size",
-    unit = "bytes",
-    baseline = baseline.size,
+  local auditor, start, started = session:auditor(), env:fork(), core.clock()
+  ---@type lope.ObjectBuilder
+  local builder = {
+    auditor = auditor,
+    behaviour = behaviour_check(session),
+    submit = function(candidates)
+      return spaces.submit(env, candidates, "Object")
+    end,
+    recipe = function(candidate)
+      return candidate and program:recipe(session:plan(candidate)) or program:baseline_recipe()
+    end,
+    saved_input = function()
+      return program:saved_input()
+    end,
+  }
+  return lists.merge(size.objective(builder), {
     baseline_name = "clang " .. program.level .. (#program.benchmark.sources > 1 and ", per unit" or ""),
     kinds = { "configuration", "sequence" },
     tuner = "odds",
     identity = program.key,
-    confirm_seconds = 1.5 * program.baseline_seconds + 0.1 + run_seconds,
-    submit = function(candidates)
-      return spaces.map_batch(spaces.submit(env, candidates, "Object"), function(bytes)
-        local tuned = object.read(bytes)
-        local why = mismatch(tuned)
-        return not why and tuned.size,
-          why and { error_type = "symbols", error_details = why },
-          { parts = tuned.functions }
-      end)
-    end,
+    confirm_seconds = 1.5 * program.baseline_seconds + 0.15 + core.clock() - started,
     preview = function(candidate)
-      return scout(start, candidate, { ["tuned.o"] = "Object", ["tuned.bc"] = "Bitcode" }, function(files)
-        return artifact(files, program:recipe(session:plan(candidate)), SEARCHING)
+      return preview(start, candidate, { [size.OBJECT] = "Object", [size.BITCODE] = "Bitcode" }, function(files)
+        return size.artifact(builder, files, candidate, SEARCHING)
       end)
-    end,
-    confirm = function(candidate)
-      if not candidate then
-        return artifact({ ["tuned.o"] = program:baseline() }, program:baseline_recipe(), behaves(program:baseline()))
-      end
-      local recipe, checked = program:recipe(session:plan(candidate)), nil
-      local files, why = build(recipe)
-      why = why or mismatch(object.read(files["tuned.o"]))
-      if not why then
-        checked, why = behaves(files["tuned.o"])
-      end
-      return checked and artifact(files, recipe, checked) or nil, why
     end,
     close = function()
       start:close()
     end,
-  }
+  })
 end
 
 --- Counts the instructions of bitcode.
@@ -178,23 +126,28 @@ end
 function objectives.instcount(env)
   local session, program = parts_of(env)
   local start, first, started = env:fork(), env:observe("IrInstructionCount"), core.clock()
-  local stock, behaves = { "default<Oz>" }, behaviour_check(session)
+  local stock, behaviour = { "default<Oz>" }, behaviour_check(session)
 
+  local function build(candidate)
+    return size.build(program:recipe(session:plan(candidate)))
+  end
   local function artifact(candidate, files, checked, baseline)
-    local cost, recipe = count_instructions(session, files["tuned.bc"]), program:recipe(session:plan(candidate))
-    recipe.artifact = "tuned.bc"
-    local state = {
-      reward = (first - cost) / math.max(first - (baseline or cost), 1),
-      commandline = not parameters.is_configuration(candidate) and session:commandline(candidate) or nil,
-    }
+    local cost, recipe = count_instructions(session, files[size.BITCODE]), program:recipe(session:plan(candidate))
+    recipe.artifact = size.BITCODE
+    local state = { reward = (first - cost) / math.max(first - (baseline or cost), 1) }
+    if not parameters.is_configuration(candidate) then
+      state.commandline = session:commandline(candidate)
+    end
     return { cost = cost, files = files, recipe = recipe, checked = checked, state = state }
   end
-  local stock_files, failure = build(program:recipe(session:plan(stock)))
-  if not stock_files["tuned.bc"] then
+  local stock_files, failure = build(stock)
+  if not stock_files[size.BITCODE] then
     errors.fail("cannot optimise '%s': %s", program.benchmark.name, failure)
   end
-  local base = artifact(stock, stock_files, program.reference and behaves(program:baseline()) or behaves(""))
-  local mismatch = stock_files["tuned.o"] and symbol_check(program, object.read(stock_files["tuned.o"]))
+  local base = artifact(stock, stock_files, behaviour.baseline)
+  -- Where the baseline generates no code, the winner need not, and there is nothing to audit.
+  local judge = stock_files[size.OBJECT]
+    and size.judge(Auditor.new(stock_files[size.OBJECT], session.space:audit_options()), behaviour)
 
   return {
     name = "instcount",
@@ -208,8 +161,12 @@ function objectives.instcount(env)
     submit = function(candidates)
       return spaces.submit(env, candidates, "IrInstructionCount")
     end,
+    vet = judge and function(candidate)
+      local objects, failures = spaces.complete(spaces.submit(start, { candidate }, "Object"))
+      return failures[1] or judge(objects[1], candidate)
+    end,
     preview = function(candidate)
-      return scout(start, candidate, { ["tuned.bc"] = "Bitcode" }, function(files)
+      return preview(start, candidate, { [size.BITCODE] = "Bitcode" }, function(files)
         return artifact(candidate, files, SEARCHING, base.cost)
       end)
     end,
@@ -217,15 +174,21 @@ function objectives.instcount(env)
       if not candidate then
         return base
       end
-      local files, why = build(program:recipe(session:plan(candidate)))
-      if mismatch and not why then -- Where the baseline generates no code, nor need the winner.
-        why = mismatch(object.read(files["tuned.o"]))
-      end
-      if why and (mismatch or not files["tuned.bc"]) then
+      local files, why = build(candidate)
+      if why and (judge or not files[size.BITCODE]) then
         return nil, why
       end
-      local checked, difference = behaves(files["tuned.o"] or "")
-      return checked and artifact(candidate, files, checked, base.cost) or nil, difference
+      local refusal = judge and judge(files[size.OBJECT], candidate)
+      if refusal then
+        return nil, refusal.error_details
+      end
+      return artifact(candidate, files, behaviour.agreement, base.cost)
+    end,
+    changed_input = function()
+      local path = program:saved_input()
+      if path and build(stock)[size.BITCODE] ~= stock_files[size.BITCODE] then
+        return path
+      end
     end,
     close = function()
       start:close()
@@ -241,13 +204,15 @@ function objectives.runtime(env)
   if why then
     errors.fail("cannot time %s: %s", program.benchmark.name, why)
   end
+  local function recipe_of(candidate)
+    return candidate and program:recipe(session:plan(candidate)) or program:baseline_recipe()
+  end
   local timing = require("lope.timing").new({
     jobs = env.jobs,
     tolerance = session.tolerance,
     time_limit = session.run_timeout,
     recipe = function(candidate)
-      local recipe =
-        program:add_link(candidate and program:recipe(session:plan(candidate)) or program:baseline_recipe())
+      local recipe = program:add_link(recipe_of(candidate))
       recipe.artifact = "program"
       return recipe
     end,
@@ -264,6 +229,17 @@ function objectives.runtime(env)
       return timing:submit(lists.map(candidates, function(candidate)
         return parameters.is_configuration(candidate) and candidate or lists.join(env.texts, candidate)
       end))
+    end,
+    vet = function(candidate)
+      local files, failure = size.build(recipe_of(candidate))
+      local fault = failure or session:auditor():fault(files[size.OBJECT])
+      return fault and { error_type = "audit", error_details = fault }
+    end,
+    changed_input = function()
+      local path = program:saved_input()
+      if path and size.build(recipe_of(nil))[size.OBJECT] ~= program:baseline() then
+        return path
+      end
     end,
     close = function()
       timing.base.folder:close()

@@ -5,6 +5,7 @@ local compiler_flags = require("lope.compiler_flags")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
+local inputs = require("lope.inputs")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
@@ -12,14 +13,6 @@ local text = require("lope.util.text")
 local tools = require("lope.llvm.tools")
 
 local temporary = Recipe.temporary
-
----@class lope.ModuleSummary
----@field triple string
----@field assumed boolean The module names no target.
----@field relocation string
----@field pic integer
----@field pie integer
----@field functions { name: string, instructions: integer, uses: integer, traits: table<string, integer> }[]
 
 --- One run of opt.
 ---@class lope.Stage
@@ -40,7 +33,7 @@ local temporary = Recipe.temporary
 ---@field bitcode string
 ---@field key string Names the bitcode in the runtime's cache.
 ---@field summary lope.ModuleSummary Set by the first session.
----@field parameters lope.Parameters?
+---@field made_at number On the wall clock.
 ---@field reference lope.Behaviour?
 ---@field links boolean? Whether the baseline links, once that is known.
 ---@field baseline_seconds number How long `baseline` took.
@@ -60,7 +53,8 @@ function Program.new(benchmark, level)
   if benchmark:has("cuda") then
     errors.fail("%s is CUDA; tune it with --env nvcc", benchmark.name)
   end
-  return setmetatable({ benchmark = benchmark, level = level, flags = flags, is_ir = is_ir }, Program)
+  local fields = { benchmark = benchmark, level = level, flags = flags, is_ir = is_ir, made_at = core.wall_clock() }
+  return setmetatable(fields, Program)
 end
 
 --- clang with the user's flags. For IR, the module's own target goes first.
@@ -98,16 +92,6 @@ function Program:add_front_end(recipe, more)
   return temporary("linked.bc")
 end
 
---- The files that a make rule depends on.
-local function prerequisites(rule)
-  local paths = {}
-  local list = rule:gsub("\\\n", " "):gsub("\\([ #])", { [" "] = "\1", ["#"] = "#" }):gsub("%$%$", "$")
-  for word in (list:match(": (.*)") or ""):gmatch("%S+") do
-    paths[#paths + 1] = word:gsub("\1", " ")
-  end
-  return paths
-end
-
 local function fingerprint(paths, directory)
   return core.hash(table.concat(lists.map(paths, function(path)
     return core.hash(errors.protect(fs.read, fs.absolute(path, directory)) or "")
@@ -141,7 +125,7 @@ function Program:compile()
   if key then
     local paths = lists.join(benchmark.sources)
     for _, name in ipairs(fs.list(scratch.path)) do
-      paths = name:find("%.d$") and lists.join(paths, prerequisites(fs.read(scratch.path .. "/" .. name))) or paths
+      paths = name:find("%.d$") and lists.join(paths, inputs.prerequisites(fs.read(scratch.path .. "/" .. name))) or paths
     end
     local header = json.encode({ paths = paths, fingerprint = fingerprint(paths, benchmark.directory) })
     cache.put(key, string.pack("s4", header) .. bitcode)
@@ -160,24 +144,10 @@ function Program:load()
   end
 end
 
---- Reads the ModuleSummary observation.
----@param written string
-function Program:summarise(written)
-  local fields, functions = {}, {}
-  for key, rest in written:gmatch("(%a+)\t([^\n]*)") do
-    if key == "function" then
-      local instructions, uses, traits, name = rest:match("^(%d+)\t(%d+)\t(.-)\t(.*)")
-      table.insert(functions, {
-        name = name,
-        instructions = tonumber(instructions),
-        uses = tonumber(uses),
-        traits = lists.index(text.words(traits)),
-      })
-    else
-      fields[key] = tonumber(rest) or rest
-    end
-  end
-  self.summary = lists.merge(fields, { assumed = fields.assumed == 1, functions = functions })
+--- A source or header that has been saved since the program was made.
+---@return string?
+function Program:saved_input()
+  return inputs.saved_since(self.benchmark, self:clang(), self.made_at)
 end
 
 --- Asks a clang for its pipeline and for what its driver tells the back end.

@@ -7,11 +7,13 @@ local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local parameters = require("lope.parameters")
 local runner = require("lope.runner")
+local summary = require("lope.llvm.summary")
 local text = require("lope.util.text")
 
 ---@class lope.LlvmSession: lope.Session
 ---@field service lope.LlvmService
 ---@field program lope.Program
+---@field space lope.EditSpace
 ---@field native lope.NativeSession
 ---@field counts table<string, integer> The session parameters that concern running.
 ---@field tolerance number? For numbers in the output of a run.
@@ -37,11 +39,11 @@ end
 
 ---@param program lope.Program
 local function warn_about(program)
-  local name, summary = program.benchmark.name, program.summary
-  if summary.assumed and not program.benchmark.in_dataset then
-    errors.warn("%s names no target; assuming %s", name, summary.triple)
+  local name, module = program.benchmark.name, program.summary
+  if module.assumed and not program.benchmark.in_dataset then
+    errors.warn("%s names no target; assuming %s", name, module.triple)
   end
-  for _, defined in ipairs(program.benchmark:has("ir") and summary.functions or {}) do
+  for _, defined in ipairs(program.benchmark:has("ir") and module.functions or {}) do
     if defined.traits.optnone then
       return errors.warn(
         "%s has optnone functions, which passes skip; make the IR with"
@@ -54,8 +56,9 @@ end
 
 ---@param service lope.LlvmService
 ---@param program lope.Program
+---@param space lope.EditSpace
 ---@return lope.LlvmSession
-function Session.start(service, program)
+function Session.start(service, program, space)
   program:load()
   local native, why, kind = service.runtime:start(program.key)
   if kind == "unknown_benchmark" then
@@ -69,10 +72,10 @@ function Session.start(service, program)
     local cause = kind == "parse" and ("LLVM %d cannot read it as IR: "):format(core.llvm_major) or ""
     errors.fail("cannot load '%s': %s%s", benchmark.sources[1] or benchmark.uri, cause, why)
   end
-  local self = setmetatable({ service = service, program = program, native = native }, Session)
+  local self = setmetatable({ service = service, program = program, native = native, space = space }, Session)
   self.counts = lists.merge(LEAST_COUNTS)
   if not program.summary then
-    program:summarise(errors.expect(self.native:step({}, { service.indices.ModuleSummary }))[1])
+    program.summary = summary.read(errors.expect(self.native:step({}, { service.indices.ModuleSummary }))[1])
     warn_about(program)
   end
   return self
@@ -122,9 +125,15 @@ function Session:close()
 end
 
 function Session:parameters()
-  local program = self.program
-  program.parameters = program.parameters or require("lope.llvm.edits").parameters(program)
-  return program.parameters
+  return self.space:parameters()
+end
+
+function Session:permitted(action)
+  return self.space:permitted(action)
+end
+
+function Session:auditor()
+  return self.space:auditor()
 end
 
 --- How the stock tools would build a candidate from the start.
@@ -132,7 +141,7 @@ end
 ---@return lope.Plan
 function Session:plan(candidate)
   if parameters.is_configuration(candidate) then
-    return require("lope.llvm.edits").plan(candidate, self.program:driver(), self.program.summary.functions)
+    return self.space:plan(candidate)
   end
   local passes = #candidate > 0 and commandline.pipeline(candidate) or "no-op-module"
   return { { passes = passes, options = {}, attributes = {} }, codegen = {} }

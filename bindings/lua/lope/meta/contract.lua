@@ -37,6 +37,8 @@
 ---@field parameters fun(self: any): lope.Parameters?
 ---@field commandline fun(self: any, texts: string[]): string
 ---@field check_behaviour fun(self: any, candidate: table): boolean?, string?
+---@field permitted (fun(self: any, text: string): string)? The action, or an idle one where it is withheld.
+---@field auditor (fun(self: any): lope.Auditor?)?
 ---@field objective fun(self: any, name: string, env: lope.Env): lope.Objective?
 
 --- What a search minimises. Its candidates are as a session's, from the episode's start, except in
@@ -53,6 +55,8 @@
 ---@field identity string Changes with the program, so that its trials are not mixed with those of another.
 ---@field confirm_seconds number About how long `confirm` takes.
 ---@field submit fun(candidates: table[]): lope.Batch
+---@field vet (fun(candidate: table, product: string?): lope.Failure?)? Checks a new best, given its details' `product`.
+---@field changed_input (fun(): string?)? A source or header that is no longer what the search measured.
 ---@field preview (fun(candidate: table): lope.Batch)? One unchecked artifact, from the search's own work.
 ---@field confirm fun(candidate: table?, seconds: number): lope.Artifact?, string? Nil is the baseline.
 ---@field close function?

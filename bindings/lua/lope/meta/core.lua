@@ -44,6 +44,9 @@
 ---@field exec fun(argv: string[]): nil, string
 ---@field scratch fun(): string
 ---@field clock fun(): number
+---@field wall_clock fun(): number
+---@field changed_at fun(path: string): number?
+---@field glob_matches fun(glob: string, text: string): boolean
 ---@field cores fun(): integer
 ---@field pid fun(): integer
 ---@field host_name fun(): string

@@ -38,11 +38,13 @@ local function optimise(parsed, edits, bitcode, runtime)
   local Benchmark, Program = require("lope.benchmark"), require("lope.llvm.program")
   local program = Program.new(Benchmark.new({ sources = parsed.source, flags = parsed.flags }), "-Oz")
   program.bitcode, program.key = bitcode, "unit"
-  local session = require("lope.llvm.session").start(runtime, program)
-  local fault = require("lope.llvm.edits").fault(edits, program:driver(), program.flags, program.summary.functions)
+  local space = require("lope.llvm.edit_space").new(program, {}, {})
+  local session = require("lope.llvm.session").start(runtime, program, space)
+  local fault = space:parameters():fault(edits)
   if fault then
     errors.fail("%s", fault)
   end
+  edits = space:parameters():check(edits)
   local values, failures = require("lope.spaces").complete(session:submit({ edits }, "Bitcode"))
   return values[1] or errors.fail("%s", failures[1].error_details), session:plan(edits).codegen
 end

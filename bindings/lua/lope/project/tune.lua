@@ -38,6 +38,8 @@ local OPTIONS = {
   jobs = "count?",
   seed = "integer?",
   check = "string?",
+  keep = "strings?",
+  without = "strings?",
   progress = "boolean?",
   notify = "boolean|function?",
   on_result = "function?",
@@ -108,7 +110,9 @@ end
 local function adapt(edits, space)
   local kept = space:configuration()
   for name, value in pairs(edits) do
-    kept[name] = space.by_name[name] and not space:fault({ [name] = value }) and value or nil
+    if space.by_name[name] and not space:refusal(name, value) and not space:fault({ [name] = value }) then
+      kept[name] = value
+    end
   end
   return kept
 end
@@ -203,7 +207,7 @@ local function tune(options)
   local root = core.real_path(".") or fs.cwd()
   local path, all = root .. "/" .. tuning_file.NAME, read_units(options.project, root)
   local old = fs.kind(path) and tuning_file.parse(fs.read(path), path) or { units = {} }
-  local env <close> = require("lope.environments").make("llvm", { jobs = options.jobs })
+  local env <close> = require("lope.environments").make("llvm", { jobs = options.jobs, keep = options.keep, without = options.without })
   local progress <close> = options.progress and Progress.new("project") or nil
   process.map(all, function(unit, i)
     if progress then

@@ -4,12 +4,14 @@ local core = require("lope.core")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
 local parameters = require("lope.parameters")
+local process = require("lope.process")
 
 ---@class lope.Trial
 ---@field candidate table From the episode's start.
 ---@field cost number math.huge for a failure.
 ---@field failure lope.Failure?
 ---@field details table?
+---@field is_vetted boolean? It has passed the checks that a new best must.
 ---@field is_configuration boolean? Set by the store.
 
 ---@class lope.Search
@@ -21,6 +23,7 @@ local parameters = require("lope.parameters")
 ---@field limit number Of evaluations.
 ---@field evaluations integer Different candidates measured, or being measured.
 ---@field failed integer
+---@field failures table<string, { count: integer, first: string }> By their type.
 ---@field best lope.Trial
 ---@field leaders lope.Trial[] Each best so far and some runners-up, to fall back on.
 ---@field history { seconds: number, evaluations: integer, cost: number }[]
@@ -53,6 +56,7 @@ function Search.new(fields)
     lists.merge(fields, {
       evaluations = 0,
       failed = 0,
+      failures = {},
       leaders = {},
       history = {},
       known = {},
@@ -91,6 +95,61 @@ local function length(candidate)
   return candidate[1] and #candidate or #lists.keys(candidate)
 end
 
+--- Whether a trial is cheaper than the best, or as cheap and simpler.
+---@private
+---@param trial lope.Trial
+---@return boolean
+function Search:would_lead(trial)
+  local best = self.best
+  if trial.failure or trial.cost ~= best.cost then
+    return trial.cost < best.cost
+  end
+  return length(trial.candidate) < length(best.candidate)
+end
+
+--- Only a trial that beats the baseline can be delivered, so only such a one is checked.
+---@private
+---@param trial lope.Trial
+---@return boolean
+function Search:needs_vetting(trial)
+  return self.objective.vet ~= nil and trial.cost < self.objective.baseline
+end
+
+--- Checks the trials that would become the best, cheapest first, until one passes. One that fails
+--- becomes a failure; one that the budget does not reach becomes an interruption.
+---@private
+---@param trials lope.Trial[]
+function Search:vet(trials)
+  local order = lists.filter(trials, function(trial)
+    return self:would_lead(trial) and self:needs_vetting(trial)
+  end)
+  lists.sort_by(order, function(trial)
+    return length(trial.candidate)
+  end)
+  lists.sort_by(order, function(trial)
+    return trial.cost
+  end)
+  for _, trial in ipairs(order) do
+    local pool <close> = process.pool(1)
+    local task = pool:start(function()
+      return self.objective.vet(trial.candidate, trial.details and trial.details.product)
+    end)
+    repeat
+      local is_done = pool:wait(nil, 0.1)
+    until is_done or core.clock() >= self.deadline or core.signal()
+    if not task.done then
+      trial.failure = { error_type = "interrupted", error_details = "cancelled" }
+    else
+      trial.failure = task.results[1] or nil
+    end
+    if not trial.failure then
+      trial.is_vetted = true
+      return
+    end
+    trial.cost = math.huge
+  end
+end
+
 --- Takes in a measured candidate.
 ---@param key string
 ---@param trial lope.Trial
@@ -99,7 +158,11 @@ function Search:record(key, trial)
     self.recent, self.recent_count = {}, 0
   end
   self.known[key], self.recent[key], self.recent_count = trial.cost, trial, self.recent_count + 1
-  self.failed = self.failed + (trial.failure and 1 or 0)
+  if trial.failure then
+    local kind = trial.failure.error_type
+    self.failures[kind] = self.failures[kind] or { count = 0, first = trial.failure.error_details }
+    self.failed, self.failures[kind].count = self.failed + 1, self.failures[kind].count + 1
+  end
   local best = self.best
   if trial.cost < self.objective.baseline and (trial.cost < best.cost or #self.leaders < MOST_LEADERS) then
     self.leaders[#self.leaders + 1] = trial
@@ -111,7 +174,7 @@ function Search:record(key, trial)
     if self.previews and trial.cost < self.objective.baseline then
       self.previews:want(trial.candidate)
     end
-  elseif trial.cost == best.cost and not trial.failure and length(trial.candidate) < length(best.candidate) then
+  elseif self:would_lead(trial) and (trial.is_vetted or not self:needs_vetting(trial)) then
     self.best = trial
   end
 end
@@ -194,17 +257,26 @@ function Search:collect(ticket)
   if batch then
     values, failures, details = batch:finish()
   end
+  local trials = {}
   for i, value in ipairs(values) do
-    local fresh, failure = ticket.fresh[i], failures[i]
-    if failure and failure.error_type == "interrupted" then
-      self.known[fresh.key], self.evaluations, self.seen = nil, self.evaluations - 1, self.seen - 1
+    local candidate = ticket.fresh[i].candidate
+    trials[i] = { candidate = candidate, cost = value or math.huge, failure = failures[i], details = (details or {})[i] }
+  end
+  self:vet(trials)
+  for i, trial in ipairs(trials) do
+    local key, kind = ticket.fresh[i].key, trial.failure and trial.failure.error_type
+    if trial.details then
+      trial.details.product = nil
+    end
+    if kind == "interrupted" then
+      self.known[key], self.evaluations, self.seen = nil, self.evaluations - 1, self.seen - 1
+    elseif kind == "io" or kind == "out_of_memory" then
+      errors.fail("the machine cannot go on with the search: %s", trial.failure.error_details)
     else
-      local trial =
-        { candidate = fresh.candidate, cost = value or math.huge, failure = failure, details = (details or {})[i] }
       if self.store then
         self.store:add(trial, core.clock() - self.started)
       end
-      self:record(fresh.key, trial)
+      self:record(key, trial)
     end
   end
   self:tick()

@@ -8,6 +8,7 @@ local check = require("lope.util.check")
 local core = require("lope.core")
 local environments = require("lope.environments")
 local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local make_objective = require("lope.search.objective")
@@ -22,10 +23,16 @@ local DEFAULT_SECONDS = 10
 --- The share of a budget that is kept for dropping the settings that do not matter.
 local SHRINK_SHARE, NOISY_SHRINK_SHARE = 0.05, 0.15
 
+--- Failures that get a note however few they are. Others get one from this share of the trials.
+local NOTED_FAILURES = { audit = "failed the audit", behaviour = "behaved differently, and gave way" }
+local MANY = 0.1
+
 local OPTIONS = {
   benchmark = "string|table?",
   env = "string|table?",
   env_options = "table?",
+  keep = "strings?",
+  without = "strings?",
   objective = "string?",
   tuner = "string|table?",
   options = "table?",
@@ -71,10 +78,13 @@ function tune.environment(options)
   if type(env) == "table" and env.compiler then
     if env.unwrapped then
       errors.misuse("lope.tune: a search evaluates past wrappers; give it env.unwrapped")
+    elseif options.keep or options.without then
+      errors.misuse("lope.tune: give 'keep' and 'without' to lope.make, as the environment is already made")
     end
     return env, false
   end
   local given = lists.merge(options.env_options or {}, { jobs = options.jobs, benchmark = options.benchmark })
+  given.keep, given.without = options.keep or given.keep, options.without or given.without
   if options.objective == "runtime" and (env == "llvm" or env == "gcc" or env == "clang") then
     given.level = given.level or "-O3"
   end
@@ -234,11 +244,14 @@ function Job:begin_output()
     self:publish(errors.expect(objective.confirm(nil, 0)), nil, false)
   end
   output:open_store(identity, self.options.resume)
-  local trials = output.store:trials()
-  for _, trial in ipairs(trials) do
-    trial.candidate = trial.is_configuration and env:prepare(env.parameters:configuration(trial.candidate))
-      or trial.candidate
-  end
+  local trials = lists.filter(output.store:trials(), function(trial)
+    if not trial.is_configuration then
+      return true
+    end
+    local settings = #lists.keys(trial.candidate)
+    trial.candidate = env:prepare(env.parameters:configuration(trial.candidate))
+    return #lists.keys(trial.candidate) == settings -- Or else its cost is that of an edit which is now left out.
+  end)
   search:resume(trials)
   search.store = output.store
   search.previews = objective.preview
@@ -290,6 +303,32 @@ function Job:set_up()
     deadline = finish - math.max(overrun, 0),
     limit = options.evals or math.huge,
   })
+end
+
+--- Says so when candidates failed in ways that the user should know of.
+function Job:note_failures()
+  local search = self.search
+  for _, kind in ipairs(lists.keys(search.failures)) do
+    local failures = search.failures[kind]
+    if NOTED_FAILURES[kind] or failures.count >= math.max(search.evaluations * MANY, 3) then
+      local what = NOTED_FAILURES[kind] or ("failed (%s)"):format(kind:gsub("_", " "))
+      local first = tostring(failures.first):match("[^\n]*"):sub(1, 120)
+      table.insert(self.notes, ("%d of %d candidates %s; the first: %s"):format(failures.count, search.evaluations, what, first))
+    end
+  end
+end
+
+--- Why the result cannot be trusted, whatever it is: an input has changed, or the machine is out of
+--- something that builds need.
+---@param has_gain boolean
+---@return string?
+function Job:spoiled(has_gain)
+  local path = self.objective.changed_input and self.objective.changed_input()
+  if path then
+    return ("'%s' changed during the search, so its figures are void; tune again"):format(path)
+  elseif not has_gain and (self.search.failed > 0 or self.search.best.cost < self.objective.baseline) then
+    return fs.shortage()
+  end
 end
 
 ---@return table result
@@ -346,8 +385,13 @@ function Job:run()
   if failure and not output then
     errors.raise(status or 1, failure)
   end
-  self.error = failure and tostring(failure):match("[^\n]*") or nil
+  self:note_failures()
   local artifact, candidate = self:confirm(ok and shrunk or nil)
+  local spoiled = not failure and self:spoiled(candidate ~= nil)
+  if spoiled then
+    failure, artifact, candidate = spoiled, errors.expect(objective.confirm(nil, 0)), nil
+  end
+  self.error = failure and tostring(failure):match("[^\n]*") or nil
   local result = self:publish(artifact, candidate, true)
   return failure and errors.raise(status or 1, failure) or result
 end

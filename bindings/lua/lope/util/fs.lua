@@ -6,6 +6,8 @@ local text = require("lope.util.text")
 
 local fs = {}
 
+local PROBE_BYTES, PROBE_DESCRIPTORS = 4 << 20, 16
+
 --- The cause alone, from a message of Lua's that starts with the path.
 local function cause(message)
   return (tostring(message):match(".*: (.*)") or message)
@@ -254,6 +256,23 @@ function fs.scratch()
   end
   local path = fs.make_folder(root .. "/" .. scratch_count)
   return setmetatable({ path = path, close = close }, { __close = close })
+end
+
+--- What the machine has run out of, of the scratch space and descriptors that a build needs.
+---@return string?
+function fs.shortage()
+  local files = {}
+  local _, why = errors.protect(function()
+    local scratch <close> = fs.scratch()
+    fs.write(scratch.path .. "/probe", ("."):rep(PROBE_BYTES))
+    for i = 1, PROBE_DESCRIPTORS do
+      files[i] = fs.open(scratch.path .. "/probe", "rb")
+    end
+  end)
+  for _, file in ipairs(files) do
+    file:close()
+  end
+  return why and ("candidates failed, and the machine is short of scratch space or descriptors: %s"):format(cause(why))
 end
 
 --- An exclusive lock that lasts until the file closes; nil if another holds it.

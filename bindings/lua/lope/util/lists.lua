@@ -32,6 +32,53 @@ function lists.map(list, change)
   return mapped
 end
 
+--- The items that pass a test.
+---@generic T
+---@param list T[]
+---@param test fun(item: T): any
+---@return T[]
+function lists.filter(list, test)
+  local kept = {}
+  for _, item in ipairs(list) do
+    if test(item) then
+      kept[#kept + 1] = item
+    end
+  end
+  return kept
+end
+
+--- The first item that passes a test.
+---@generic T
+---@param list T[]
+---@param test fun(item: T): any
+---@return T?
+function lists.find(list, test)
+  for _, item in ipairs(list) do
+    if test(item) then
+      return item
+    end
+  end
+end
+
+---@generic T
+---@param list T[]
+---@param test fun(item: T): any
+---@return boolean
+function lists.any(list, test)
+  return lists.find(list, test) ~= nil
+end
+
+--- The items of `these` that `those` lacks.
+---@param these any[]
+---@param those any[]
+---@return any[]
+function lists.difference(these, those)
+  local known = lists.index(those)
+  return lists.filter(these, function(item)
+    return not known[item]
+  end)
+end
+
 --- One field of each item.
 ---@param list table[]
 ---@param field string

@@ -1,4 +1,5 @@
 --- Text in and out: encodings, shell words, numbers and tables.
+local core = require("lope.core")
 local errors = require("lope.util.errors")
 
 local text = {}
@@ -49,6 +50,19 @@ function text.words(value)
     words[#words + 1] = word
   end
   return words
+end
+
+--- Whether any of the globs matches the whole text.
+---@param value string
+---@param globs string[]
+---@return boolean
+function text.matches_glob(value, globs)
+  for _, glob in ipairs(globs) do
+    if core.glob_matches(glob, value) then
+      return true
+    end
+  end
+  return false
 end
 
 --- One word for a POSIX shell.
@@ -142,7 +156,7 @@ end
 ---@param file file*
 ---@return boolean
 function text.has_colour(file)
-  return require("lope.core").terminal_width(file) ~= nil
+  return core.terminal_width(file) ~= nil
     and (os.getenv("NO_COLOR") or "") == ""
     and os.getenv("TERM") ~= "dumb"
 end

@@ -1,0 +1,217 @@
+--- Which functions of a module may not be given which edits, and why. The module is unoptimised, so
+--- a function counts as doing all that the functions which may be inlined into it do.
+local graph = require("lope.util.graph")
+local library = require("lope.safety.library")
+local lists = require("lope.util.lists")
+local text = require("lope.util.text")
+
+--- What an edit may need of a function:
+---
+---   plain     nothing about it is unknown to Lope, and --keep does not name it
+---   frame     it has no inline assembly, which may use the frame register
+---   tail      none of its tail calls can be part of a loop
+---   inline    it may be forced into its callers
+---   noinline  it may be kept out of its callers
+---   merge     another function with the same code may stand in for it
+---   outline   parts of it may move to other functions
+---@alias lope.FunctionNeed "plain"|"frame"|"tail"|"inline"|"noinline"|"merge"|"outline"
+
+---@class lope.Protection
+---@field hazards lope.Hazards
+---@field kept lope.DefinedFunction[]
+---@field handlers table<string, boolean> Naked functions and interrupt handlers, by name.
+---@field private refusals table<lope.FunctionNeed, table<lope.DefinedFunction, string>>
+local Protection = {}
+Protection.__index = Protection
+
+--- The hazards that one function's trait makes, with what is then true of that function.
+local HAZARDOUS_TRAITS = {
+  volatile_blocks = { "volatile-block", "copies or fills a volatile structure" },
+  dynamic_stack = { "dynamic-stack", "allocates stack as it runs" },
+}
+
+--- Whether an attribute can be given to a function of this name. The file of attributes cannot quote.
+---@param name string
+---@return boolean
+function Protection.is_nameable(name)
+  return name:find("^[%w_.$]+$") ~= nil
+end
+
+--- A module's graph of calls.
+---@class lope.CallGraph
+---@field functions lope.DefinedFunction[]
+---@field callees lope.Successors
+---@field inlinable lope.Successors The callees that may be inlined.
+---@field tails lope.Successors The callees that may be reached by a tail call.
+
+---@param summary lope.ModuleSummary
+---@return lope.CallGraph
+local function call_graph(summary)
+  local function defined(names)
+    local found = {}
+    for _, name in ipairs(names) do
+      if summary.by_name[name] then
+        table.insert(found, summary.by_name[name])
+      end
+    end
+    return found
+  end
+  local calls = { functions = summary.functions }
+  function calls.callees(caller)
+    return defined(caller.calls)
+  end
+  function calls.tails(caller)
+    return defined(caller.tails)
+  end
+  function calls.inlinable(caller)
+    return lists.filter(defined(caller.calls), function(callee)
+      return not callee.traits.noinline
+    end)
+  end
+  return calls
+end
+
+---@param functions lope.DefinedFunction[]
+---@param trait string
+---@return lope.DefinedFunction[]
+local function having(functions, trait)
+  return lists.filter(functions, function(defined)
+    return defined.traits[trait]
+  end)
+end
+
+--- The functions whose tail calls may lead back to them: by a pointer, a cycle or another file.
+---@param calls lope.CallGraph
+---@param summary lope.ModuleSummary
+---@return table<lope.DefinedFunction, boolean>
+local function tail_loops(calls, summary)
+  local cycles = graph.cycles(calls.functions, calls.tails)
+  local starts = lists.filter(calls.functions, function(defined)
+    return defined.traits["indirect-tail"] or cycles[defined] or lists.any(defined.tails, function(name)
+      return not summary.by_name[name] and not library.has(name)
+    end)
+  end)
+  local found = graph.reach(starts, graph.reverse(calls.functions, calls.tails))
+  found[summary.by_name.main or {}] = nil
+  return found
+end
+
+--- Marks these functions as lacking some needs. The first reason for each is kept.
+---@private
+---@param members table<lope.DefinedFunction, any>
+---@param lacking string The needs, as words.
+---@param why string What is true of each.
+function Protection:refuse(members, lacking, why)
+  for _, need in ipairs(text.words(lacking)) do
+    local refusals = self.refusals[need] or {}
+    for member in pairs(members) do
+      refusals[member] = refusals[member] or ("%s %s"):format(member.name, why)
+    end
+    self.refusals[need] = refusals
+  end
+end
+
+--- The reason for the first function that lacks a need and passes a test.
+---@private
+---@param functions lope.DefinedFunction[]
+---@param need lope.FunctionNeed
+---@param test (fun(defined: lope.DefinedFunction): any)?
+---@return string?
+function Protection:first(functions, need, test)
+  for _, defined in ipairs(functions) do
+    if self:lacks(defined, need) and (not test or test(defined)) then
+      return self:lacks(defined, need)
+    end
+  end
+end
+
+---@private
+---@param calls lope.CallGraph
+function Protection:survey_inlining(calls)
+  local functions = calls.functions
+  local placed = having(functions, "section")
+  local helpers = graph.reach(placed, calls.inlinable)
+  self:refuse(lists.index(placed), "inline merge outline", "is in an explicit section")
+  self:refuse(helpers, "noinline", "may be inlined into an explicit section")
+  for _, caller in ipairs(functions) do
+    for _, callee in ipairs(calls.callees(caller)) do
+      if callee.target ~= caller.target then
+        self:refuse({ [callee] = true }, "inline noinline", "has a caller with other target features")
+      end
+    end
+  end
+  for _, defined in ipairs(functions) do
+    local has = defined.traits
+    local is_free = not has.noinline and not has.alwaysinline and defined.uses > 0
+    if is_free and helpers[defined] then
+      self.hazards.fixed_inlining = defined.name .. " is in an explicit section, or is called from one"
+    elseif is_free and has["reads-frame"] then
+      self.hazards.fixed_inlining = defined.name .. " reads its own frame or return address"
+    end
+  end
+end
+
+---@param summary lope.ModuleSummary
+---@param keep string[] Globs for the functions that stay as the user's flags build them.
+---@return lope.Protection
+function Protection.new(summary, keep)
+  local self = setmetatable({ refusals = {}, hazards = {}, handlers = {} }, Protection)
+  local calls, functions = call_graph(summary), summary.functions
+  local inliners = graph.reverse(functions, calls.inlinable)
+  local function holding(trait)
+    return graph.reach(having(functions, trait), inliners)
+  end
+  self.kept = lists.filter(functions, function(defined)
+    return text.matches_glob(defined.name, keep)
+  end)
+  local everything = "plain frame tail inline noinline merge outline"
+  self:refuse(lists.index(self.kept), everything, "is named by --keep")
+  self:refuse(lists.index(having(functions, "unknown")), everything, "uses a feature that Lope does not know")
+  self:refuse(holding("unknown"), "frame tail merge outline", "may hold code that Lope does not know")
+  self:refuse(holding("assembly"), "frame merge", "may hold inline assembly")
+  self:refuse(holding("own-address"), "merge", "may use its own address")
+  self:refuse(lists.index(having(functions, "replaceable")), "merge", "may be replaced by another definition")
+  local loops = tail_loops(calls, summary)
+  self:refuse(loops, "tail", "may need its tail calls to keep the stack flat")
+  self:survey_inlining(calls)
+
+  for _, defined in ipairs(functions) do
+    self.handlers[defined.name] = (defined.traits.naked or defined.traits.handler) and true
+  end
+  local function is_unnameable(defined)
+    return not Protection.is_nameable(defined.name)
+  end
+  local hazards = self.hazards
+  hazards.tail_loops = self:first(functions, "tail", function(defined)
+    return loops[defined] or defined.traits["reads-frame"]
+  end)
+  hazards.mergeable = self:first(functions, "merge")
+  hazards.unshielded = self:first(functions, "merge", is_unnameable)
+  for hazard, trait in pairs(HAZARDOUS_TRAITS) do
+    local holder = having(functions, trait[1])[1]
+    hazards[hazard] = holder and ("%s %s"):format(holder.name, trait[2])
+  end
+  if summary.by_name.memcpy or summary.by_name.memset or summary.by_name.memmove then
+    hazards.own_library = "it defines memcpy, memset or memmove"
+  end
+  if summary.triple:find("^thumb") or summary.triple:find("^arm") or summary.triple:find("^aarch64") then
+    hazards.exclusives = self:first(functions, "frame")
+  elseif not lists.any({ "^x86", "^i%d86", "^riscv", "^wasm" }, function(start)
+    return summary.triple:find(start)
+  end) then
+    hazards.unfamiliar = "its target is " .. summary.triple
+  end
+  hazards.guarded = summary.guarded and "the code has landing pads or guarded returns" or nil
+  hazards.kept = self.kept[1] and self:lacks(self.kept[1], "plain")
+  return self
+end
+
+--- Why a function lacks what an edit needs; nil if it has it.
+---@param defined lope.DefinedFunction
+---@param need lope.FunctionNeed
+---@return string?
+function Protection:lacks(defined, need)
+  return self.refusals[need][defined]
+end
+
+return Protection

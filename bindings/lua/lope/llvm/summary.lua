@@ -1,0 +1,69 @@
+--- Reads the ModuleSummary observation. The worker's summary.c says what its lines mean.
+local lists = require("lope.util.lists")
+local text = require("lope.util.text")
+
+---@class lope.DefinedFunction
+---@field name string
+---@field instructions integer
+---@field uses integer
+---@field traits table<string, integer>
+---@field target string
+---@field calls string[] A name for each call.
+---@field tails string[] A name for each call that may be a tail call.
+
+---@class lope.ModuleSummary
+---@field triple string
+---@field assumed boolean The module names no target.
+---@field relocation string
+---@field pic integer
+---@field pie integer
+---@field guarded boolean It is built with landing pads, return thunks or signed return addresses.
+---@field functions lope.DefinedFunction[]
+---@field by_name table<string, lope.DefinedFunction>
+
+local summary = {}
+
+local FUNCTION = "\nfunction\t(%d+)\t(%d+)\t([^\t]*)\t([^\n]*)\ntarget\t([^\n]*)\ncalls\t([^\n]*)\ntails\t([^\n]*)"
+
+---@param line string
+---@return string[]
+local function fields_of(line)
+  local fields = {}
+  for field in line:gmatch("[^\t]+") do
+    table.insert(fields, field)
+  end
+  return fields
+end
+
+---@param written string
+---@return lope.ModuleSummary
+function summary.read(written)
+  local function field(key)
+    return written:match("%f[%a]" .. key .. "\t([^\n]*)")
+  end
+  local functions, by_name = {}, {}
+  for instructions, uses, traits, name, target, calls, tails in written:gmatch(FUNCTION) do
+    by_name[name] = {
+      name = name,
+      instructions = math.tointeger(instructions),
+      uses = math.tointeger(uses),
+      traits = lists.index(text.words(traits)),
+      target = target,
+      calls = fields_of(calls),
+      tails = fields_of(tails),
+    }
+    table.insert(functions, by_name[name])
+  end
+  return {
+    triple = field("triple"),
+    assumed = field("assumed") == "1",
+    relocation = field("relocation"),
+    pic = math.tointeger(field("pic")),
+    pie = math.tointeger(field("pie")),
+    guarded = field("guarded") == "1",
+    functions = functions,
+    by_name = by_name,
+  }
+end
+
+return summary

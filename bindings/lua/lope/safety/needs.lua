@@ -1,0 +1,159 @@
+--- What each edit, default action and flag needs before it may be used on a whole file. An edit that
+--- is not listed needs nothing. What single functions need is in llvm/protection.lua.
+local compiler_flags = require("lope.compiler_flags")
+local text = require("lope.util.text")
+
+--- What is true of a file that rules some edits out. Each value says so in words.
+---@class lope.Hazards
+---@field tail_loops string? A tail call may be what keeps the stack flat.
+---@field fixed_inlining string? What is inlined decides what the program does.
+---@field guarded string? Its functions guard their entries or returns.
+---@field handlers string? It has interrupt handlers that no attribute can shield.
+---@field unshielded string? It has a function that must not be merged, and cannot be told so.
+---@field mergeable string? It has a function that must not be merged.
+---@field assembly string? It has inline assembly, which may use the frame register.
+---@field own_library string? It may define the routines that loops are turned into.
+---@field volatile_blocks string? It copies or fills a volatile structure.
+---@field dynamic_stack string? It uses alloca or an array of variable length.
+---@field exclusives string? It may pair an exclusive load and store, between which no store may come.
+---@field unfamiliar string? Its target is not one whose code generator has been reviewed.
+---@field kept string? --keep names one of its functions.
+
+---@class lope.Need
+---@field edits string[] Globs for "name" or "name=value". A default action's name is "action:NAME".
+---@field absent string[]? Fields of lope.Hazards that must not be set.
+---@field unless string[]? Patterns for the flags by which the user has already chosen.
+---@field withdrawn string? Why it is never used.
+
+local needs = {}
+
+local words = text.words
+
+---@type lope.Need[]
+local NEEDS = {
+  { edits = words("finish:iroutliner"), withdrawn = "LLVM has removed it for its bugs" },
+  {
+    edits = words([[
+      *:flatten-cfg *:split-geps *:separate-const-offset-from-gep *:load-store-vectorizer *:slsr
+      *-sink-insts-to-avoid-spills -fipa-pta=on -foptimize-strlen=on
+    ]]),
+    withdrawn = "it is known to miscompile",
+  },
+  {
+    edits = words([[
+      *-enable-shrink-wrap=true *-enable-tail-merge=true *-enable-aa-sched-mi=true
+      *-combiner-global-alias-analysis=true *-x86-cmov-converter-force-all
+    ]]),
+    withdrawn = "it overrides a target's veto",
+  },
+  {
+    edits = words([[
+      *-regalloc-enable-priority-advisor *-misched=ilp* *-sroa-skip-mem2reg *-ifcvt-limit *-use-newer-candidate
+      *-jump-threading-across-loop-headers
+    ]]),
+    withdrawn = "it serves only to debug LLVM",
+  },
+  {
+    edits = words([[
+      *:scalarizer [efml]*:speculative-execution -fsched2-use-superblocks=on -fselective-sched*=on -fsel-sched-*=on
+      -fmodulo-sched*=on -freschedule-modulo-*=on -fgraphite*=on -floop-nest-optimize=on -fsched-spec-load*=on
+      -fgcse-sm=on -fgcse-las=on
+    ]]),
+    withdrawn = "no default build for a CPU uses it, so it is little tested",
+  },
+  {
+    edits = words("-finline=off -finline-atomics=off -ftoplevel-reorder=* -freorder-blocks-and-partition=on"),
+    withdrawn = "it changes which symbols and sections an object has, or their order",
+  },
+  {
+    edits = words("drop:tailcallelim* -foptimize-sibling-calls=off -O=1"),
+    absent = { "tail_loops" },
+    unless = { "%-foptimize%-sibling%-calls" },
+  },
+  {
+    edits = words([[
+      drop:inline* *-inline-* finish:again action:inline -f*inlin* *inlin*-insns* -fipa-cp-clone=on -fipa-icf*=on
+      -fsplit-cold-code=on
+    ]]),
+    absent = { "fixed_inlining" },
+  },
+  { edits = words("finish:mergefunc"), absent = { "unshielded" } },
+  { edits = words("action:mergefunc"), absent = { "mergeable" } },
+  {
+    edits = words("*-enable-machine-outliner=always"),
+    absent = { "guarded", "handlers", "unshielded" },
+    unless = { "%-mno%-outline$" },
+  },
+  { edits = words("*-enable-machine-outliner=never"), unless = { "%-moutline$" } },
+  { edits = words("-fomit-frame-pointer=off"), absent = { "assembly" } },
+  { edits = words("-ftree-loop-distribut*=on *-max-store-mem*"), absent = { "own_library" } },
+  { edits = words("*-max-store-mem*"), absent = { "volatile_blocks" } },
+  { edits = words("*:sink"), absent = { "dynamic_stack" } },
+  { edits = words("*:reg2mem"), absent = { "exclusives" } },
+  { edits = words("codegen:*"), absent = { "unfamiliar" } },
+  {
+    edits = words("*:slp-vectorizer* *-slp-threshold"),
+    unless = { "%-f[no-]*slp%-vectorize", "%-f[no-]*tree%-slp%-vectorize" },
+  },
+  { edits = words("*:loop-vectorize*"), unless = { "%-f[no-]*vectorize", "%-f[no-]*tree%-vectorize" } },
+  { edits = words("*:loop-unroll* *-unroll-optsize-threshold"), unless = { "%-f[no-]*unroll%-loops" } },
+  { edits = words("*-global-merge*"), unless = { "%-m[no-]*global%-merge" } },
+  { edits = words("*"), absent = { "kept" } },
+}
+
+--- Whether --keep names a source, by its whole path or by any tail of it.
+---@param keep string[]
+---@param path string
+---@return boolean
+function needs.keeps_source(keep, path)
+  for start in ("/" .. path):gmatch("()/") do
+    if text.matches_glob(path:sub(start), keep) then
+      return true
+    end
+  end
+  return false
+end
+
+--- What rules edits out for one file.
+---@class lope.Circumstances
+---@field hazards lope.Hazards
+---@field flags string[] The user's.
+---@field without string[] Globs for the edits that the user has taken out.
+
+---@param need lope.Need
+---@param about lope.Circumstances
+---@return string?
+local function unmet(need, about)
+  for _, hazard in ipairs(need.absent or {}) do
+    if about.hazards[hazard] then
+      return about.hazards[hazard]
+    end
+  end
+  local flag = compiler_flags.find(about.flags, need.unless or {})
+  if flag then
+    return ("the flag %s has settled that"):format(flag)
+  end
+  return need.withdrawn and "it is withdrawn, as " .. need.withdrawn
+end
+
+--- A function that says why an edit may not be used on a file, or gives nil if it may.
+---@param about lope.Circumstances
+---@return fun(name: string, value: any): string?
+function needs.judge(about)
+  local refusals = { { edits = about.without, why = "--without names it" } }
+  for _, need in ipairs(NEEDS) do
+    local why = unmet(need, about)
+    if why then
+      table.insert(refusals, { edits = need.edits, why = why })
+    end
+  end
+  return function(name, value)
+    for _, refusal in ipairs(refusals) do
+      if text.matches_glob(name, refusal.edits) or text.matches_glob(name .. "=" .. tostring(value), refusal.edits) then
+        return refusal.why
+      end
+    end
+  end
+end
+
+return needs

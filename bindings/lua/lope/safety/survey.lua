@@ -1,0 +1,54 @@
+--- Finds a file's hazards in its machine code, for the compilers whose IR Lope does not read.
+local audit = require("lope.safety.audit")
+local lists = require("lope.util.lists")
+local needs = require("lope.safety.needs")
+local text = require("lope.util.text")
+
+local survey = {}
+
+local LOOP_ROUTINES = lists.index(text.words("memcpy memmove memset memcmp strlen"))
+
+---@param baseline lope.Listing
+---@param assembly string? The same code as the compiler writes it, where that can be had.
+---@param benchmark { flags: string[], sources: string[] }
+---@param keep string[] Globs for sources and functions.
+---@return lope.Hazards
+function survey.hazards(baseline, assembly, benchmark, keep)
+  ---@type lope.Hazards
+  local hazards = {}
+  local exits, sections = audit.open_exits(baseline), audit.explicit_sections(baseline)
+  for _, routine in ipairs(baseline.routines) do
+    local name = routine.name
+    if exits[routine].jump > 0 and name ~= "main" then
+      hazards.tail_loops = name .. " may need its tail calls to keep the stack flat"
+    end
+    if sections[routine.section] then
+      hazards.fixed_inlining = name .. " is in an explicit section"
+    end
+    if routine.counts["special return"] or sections[routine.section] then
+      hazards.handlers = name .. " is a handler, or is in an explicit section"
+    end
+    if routine.guard or baseline.by_name.__x86_return_thunk then
+      hazards.guarded = "the code has landing pads or guarded returns"
+    end
+    if LOOP_ROUTINES[name] or audit.is_freestanding(benchmark.flags) then
+      hazards.own_library = "it may define memcpy or memset"
+    end
+    if text.matches_glob(name, keep) then
+      hazards.kept = name .. " is named by --keep, and flags change a whole file"
+    end
+  end
+  for _, source in ipairs(benchmark.sources) do
+    if needs.keeps_source(keep, source) then
+      hazards.kept = source .. " is named by --keep"
+    end
+  end
+  -- Compilers mark inline assembly with a comment: "APP", or gcc's line number on some targets.
+  if not assembly or assembly:find("[#@/]APP\n") or assembly:find('\n[#@/ ]+%d+ "[^\n]*" 1\n') then
+    hazards.assembly = "it may hold inline assembly"
+  end
+  hazards.volatile_blocks = "it may copy a volatile structure, which its machine code does not show"
+  return hazards
+end
+
+return survey
