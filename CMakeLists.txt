@@ -38,11 +38,28 @@ function(lope_place target folder)
   install(TARGETS ${target} DESTINATION ${folder})
 endfunction()
 
+# Links a file or a folder into the build tree, and installs a copy of it.
 function(lope_share source destination)
-  get_filename_component(parent ${PROJECT_BINARY_DIR}/${destination} DIRECTORY)
-  file(MAKE_DIRECTORY ${parent})
+  get_filename_component(parent ${destination} DIRECTORY)
+  if(IS_SYMLINK ${PROJECT_BINARY_DIR}/${parent}) # Left by a build of an older layout.
+    file(REMOVE ${PROJECT_BINARY_DIR}/${parent})
+  endif()
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${parent})
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${source} ${PROJECT_BINARY_DIR}/${destination} SYMBOLIC)
-  install(DIRECTORY ${PROJECT_SOURCE_DIR}/${source}/ DESTINATION ${destination} PATTERN meta EXCLUDE)
+  if(IS_DIRECTORY ${PROJECT_SOURCE_DIR}/${source})
+    install(DIRECTORY ${PROJECT_SOURCE_DIR}/${source}/ DESTINATION ${destination})
+  else()
+    install(FILES ${PROJECT_SOURCE_DIR}/${source} DESTINATION ${parent})
+  endif()
+endfunction()
+
+# Shares each entry that a pattern matches, under its own name.
+function(lope_share_each pattern destination)
+  file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/${pattern})
+  foreach(entry IN LISTS entries)
+    get_filename_component(name ${entry} NAME)
+    lope_share(${entry} ${destination}/${name})
+  endforeach()
 endfunction()
 
 foreach(query version bindir includedir libdir libs)
@@ -56,9 +73,17 @@ endif()
 
 add_subdirectory(runtime)
 add_subdirectory(bindings)
-lope_share(tuners share/lope/tuners)
-lope_share(datasets share/lope/datasets)
-lope_share(scripts/commands share/lope/commands)
+
+# The Lua package `lope` is put together from these folders: tuners/engine/search/run.lua, for
+# one, is the module lope.search.run.
+foreach(folder bindings/lua/lope tuners/engine tuners/spaces scripts/app)
+  lope_share_each(${folder}/* share/lua/5.4/lope)
+endforeach()
+lope_share(datasets/lib share/lua/5.4/lope/datasets)
+lope_share_each(tuners/*.lua share/lope/tuners)
+lope_share_each(datasets/*.lua share/lope/datasets)
+lope_share_each(datasets/*-v[0-9] share/lope/datasets)
+
 if(LOPE_SPECS)
   add_subdirectory(spec)
 endif()

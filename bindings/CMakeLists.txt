@@ -1,7 +1,7 @@
 # Lua modules take Lua's symbols from the program that loads them.
 function(lope_module name)
   cmake_parse_arguments(module "" "" "SOURCES;LIBRARIES" ${ARGN})
-  list(TRANSFORM module_SOURCES PREPEND c/)
+  list(TRANSFORM module_SOURCES PREPEND lua/glue/)
   add_library(lua-${name} MODULE ${module_SOURCES})
   set_target_properties(lua-${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name})
   target_include_directories(lua-${name} SYSTEM PRIVATE ${lua5.4_INCLUDE_DIRS})
@@ -16,9 +16,8 @@ lope_module(core SOURCES core.c sessions.c processes.c system.c signals.c json.c
 lope_module(transfer SOURCES transfer.c LIBRARIES lope-transfer)
 lope_module(sqlite SOURCES sqlite.c LIBRARIES PkgConfig::sqlite3)
 lope_module(lineedit SOURCES lineedit.c LIBRARIES PkgConfig::libedit)
-lope_share(bindings/lua/lope share/lua/5.4/lope)
 
-add_executable(lope-executable c/main.c)
+add_executable(lope-executable lua/glue/main.c)
 set_target_properties(lope-executable PROPERTIES OUTPUT_NAME lope)
 target_link_libraries(lope-executable PRIVATE lope PkgConfig::lua5.4)
 lope_place(lope-executable bin)

@@ -18,7 +18,8 @@ list(SORT rows)
 list(JOIN rows "\n" rows)
 file(CONFIGURE OUTPUT pass_table.inc CONTENT "${rows}\n")
 
-file(GLOB sources CONFIGURE_DEPENDS base/*.c service/*.c pool/*.c process/*.c passes/*.c object/*.c)
+file(GLOB sources CONFIGURE_DEPENDS
+  base/*.c process/*.c object/*.c pool/*.c core/*.c benchmarks/*.c plans/*.c backends/llvm/*.c)
 add_library(lope SHARED ${sources})
 target_include_directories(lope PUBLIC include PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(lope PRIVATE LOPE_LLVM_MAJOR=${LLVM_major}
@@ -43,7 +44,7 @@ target_link_libraries(llvm-c INTERFACE ${LLVM_libs})
 # LLVM 22 deprecates the parser call that 19 has.
 target_compile_options(llvm-c INTERFACE -Wno-deprecated-declarations)
 
-file(GLOB sources CONFIGURE_DEPENDS llvm/*.c)
+file(GLOB sources CONFIGURE_DEPENDS backends/llvm/worker/*.c)
 add_executable(lope-worker ${sources} pool/wire.c)
 target_include_directories(lope-worker PRIVATE .)
 # LLVM spends much of its time in malloc. mimalloc replaces it by coming first.

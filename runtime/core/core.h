@@ -1,6 +1,6 @@
 /* What runtime.c, session.c and batch.c share. */
-#ifndef LOPE_SERVICE_H
-#define LOPE_SERVICE_H
+#ifndef LOPE_CORE_H
+#define LOPE_CORE_H
 
 #include <lope/backend.h>
 

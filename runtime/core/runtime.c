@@ -1,6 +1,6 @@
 /* A runtime's life, and its benchmark cache. */
-#include "passes/passes.h"
-#include "service/service.h"
+#include "backends/llvm/backend.h"
+#include "core/core.h"
 
 #include <inttypes.h>
 

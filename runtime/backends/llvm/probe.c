@@ -1,5 +1,5 @@
 /* Tries lists of actions in forked children of a worker, which are exact copies of its module. */
-#include "passes/passes.h"
+#include "backends/llvm/backend.h"
 
 #include <lope/llvm.h>
 

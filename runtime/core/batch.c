@@ -1,5 +1,5 @@
 /* Batches of candidates, and the threads that feed them to the backend while the caller thinks. */
-#include "service/service.h"
+#include "core/core.h"
 
 #include <math.h>
 #include <signal.h>

@@ -2,14 +2,14 @@
  *
  * A state is a program and a list of actions, named by a hash of both. Modules in workers and
  * entries in the caches are found by that name, so either can be lost at no cost but time. */
-#ifndef LOPE_PASSES_H
-#define LOPE_PASSES_H
+#ifndef LOPE_LLVM_BACKEND_H
+#define LOPE_LLVM_BACKEND_H
 
 #include <lope/backend.h>
 
 #include "base/cache.h"
 #include "base/util.h"
-#include "passes/protocol.h"
+#include "backends/llvm/protocol.h"
 #include "pool/pool.h"
 
 #include <xxhash.h>

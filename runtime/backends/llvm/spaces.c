@@ -1,12 +1,12 @@
 /* The action and observation spaces of the LLVM backend. */
-#include "passes/passes.h"
+#include "backends/llvm/backend.h"
 
 static const lope_named_action default_actions[] = {
-#include "passes/default_actions.inc"
+#include "backends/llvm/default_actions.inc"
 };
 
 static const lope_named_action legacy_actions[] = {
-#include "passes/legacy_actions.inc"
+#include "backends/llvm/legacy_actions.inc"
 };
 
 static const lope_action_space action_spaces[] = {

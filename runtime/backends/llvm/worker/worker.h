@@ -1,9 +1,9 @@
-/* lope-worker: the only program that links LLVM. passes/protocol.h is its contract. */
+/* lope-worker: the only program that links LLVM. ../protocol.h is its contract. */
 #ifndef LOPE_WORKER_H
 #define LOPE_WORKER_H
 
 #include "base/util.h"
-#include "passes/protocol.h"
+#include "backends/llvm/protocol.h"
 
 #include <llvm-c/Core.h>
 #include <llvm-c/TargetMachine.h>

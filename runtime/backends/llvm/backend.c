@@ -1,5 +1,5 @@
 /* The LLVM backend's table: the life of its states, and their parameters. */
-#include "passes/passes.h"
+#include "backends/llvm/backend.h"
 
 #include <inttypes.h>
 #include <lope/llvm.h>

@@ -1,5 +1,5 @@
 /* Steps a state. What the caches know costs nothing, and the worker catches up when needed. */
-#include "passes/passes.h"
+#include "backends/llvm/backend.h"
 
 #include <lope/llvm.h>
 

@@ -1,5 +1,5 @@
 /* The table of sessions, and the calls that act on one. */
-#include "service/service.h"
+#include "core/core.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
  *
  * LLVM takes the level of a whole list from its first pass, aborts on licm without MemorySSA, and
  * aborts when one round of instcombine reaches no fixpoint. */
-#include "passes/passes.h"
+#include "backends/llvm/backend.h"
 
 #include <lope/llvm.h>
 

@@ -1,7 +1,7 @@
 /* Whole builds, in the stages that stock tools would use: each run of opt, then code generation.
  * A stage is cached by the bytes that enter it. So new code-generation options do not run the
  * optimiser again, and a pipeline that ends in IR already seen generates no code. */
-#include "passes/passes.h"
+#include "backends/llvm/backend.h"
 
 #include <lope/llvm.h>
 

@@ -65,7 +65,7 @@ local function dispatch(argv)
   local first, rest = argv[1], table.move(argv, 2, #argv, 1, {})
   for _, name in ipairs(COMMANDS) do
     if first == name then
-      return assert(loadfile(("%s/share/lope/commands/%s.lua"):format(core.prefix, name)))()(rest)
+      return require("lope.commands." .. name)(rest)
     end
   end
   if not first then

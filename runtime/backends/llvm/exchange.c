@@ -1,5 +1,5 @@
 /* The parts of requests and replies that steps, probes and builds share. */
-#include "passes/passes.h"
+#include "backends/llvm/backend.h"
 
 #include <lope/object.h>
 
