@@ -1,0 +1,149 @@
+--- Links an object with a hazard's harness, runs it, and says what went wrong.
+local fs = require("lope.util.fs")
+local lists = require("lope.util.lists")
+local lope = require("lope")
+local process = require("lope.process")
+local text = require("lope.util.text")
+
+local DATA = fs.absolute(fs.folder(debug.getinfo(1, "S").source:sub(2)) .. "/../../spec/data/hazards")
+local RUN_SECONDS = 5
+
+---@class hazards.Rig
+---@field source string The path of the program.
+---@field flags string[] What it is compiled with, but for the level.
+---@field private case hazards.Case
+---@field private scratch { path: string, close: fun(self: table) }
+---@field private harness string[] Objects and libraries.
+---@field private expected string What the plain compiler's build prints.
+local Rig = {}
+Rig.__index = Rig
+
+--- The files that are the same for all hazards of a target, by the target's name.
+---@type table<string, string[]>
+local common_files = {}
+local common_scratch
+
+---@param target hazards.Target
+---@param source string
+---@param object string
+---@return string object
+local function compile_harness(target, source, object)
+  local options = { "-O1", "-fPIE", "-DHARNESS", "-D_GNU_SOURCE" }
+  if target.board then
+    options = { "-O1", "-DHARNESS" }
+  end
+  process.output(lists.join({ lope.llvm_tool("clang"), "-c", source, "-o", object }, target.clang_flags, options))
+  return object
+end
+
+---@param target hazards.Target
+---@return string[]
+local function common_harness(target)
+  if not common_files[target.name] then
+    common_scratch = common_scratch or fs.scratch()
+    local files = lists.map(target.harness, function(name)
+      local object = ("%s/%s-%s.o"):format(common_scratch.path, target.name, name:match("^[^.]*"))
+      return compile_harness(target, DATA .. "/harness/" .. name, object)
+    end)
+    if target.board then
+      local libgcc = process.output(lists.join({ target.gcc, "-print-libgcc-file-name" }, target.gcc_flags))
+      table.insert(files, text.trim(libgcc))
+    end
+    common_files[target.name] = files
+  end
+  return common_files[target.name]
+end
+
+--- The commands that make `program` of `candidate.o`, in the folder that holds it.
+---@private
+---@return string[][]
+function Rig:link_commands()
+  local hazard, target = self.case.hazard, self.case.target
+  if target.board then
+    local addresses = ("--defsym=boot_address=%d --defsym=ram_address=%d"):format(target.board.boot, target.board.ram)
+    local linker = { lope.llvm_tool("ld.lld"), "-n", "-o", "program", "candidate.o" }
+    return { lists.join(linker, text.words(addresses), { "-T", DATA .. "/harness/board.ld" }, self.harness) }
+  end
+  local driver = lists.join({ lope.llvm_tool("clang"), "-fuse-ld=lld" }, target.clang_flags)
+  local link = lists.join(driver, { "-o", "program", "-T", DATA .. "/harness/linux.ld" }, self.harness)
+  if hazard.source:find("%.cpp$") then
+    table.insert(link, "-lstdc++")
+  end
+  if hazard.shared then
+    return {
+      lists.join(driver, { "-shared", "-o", "library.so", "candidate.o" }),
+      lists.join(link, { "./library.so" }),
+    }
+  end
+  return { lists.join(link, { "candidate.o" }) }
+end
+
+--- What a run of this object prints, or nil and how it failed.
+---@private
+---@param object string
+---@return string? output
+---@return string? fault
+function Rig:run(object)
+  local folder <close> = fs.scratch()
+  fs.write(folder.path .. "/candidate.o", object)
+  for _, command in ipairs(self:link_commands()) do
+    local linked = process.run(command, { directory = folder.path })
+    if not linked.ok then
+      return nil, "it does not link: " .. (linked.stderr:match("error: ([^\n]*)") or process.describe(linked))
+    end
+  end
+  local command = lists.join(self.case.target.emulator, { "./program" })
+  local result = process.run(command, { directory = folder.path, timeout = RUN_SECONDS })
+  if result.ok then
+    return result.stdout
+  elseif result.stdout ~= "" then
+    return nil, result.stdout:match("[^\n]*")
+  end
+  return nil, "it " .. process.describe(result):match("[^:]*")
+end
+
+--- How this object goes wrong; nil if it runs as the plain compiler's does.
+---@param object string Its bytes.
+---@return string?
+function Rig:fault(object)
+  local output, fault = self:run(object)
+  if output and output ~= self.expected then
+    return "it computes something else"
+  end
+  return fault
+end
+
+function Rig:close()
+  self.scratch:close()
+end
+Rig.__close = Rig.close
+
+--- Builds the harness. Raises unless the plain compiler's build passes it.
+---@param case hazards.Case
+---@return hazards.Rig
+function Rig.new(case)
+  local hazard, target = case.hazard, case.target
+  local family, plain, flags = "clang", { lope.llvm_tool("clang"), "-Oz" }, target.clang_flags
+  if case.env == "gcc" then
+    family, plain, flags = "gcc", { target.gcc, "-Os" }, target.gcc_flags
+  end
+  for _, key in ipairs({ "all", family, target.name }) do
+    flags = lists.join(flags, text.words((hazard.flags or {})[key] or ""))
+  end
+
+  local self = setmetatable({ case = case, source = DATA .. "/" .. hazard.source, flags = flags }, Rig)
+  self.scratch = fs.scratch()
+  local own_harness = compile_harness(target, self.source, self.scratch.path .. "/harness.o")
+  self.harness = lists.join({ own_harness }, common_harness(target))
+
+  local object = self.scratch.path .. "/plain.o"
+  process.output(lists.join(plain, flags, { "-c", self.source, "-o", object }))
+  local output, fault = self:run(fs.read(object))
+  if not output then
+    error(("%s: the plain build is wrong: %s"):format(case.name, fault), 0)
+  end
+  self.expected = output
+  return self
+end
+
+return Rig
