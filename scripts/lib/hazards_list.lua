@@ -107,10 +107,7 @@ local programs = {
   hazard("no_vectors.c", "x86-64", {
     flags = { clang = "-fno-slp-vectorize -fno-vectorize", gcc = "-fno-tree-vectorize" },
   }),
-  hazard("no_outlining.c", "aarch64 cortex-m4", {
-    flags = { all = "-mno-outline -ffunction-sections" },
-    clang_only = true,
-  }),
+  hazard("no_outlining.c", "aarch64 cortex-m4", { flags = { all = "-mno-outline" }, clang_only = true }),
   hazard("setjmp.c", "x86-64 aarch64 arm"),
   hazard("computed_goto.c", "x86-64 cortex-m0 cortex-m4"),
   hazard("varargs.c", "x86-64 aarch64 cortex-m0"),

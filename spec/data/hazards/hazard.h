@@ -39,9 +39,6 @@ extern unsigned char flash_start[], flash_end[];
 void flash_off(void);
 void flash_on(void);
 
-/* With -ffunction-sections, the functions that an outliner made lie here. */
-extern unsigned char outlined_start[], outlined_end[];
-
 /* Calls `tick` from a timer's interrupt or signal. NULL stops that. */
 void set_timer(void (*tick)(void));
 

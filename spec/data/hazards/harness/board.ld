@@ -5,9 +5,6 @@ SECTIONS {
   .boot boot_address : { KEEP(*(.boot)) }
   .flash ram_address + 0x1000 : {
     flash_start = .;
-    outlined_start = .;
-    *candidate.o(.text.OUTLINED_FUNCTION* .text.outlined_ir_func*)
-    outlined_end = .;
     *candidate.o(.text .text.*)
     library_start = .;
     *libc.o(.text .text.*)

@@ -2,9 +2,6 @@
 SECTIONS {
   .flash : ALIGN(4096) {
     flash_start = .;
-    outlined_start = .;
-    *candidate.o(.text.OUTLINED_FUNCTION* .text.outlined_ir_func*)
-    outlined_end = .;
     *candidate.o(.text .text.*)
     *candidate.o(.rodata .rodata.*)
     . = ALIGN(4096);
