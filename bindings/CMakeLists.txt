@@ -11,11 +11,17 @@ function(lope_module name)
   lope_place(lua-${name} lib/lua/5.4/lope)
 endfunction()
 
-lope_module(core SOURCES core.c sessions.c processes.c system.c signals.c json.c
+lope_module(core SOURCES core.c sessions.c processes.c system.c signals.c json.c builds.c
   LIBRARIES PkgConfig::jansson PkgConfig::libxxhash)
 lope_module(transfer SOURCES transfer.c LIBRARIES lope-transfer)
 lope_module(sqlite SOURCES sqlite.c LIBRARIES PkgConfig::sqlite3)
 lope_module(lineedit SOURCES lineedit.c LIBRARIES PkgConfig::libedit)
+
+# The backend through which C reaches the environments that are written in Lua.
+add_library(lua-backend MODULE lua/glue/host.c)
+set_target_properties(lua-backend PROPERTIES PREFIX "" OUTPUT_NAME lua)
+target_link_libraries(lua-backend PRIVATE lope PkgConfig::lua5.4 Threads::Threads ${CMAKE_DL_LIBS})
+lope_place(lua-backend lib/lope/backends)
 
 add_executable(lope-executable lua/glue/main.c)
 set_target_properties(lope-executable PROPERTIES OUTPUT_NAME lope)

@@ -24,7 +24,7 @@ add_library(lope SHARED ${sources})
 target_include_directories(lope PUBLIC include PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(lope PRIVATE LOPE_LLVM_MAJOR=${LLVM_major}
   LOPE_LLVM_VERSION="${LLVM_version}" LOPE_LLVM_BINDIR="${LLVM_bindir}")
-target_link_libraries(lope PRIVATE PkgConfig::libxxhash Threads::Threads m ${CMAKE_DL_LIBS})
+target_link_libraries(lope PRIVATE PkgConfig::libxxhash PkgConfig::jansson Threads::Threads m ${CMAKE_DL_LIBS})
 
 file(GLOB sources CONFIGURE_DEPENDS transfer/*.c)
 add_library(lope-transfer SHARED ${sources})

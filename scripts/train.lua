@@ -149,14 +149,18 @@ local function train(environment, target, sources)
   for i, program in ipairs(programs.training(sources)) do
     if (#target.flags == 0 or not program.hosted) and i % (target.every or 1) == 0 then
       envs[#envs + 1] = lope.make(environment, { benchmark = programs.benchmark(program, target.flags) })
-      few[#few + 1] = #envs % 4 == 1 and envs[#envs] or nil
+      if #envs % 4 == 1 then
+        table.insert(few, envs[#envs])
+      end
     end
   end
   for _, parameter in ipairs(envs[1].parameters) do
     for _, value in ipairs(parameter.trait and {} or parameter.values or { parameter.min, parameter.max }) do
       local edit = { name = parameter.name, value = value, key = key_of(parameter.name, value), parameter = parameter }
       local is_idle = value == parameter.default or (parameter.priors and parameter.priors[value] or 1) < 1
-      edits[#edits + 1] = not is_idle and edit or nil
+      if not is_idle then
+        table.insert(edits, edit)
+      end
     end
   end
 
@@ -164,7 +168,9 @@ local function train(environment, target, sources)
   local base, remaining = first[#first], {}
   for _, edit in ipairs(edits) do
     edit.first_upside = edit.upside
-    remaining[#remaining + 1] = edit.matters and base[edit.name] ~= edit.value and edit or nil
+    if edit.matters and base[edit.name] ~= edit.value then
+      table.insert(remaining, edit)
+    end
   end
   local second = grow(envs, base, rank(envs, base, remaining), 40)
 

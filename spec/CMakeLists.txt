@@ -22,3 +22,10 @@ endif()
 
 add_executable(example-count ../scripts/examples/count.c)
 target_link_libraries(example-count PRIVATE lope)
+
+add_executable(environment-check c/environment_check.c)
+target_link_libraries(environment-check PRIVATE lope Threads::Threads)
+
+add_library(levels MODULE ../scripts/examples/levels.c)
+set_target_properties(levels PROPERTIES PREFIX "")
+target_link_libraries(levels PRIVATE lope)

@@ -42,7 +42,9 @@ end
 local function open_edits(edits, candidate)
   local open = {}
   for i = 1, #edits do
-    open[#open + 1] = edits[i].value ~= value_of(candidate, edits[i].parameter) and i or nil
+    if edits[i].value ~= value_of(candidate, edits[i].parameter) then
+      table.insert(open, i)
+    end
   end
   return open
 end
@@ -141,7 +143,9 @@ return {
       local parts = details and details.parts
       for _, sweep in ipairs(parts and sweeps or {}) do
         local first = sweep.prior >= edits_cutoff and 0 or run.options.sweep // 2
-        queue[#queue + 1] = count % run.options.sweep == first and { sweep = sweep } or nil
+        if count % run.options.sweep == first then
+          table.insert(queue, { sweep = sweep })
+        end
       end
       count = count + 1
       local trial = table.remove(queue, 1) or draw(best)
@@ -156,7 +160,9 @@ return {
     end, function(_, cost, trial, details)
       if trial.sweep then
         local kept = details and paying_parts(trial, details.parts)
-        queue[#queue + 1] = kept and { changes = kept } or nil
+        if kept then
+          table.insert(queue, { changes = kept })
+        end
         return
       elseif trial.edits then
         learn(trial, cost)

@@ -39,7 +39,9 @@ return {
     local function descend()
       local costs, now, order = run:evaluate(moves), run:cost(), {}
       for i, cost in ipairs(costs) do
-        order[#order + 1] = cost < now and i or nil
+        if cost < now then
+          table.insert(order, i)
+        end
       end
       table.sort(order, function(a, b)
         return costs[a] < costs[b] or (costs[a] == costs[b] and a < b)

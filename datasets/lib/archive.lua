@@ -154,9 +154,10 @@ function Archive:remove()
       os.remove(self:manifest_path())
     end
     local theirs, unpacked = self:at_compiler_gym()
-    return unpacked
-        and errors.fail("%s is still in CompilerGym's folder '%s', which Lope leaves alone", self.name, theirs)
-      or true
+    if unpacked then
+      errors.fail("%s is still in CompilerGym's folder '%s', which Lope leaves alone", self.name, theirs)
+    end
+    return true
   end)
 end
 

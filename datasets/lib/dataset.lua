@@ -18,7 +18,7 @@ local lists = require("lope.util.lists")
 ---@field count integer? The size, where it is known without looking.
 ---@field declaration table
 ---@field root fun(self: any): string The folder of its files.
----@field tuner (fun(self: any, name: string): lope.Tuner)?
+---@field tuner_file (fun(self: any, name: string): string)?
 ---@field trusted boolean?
 ---@field removed boolean?
 ---@field from_script boolean? Other processes do not know it.
@@ -161,8 +161,8 @@ function Dataset:benchmark(name)
   if self.deprecated then
     errors.deprecated(self.name, self.deprecated)
   end
-  uri.query.flag, uri.keys = nil, lists.map(uri.keys, function(key)
-    return key ~= "flag" and key
+  uri.query.flag, uri.keys = nil, lists.filter(uri.keys, function(key)
+    return key ~= "flag"
   end)
   return Benchmark.member(lists.merge(fields --[[@as table]], { uri = tostring(uri) }))
 end

@@ -78,7 +78,10 @@ function download.fetch(urls, sha256, path, limits, remedy)
       if not why then
         return fs.rename(part, path)
       end
-      reasons[url], again[#again + 1] = why, retry_after and url
+      reasons[url] = why
+      if retry_after then
+        table.insert(again, url)
+      end
       delay = math.max(delay, retry_after or 0)
     end
     if #again == 0 or round == limits.attempts then

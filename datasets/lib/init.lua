@@ -79,7 +79,7 @@ end
 ---@return lope.Dataset[]
 function api.list(options)
   check.fields(options or {}, { deprecated = "boolean?" }, "lope.datasets.list")
-  local list = lists.map(lists.keys(registry()), function(name)
+  local list = lists.gather(lists.keys(registry()), function(name)
     local dataset = registry()[name]
     return not dataset.removed and (not dataset.deprecated or (options or {}).deprecated) and dataset
   end)
@@ -133,15 +133,6 @@ end
 ---@param name string
 function api.trust(name)
   api.get(name).trusted = true
-end
-
---- A tuner that a pack ships.
----@param name string
----@param tuner string
----@return lope.Tuner
-function datasets.tuner(name, tuner)
-  local dataset = api.get(name)
-  return dataset.tuner and dataset:tuner(tuner) or errors.fail("%s is not a pack, so it has no tuners", dataset.name)
 end
 
 return datasets

@@ -76,7 +76,10 @@ function Pack.read(folder, trusted, origin)
       end
     end
   end
-  return next(manifest.programs) and manifest or errors.fail("%s: the pack has no programs", where)
+  if not next(manifest.programs) then
+    errors.fail("%s: the pack has no programs", where)
+  end
+  return manifest
 end
 
 ---@param manifest table
@@ -102,7 +105,7 @@ end
 ---@return lope.Pack[]
 function Pack.added()
   local top = fs.home("data") .. "/packs/"
-  return lists.map(fs.list(top), function(name)
+  return lists.gather(fs.list(top), function(name)
     local record, why = errors.protect(site.record, top .. name)
     if why then
       errors.warn("%s", why)
@@ -152,23 +155,24 @@ end
 --- The names of its tuners.
 ---@return string[]
 function Pack:tuners()
-  return lists.map(fs.list(self.folder .. "/tuners"), function(file)
+  return lists.gather(fs.list(self.folder .. "/tuners"), function(file)
     return file:match("^(.*)%.lua$")
   end)
 end
 
-function Pack:tuner(name)
+function Pack:tuner_file(name)
   if not lists.index(self:tuners())[name] then
     check.unknown("tuner of " .. self.name, name, self:tuners())
   end
-  local path, label = ("%s/tuners/%s.lua"):format(self.folder, name), self.name:match("://(.*)") .. ":" .. name
-  local declaration = self.trusted and fs.run_lua(path) or require("lope.sandbox.host").tuner(fs.read(path), label)
-  return require("lope.search.tuner").new(declaration, label, path)
+  return ("%s/tuners/%s.lua"):format(self.folder, name)
 end
 
 function Pack:remove()
   return errors.protect(function()
-    local _ <close> = site.lock(self.home or errors.fail("%s is part of Lope, and cannot be removed", self.name))
+    if not self.home then
+      errors.fail("%s is part of Lope, and cannot be removed", self.name)
+    end
+    local _ <close> = site.lock(self.home)
     site.remove(self.home)
     self.removed = true
     return true
@@ -183,8 +187,10 @@ function Pack.write(folder, archive)
   local transfer, names = require("lope.transfer"), {}
   for file in fs.walk(folder) do
     if not ("/" .. file):find("/%.") and fs.absolute(file, fs.absolute(folder)) ~= fs.absolute(archive) then
-      names[#names + 1] = is_inside(folder, file) and file
-        or errors.fail("'%s/%s' is a link that leads outside the pack", folder, file)
+      if not is_inside(folder, file) then
+        errors.fail("'%s/%s' is a link that leads outside the pack", folder, file)
+      end
+      table.insert(names, file)
     end
   end
   local part = ("%s/.%s.part"):format(fs.folder(archive), fs.name(archive))

@@ -68,8 +68,12 @@ void cache_destroy(cache *store) {
 }
 
 bool cache_put(cache *store, lope_bytes key, lope_bytes value) {
+  return cache_put_noted(store, key, value, (lope_bytes){"", 0});
+}
+
+bool cache_put_noted(cache *store, lope_bytes key, lope_bytes value, lope_bytes note) {
   struct cache_entry *entry = calloc(1, sizeof *entry + key.size), *old;
-  blob *copy = malloc(sizeof *copy + value.size + 1);
+  blob *copy = malloc(sizeof *copy + value.size + 1 + note.size);
   if (!entry || !copy) {
     free(entry);
     free(copy);
@@ -80,6 +84,8 @@ bool cache_put(cache *store, lope_bytes key, lope_bytes value) {
   if (value.size > 0)
     memcpy(copy->data, value.data, value.size);
   copy->data[value.size] = '\0';
+  copy->note_size = note.size;
+  memcpy(copy->data + value.size + 1, note.data, note.size);
   entry->value = copy;
   memcpy(entry->key, key.data, key.size);
 

@@ -32,6 +32,43 @@ static size_t next_share(const lope_batch *batch) {
   return share;
 }
 
+/* For a backend with no `evaluate` of its own. */
+static void evaluate_by_steps(lope_outcome *outcome, lope_batch *batch,
+                              const lope_candidate *candidate) {
+  const lope_module *module = &batch->runtime->module;
+  lope_error err;
+  void *copy = NULL;
+  lope_status status = candidate->setting_count > 0
+                           ? lope_fail(&err, LOPE_EINVAL, "this compiler takes only actions")
+                           : module->backend->fork(&copy, batch->state, &err);
+  bool forked = status == LOPE_OK;
+  if (forked && module->watch)
+    module->watch(copy, &batch->cancel);
+  lope_step_result result = {0};
+  for (size_t i = 0; status == LOPE_OK && i < candidate->action_count && !result.end_of_episode;
+       i++) {
+    result = (lope_step_result){0};
+    lope_step step = {&candidate->actions[i], 1, NULL, 0};
+    status = module->backend->step(&result, NULL, copy, &step, &err);
+  }
+  lope_step look = {NULL, 0, &batch->observation, 1};
+  if (status == LOPE_OK)
+    status = module->backend->step(&result, &outcome->value, copy, &look, &err);
+  if (status != LOPE_OK)
+    lope_outcome_fail(outcome, status, err.message);
+  if (forked)
+    module->backend->end(copy);
+}
+
+static void evaluate(lope_batch *batch, size_t first, size_t count) {
+  const lope_backend *backend = batch->runtime->module.backend;
+  if (backend->evaluate)
+    backend->evaluate(batch->outcomes + first, batch->state, batch->candidates + first, count,
+                      batch->observation, &batch->cancel);
+  for (size_t i = first; !backend->evaluate && i < first + count; i++)
+    evaluate_by_steps(&batch->outcomes[i], batch, &batch->candidates[i]);
+}
+
 static void *serve(void *argument) {
   lope_runtime *runtime = argument;
   pthread_mutex_lock(&runtime->lock);
@@ -46,9 +83,7 @@ static void *serve(void *argument) {
     if (batch->taken == batch->count)
       runtime->queue = batch->next;
     pthread_mutex_unlock(&runtime->lock);
-    runtime->options.backend->evaluate(batch->outcomes + first, batch->state,
-                                       batch->candidates + first, share, batch->observation,
-                                       &batch->cancel);
+    evaluate(batch, first, share);
     pthread_mutex_lock(&runtime->lock);
     batch->finished += share;
     if (batch->finished == batch->count)
@@ -164,8 +199,6 @@ lope_status lope_batch_start(lope_batch **out, lope_runtime *runtime, lope_sessi
                              const lope_candidate *candidates, size_t count, size_t observation,
                              lope_error *err) {
   *out = NULL;
-  if (!runtime->options.backend->evaluate)
-    return lope_fail(err, LOPE_EINVAL, "this compiler cannot evaluate batches");
   lope_status status = runtime_check_observation(runtime, observation, err);
   if (status != LOPE_OK)
     return status;

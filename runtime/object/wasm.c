@@ -43,8 +43,26 @@ static void skip_limits(cursor *c) {
     number(c);
 }
 
+/* Imported functions are numbered first, and then those of the code section. */
+typedef struct {
+  lope_buffer sizes; /* A uint64_t for each. */
+} functions;
+
+static void measure_bodies(cursor c, functions *known) {
+  for (uint64_t left = number(&c); left > 0 && !*c.damaged; left--) {
+    size_t before = c.rest.size;
+    sized(&c);
+    lope_buffer_add(&known->sizes, &(uint64_t){before - c.rest.size}, sizeof(uint64_t));
+  }
+}
+
+static uint64_t size_of(const functions *known, uint64_t index) {
+  bool is_known = index < known->sizes.size / sizeof(uint64_t);
+  return is_known ? ((const uint64_t *)known->sizes.data)[index] : 0;
+}
+
 /* An undefined function has no name in the symbol table, so imports are reported instead. */
-static void visit_imports(cursor c, const lope_object_visitor *visitor) {
+static void visit_imports(cursor c, functions *known, const lope_object_visitor *visitor) {
   for (uint64_t left = number(&c); left > 0 && !*c.damaged; left--) {
     sized(&c);
     lope_symbol symbol = {.name = sized(&c), .global = true, .function = true};
@@ -55,19 +73,22 @@ static void visit_imports(cursor c, const lope_object_visitor *visitor) {
       skip_limits(&c);
     if (kind == IMPORT_GLOBAL || kind == IMPORT_TAG)
       number(&c);
-    if (kind == IMPORT_FUNCTION)
+    if (kind == IMPORT_FUNCTION) {
+      lope_buffer_add(&known->sizes, &(uint64_t){0}, sizeof(uint64_t));
       visitor->symbol(visitor->context, &symbol);
+    }
   }
 }
 
-static void visit_symbols(cursor c, const lope_object_visitor *visitor) {
+static void visit_symbols(cursor c, const functions *known, const lope_object_visitor *visitor) {
   for (uint64_t left = number(&c); left > 0 && !*c.damaged; left--) {
     uint64_t kind = number(&c), flags = number(&c);
     lope_symbol symbol = {.defined = !(flags & UNDEFINED),
                           .global = !(flags & LOCAL),
                           .function = kind == SYMBOL_FUNCTION};
-    if (kind != SYMBOL_DATA)
-      number(&c);
+    uint64_t index = kind == SYMBOL_DATA ? 0 : number(&c);
+    if (kind == SYMBOL_FUNCTION)
+      symbol.size = size_of(known, index);
     if (kind == SYMBOL_DATA ||
         (kind != SYMBOL_SECTION && (symbol.defined || flags & EXPLICIT_NAME)))
       symbol.name = sized(&c);
@@ -78,7 +99,7 @@ static void visit_symbols(cursor c, const lope_object_visitor *visitor) {
   }
 }
 
-static void visit_custom(cursor c, const lope_object_visitor *visitor) {
+static void visit_custom(cursor c, const functions *known, const lope_object_visitor *visitor) {
   lope_bytes name = sized(&c);
   if (name.size != 7 || memcmp(name.data, "linking", 7) != 0)
     return;
@@ -87,25 +108,29 @@ static void visit_custom(cursor c, const lope_object_visitor *visitor) {
     uint64_t type = number(&c);
     cursor part = {sized(&c), c.damaged};
     if (type == SYMBOL_TABLE)
-      visit_symbols(part, visitor);
+      visit_symbols(part, known, visitor);
   }
 }
 
 bool wasm_read(lope_object_size *out, lope_bytes file, const lope_object_visitor *visitor) {
   bool damaged = false;
   cursor c = {file, &damaged};
+  functions known = {0};
   take(&c, 8);
   while (c.rest.size > 0 && !damaged) {
     uint64_t id = number(&c);
     cursor section = {sized(&c), &damaged};
+    if (id == CODE && visitor->symbol)
+      measure_bodies(section, &known);
     if (id == CODE)
       out->text += section.rest.size;
     else if (id == DATA)
       out->data += section.rest.size;
     else if (id == IMPORTS && visitor->symbol)
-      visit_imports(section, visitor);
+      visit_imports(section, &known, visitor);
     else if (id == CUSTOM && visitor->symbol)
-      visit_custom(section, visitor);
+      visit_custom(section, &known, visitor);
   }
+  lope_buffer_free(&known.sizes);
   return !damaged;
 }

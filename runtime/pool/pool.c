@@ -3,6 +3,7 @@
 #include "base/util.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -10,13 +11,12 @@
 
 lope_status pool_init(pool *workers, const char *program, size_t count, lope_error *err) {
   *workers = (pool){.count = count};
-  lope_status status = lope_prefix(&workers->program, err);
-  lope_buffer_printf(&workers->program, "/%s", program);
+  lope_buffer_printf(&workers->program, "%s", program);
   workers->workers = calloc(count, sizeof *workers->workers);
-  if (status != LOPE_OK || !workers->workers || workers->program.failed) {
+  if (!workers->workers || workers->program.failed) {
     lope_buffer_free(&workers->program);
     free(workers->workers);
-    return status != LOPE_OK ? status : out_of_memory(err);
+    return out_of_memory(err);
   }
   for (size_t i = 0; i < count; i++)
     workers->workers[i] = (worker){.index = i, .socket = -1, .log = -1};
@@ -37,9 +37,9 @@ void pool_destroy(pool *workers) {
   pthread_mutex_destroy(&workers->lock);
 }
 
-worker *pool_borrow(pool *workers, size_t preferred, bool insist) {
+worker *pool_borrow(pool *workers, size_t preferred, bool insist, patience wait, lope_error *err) {
   pthread_mutex_lock(&workers->lock);
-  for (;;) {
+  while (!is_cancelled(wait)) {
     for (size_t i = 0; i < (insist ? 1 : workers->count); i++) {
       worker *found = &workers->workers[(preferred + i) % workers->count];
       if (!found->lent) {
@@ -48,8 +48,13 @@ worker *pool_borrow(pool *workers, size_t preferred, bool insist) {
         return found;
       }
     }
-    pthread_cond_wait(&workers->returned, &workers->lock);
+    double soon = lope_clock() + 0.02, seconds = floor(soon);
+    struct timespec until = {(time_t)seconds, (long)((soon - seconds) * 1e9)};
+    pthread_cond_clockwait(&workers->returned, &workers->lock, CLOCK_MONOTONIC, &until);
   }
+  pthread_mutex_unlock(&workers->lock);
+  lope_fail(err, LOPE_EINTERRUPTED, "interrupted");
+  return NULL;
 }
 
 void pool_return(pool *workers, worker *lent) {
@@ -112,7 +117,7 @@ static lope_status explain_death(worker *lent, lope_error *err) {
 }
 
 static lope_status keep_waiting(worker *lent, patience wait, double started, lope_error *err) {
-  bool cancelled = wait.cancel && *wait.cancel;
+  bool cancelled = is_cancelled(wait);
   if (!cancelled && lope_clock() - started < wait.seconds)
     return LOPE_OK;
   worker_stop(lent);
@@ -142,7 +147,7 @@ lope_status worker_send(pool *workers, worker *lent, patience wait, lope_error *
   return status;
 }
 
-lope_status worker_receive(wire_reader *out, worker *lent, patience wait, lope_error *err) {
+static lope_status worker_receive(wire_reader *out, worker *lent, patience wait, lope_error *err) {
   double started = lope_clock();
   for (;;) {
     wire_progress progress = wire_receive(out, &lent->inbox, lent->socket, 0);
@@ -153,4 +158,18 @@ lope_status worker_receive(wire_reader *out, worker *lent, patience wait, lope_e
     if (status != LOPE_OK)
       return status;
   }
+}
+
+lope_status worker_reply(wire_reader *out, worker *lent, patience wait, lope_error *err) {
+  lope_status status = worker_receive(out, lent, wait, err);
+  if (status != LOPE_OK)
+    return status;
+  uint64_t reported = wire_number(out);
+  if (out->failed || reported > LOPE_ECODEGEN) {
+    worker_stop(lent);
+    return lope_fail(err, LOPE_ECRASH, "the compiler sent a garbled reply");
+  }
+  if (reported == LOPE_OK)
+    return LOPE_OK;
+  return lope_fail(err, (lope_status)reported, "%s", wire_bytes(out).data);
 }

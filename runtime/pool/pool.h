@@ -4,6 +4,7 @@
 #define LOPE_POOL_H
 
 #include "pool/wire.h"
+#include "process/run.h"
 #include "process/spawn.h"
 
 #include <pthread.h>
@@ -27,21 +28,18 @@ typedef struct {
   pthread_cond_t returned;
 } pool;
 
-typedef struct {
-  double seconds;          /* For each message. */
-  const lope_flag *cancel; /* May be NULL. */
-} patience;
-
 lope_status pool_init(pool *workers, const char *program, size_t count, lope_error *err);
 void pool_destroy(pool *workers);
 
-/* Lends the preferred worker if it is free, and otherwise any other unless `insist` is set. */
-worker *pool_borrow(pool *workers, size_t preferred, bool insist);
+/* Lends the preferred worker if it is free, and otherwise any other unless `insist` is set. Gives
+ * NULL if the wait is cancelled. */
+worker *pool_borrow(pool *workers, size_t preferred, bool insist, patience wait, lope_error *err);
 void pool_return(pool *workers, worker *lent);
 
-/* Sends `lent->request`. */
+/* Sends `lent->request`. The time limit is for each message. */
 lope_status worker_send(pool *workers, worker *lent, patience wait, lope_error *err);
-lope_status worker_receive(wire_reader *out, worker *lent, patience wait, lope_error *err);
+/* Receives a message that starts with a status. A failure of the worker's own is the call's. */
+lope_status worker_reply(wire_reader *out, worker *lent, patience wait, lope_error *err);
 void worker_stop(worker *lent);
 
 #endif

@@ -105,3 +105,13 @@ void wire_expect(const wire_inbox *inbox, int socket, double seconds) {
   while (inbox->used == inbox->bytes.size && poll(&readable, 1, 0) == 0 && lope_clock() < deadline)
     sched_yield();
 }
+
+bool wire_send(const lope_buffer *message, int socket) {
+  for (size_t sent = 0; sent < message->size;) {
+    ssize_t size = send(socket, message->data + sent, message->size - sent, MSG_NOSIGNAL);
+    if (size < 0 && errno != EINTR)
+      return false;
+    sent += size > 0 ? (size_t)size : 0;
+  }
+  return true;
+}

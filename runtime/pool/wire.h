@@ -15,6 +15,8 @@ void wire_add_number(lope_buffer *message, uint64_t number);
 void wire_add_bytes(lope_buffer *message, lope_bytes bytes);
 /* Fills in the length. False if the message is incomplete or too long. */
 bool wire_finish(lope_buffer *message);
+/* Sends a finished message, however long that takes. False if the other side has gone. */
+bool wire_send(const lope_buffer *message, int socket);
 
 /* Reading past the end sets `failed` and gives zeros and empty strings, so check once. */
 typedef struct {

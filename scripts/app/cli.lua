@@ -35,7 +35,8 @@ function cli.parser(name, description, hint)
   function parser.error(_, message)
     local short = hint and message:match("^unknown option '%-[^-']*'")
     message = short and short .. "; " .. hint or message:gsub("\nDid you mean", "; did you mean")
-    errors.raise(2, message:find("%?$") and message or ("%s; see lope %s --help"):format(message, name))
+    message = message:find("%?$") and message or ("%s; see lope %s --help"):format(message, name)
+    errors.raise({ class = "misuse", message = message })
   end
   return parser
 end
@@ -75,7 +76,10 @@ local function dispatch(argv)
   elseif first == "--version" then
     print("lope " .. core.version)
   elseif first == "-e" then
-    local code = table.remove(rest, 1) or errors.misuse("-e needs a line of Lua")
+    local code = table.remove(rest, 1)
+    if not code then
+      errors.misuse("-e needs a line of Lua")
+    end
     run_chunk(errors.expect(load(code, "=(command line)", "t")), "-e", rest)
   elseif first:find("^%-.") then
     errors.misuse("unknown option '%s'; see lope --help", first)
@@ -92,12 +96,16 @@ local function dispatch(argv)
 end
 
 --- An error that Lope did not raise on purpose keeps its traceback.
-local function explain(message)
-  message = errors.missing_colon() or message
-  if message == "interrupted" or errors.status(message) then
-    return message
+---@param raised any
+---@return lope.Error
+local function explain(raised)
+  local caught = errors.missing_colon() or errors.classify(raised)
+  if caught.class == "bug" then
+    -- The frames from here down are the same for every error, and say nothing.
+    local here = debug.getinfo(1, "S").short_src:gsub("%p", "%%%0")
+    caught.message = debug.traceback(tostring(raised), 2):gsub("\n[^\n]*" .. here .. ".*", "")
   end
-  return (debug.traceback(tostring(message), 2):gsub("\n[^\n]*lope/cli%.lua.*", ""))
+  return caught
 end
 
 ---@param argv string[]
@@ -106,9 +114,9 @@ function cli.main(argv)
   core.on_signal("raise")
   local ok, result = xpcall(dispatch, explain, argv)
   debug.sethook()
-  if not ok and result ~= "interrupted" then
+  if not ok and result.class ~= "interrupt" then
     io.stdout:flush()
-    io.stderr:write("lope: ", result, "\n")
+    io.stderr:write("lope: ", result.message, "\n")
   end
   if core.signal() then
     return 128 + core.signal()
@@ -116,7 +124,7 @@ function cli.main(argv)
     io.stderr:write("lope: cannot write to standard output\n")
     return 1
   end
-  return ok and (result or 0) or errors.status(result) or 1
+  return ok and (result or 0) or errors.exit_status(result) or 1
 end
 
 return cli

@@ -42,8 +42,8 @@ local function size_on(flags)
   return function(options)
     local headings = { "long", "3 s", "peer, long", "candidates / peer's" }
     common.table(
-      lists.map(programs.corpus, function(program)
-        return (#flags == 0 or not program.hosted) and program
+      lists.filter(programs.corpus, function(program)
+        return (#flags == 0 or not program.hosted)
       end),
       lists.slice(headings, 1, options.stock_search and 4 or 2),
       function(program)
@@ -119,8 +119,8 @@ function measures.opentuner(options)
   end
   local reached = {}
   common.table(
-    lists.map(programs.corpus, function(program)
-      return lists.index(SMALLEST)[program.name] and program
+    lists.filter(programs.corpus, function(program)
+      return lists.index(SMALLEST)[program.name]
     end),
     { "-Os / Lope", "-Os / OpenTuner", "-Os / Lope at half", "own time / OpenTuner's" },
     function(program)
@@ -145,7 +145,7 @@ function measures.opentuner(options)
           )
         )
         local final, at_half, needed =
-          math.min(table.unpack(lists.map(theirs.sizes, tonumber))), ours.baseline, math.huge
+          math.min(table.unpack(lists.gather(theirs.sizes, tonumber))), ours.baseline, math.huge
         for _, event in ipairs(ours.history) do
           at_half = event.evaluations <= TRIALS // 2 and event.cost or at_half
           needed = event.cost <= final and math.min(needed, event.evaluations) or needed

@@ -122,7 +122,7 @@ local function greedy(env, names)
   env:reset()
   for _ = 1, GREEDY_DEPTH do
     local costs = env:evaluate(names, "IrInstructionCount")
-    env:step(names[lists.index(costs)[math.min(table.unpack(lists.map(costs, tonumber)))]])
+    env:step(names[lists.index(costs)[math.min(table.unpack(lists.gather(costs, tonumber)))]])
   end
 end
 
@@ -132,8 +132,8 @@ function measures.compilergym(options)
   end
   -- The flags whose passes are among Lope's defaults.
   local defaults, all = lope.make("llvm").action_space, lope.make("llvm-v0").action_space
-  local names = lists.map(all.names, function(name)
-    return lists.index(defaults.names)[name:sub(2)] and name
+  local names = lists.filter(all.names, function(name)
+    return lists.index(defaults.names)[name:sub(2)]
   end)
   local scratch <close> = fs.scratch()
   common.table(programs.corpus, { "steps: gym / Lope time", "greedy: gym / Lope time" }, function(program)

@@ -9,16 +9,25 @@ local environments = {
   nvcc = { "nvcc", h.data("pressure.cu"), "size", { "ptxas:opt-level=0", "ptxas:opt-level=3" } },
   ["a space in Lua"] = { h.bowl(), nil, "cost", { "x=7", "order=k,j,i" } },
   ["a step-wise environment in Lua"] = { h.COUNTER, nil, "distance", { "add", "double" } },
+  ["a backend from a shared library"] = { h.prefix .. "/spec/levels.so", h.data("fw_proto.c"), "size", { "-O2", "-funroll-loops" } },
+  ["gcc, through the C library"] = { "lua", h.data("fw_proto.c"), "size", { "-O=0", "-O=2" }, "gcc" },
+  ["an environment in Lua, through the C library"] = {
+    "lua",
+    nil,
+    "distance",
+    { "add", "double" },
+    h.write(h.folder() .. "/counter.lua", 'return require("spec.support").COUNTER'),
+  },
 }
 
 for name, about in pairs(environments) do
-  local kind, benchmark, cost, actions = table.unpack(about, 1, 4)
+  local kind, benchmark, cost, actions, argument = table.unpack(about, 1, 5)
   local spec = (kind ~= "nvcc" or require("lope.util.fs").which("nvcc")) and it or pending
 
   describe("the contract, in " .. name, function()
     local env, first
     local function reset()
-      env = env or lope.make(kind, { benchmark = benchmark, observation_space = cost, reward_space = cost })
+      env = env or lope.make(kind, { benchmark = benchmark, observation_space = cost, reward_space = cost, argument = argument })
       first = env:reset()
     end
 
@@ -32,8 +41,9 @@ for name, about in pairs(environments) do
       assert.is_true(select(4, env:step({})).action_had_no_effect)
       env:reset()
       assert.equal(last, (env:step(actions)))
+      local name_of_first = env.action_space.names[1]
       env:step(1)
-      assert.equal(env.action_space.names[1], env.actions[3])
+      assert.equal(name_of_first, env.actions[3])
     end)
 
     spec("forks, undoes and evaluates without moving", function()

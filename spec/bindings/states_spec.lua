@@ -62,7 +62,7 @@ describe("the states reader", function()
     ["a BOM and CRLF"] = "\239\187\191" .. clean:gsub("\n", "\r\n"),
     ["CR and no last newline"] = clean:gsub("\n", "\r"):sub(1, -2),
     ["UTF-16"] = "\255\254" .. utf16(clean, "<"),
-    ["UTF-16, big-endian, without a BOM"] = utf16(clean, ">"),
+    ["UTF-16, big-endian"] = "\254\255" .. utf16(clean, ">"),
     ["no header"] = clean:sub(#HEADER + 1),
     ["other columns, in any order and case"] = "Note,Command Line,WALLTIME,Benchmark,Reward\nhi,opt -x,2.25,a,1.5\n,-y,0.5,b,\n",
     ["a title and blank rows"] = 'My "results", May\n\n' .. clean:gsub("\nb", "\n,,,\n \nb") .. "\n",

@@ -49,8 +49,8 @@ end
 for _, name in ipairs(lists.keys(targets)) do
   local parse = targets[name]
   targets[name] = function(input)
-    local ok, why = pcall(parse, input)
-    assert(ok or errors.status(why), why)
+    local ok, why = errors.catch(parse, input)
+    assert(ok or why.class ~= "bug", not ok and why.message)
   end
 end
 

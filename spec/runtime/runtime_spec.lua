@@ -44,7 +44,7 @@ describe("a worker's failure", function()
     local costs, errors =
       env:evaluate({ "dce", "trigger-crash-module", "adce", "trigger-verifier-error", "sroa", "dse" })
     assert.same({ "crash", "invalid_ir" }, { errors[2].error_type, errors[4].error_type })
-    assert.same({ false, false, 4 }, { costs[2], costs[4], #lists.map(costs, tonumber) })
+    assert.same({ false, false, 4 }, { costs[2], costs[4], #lists.gather(costs, tonumber) })
     assert.is_true(costs[5] < costs[1])
   end)
 
@@ -52,8 +52,8 @@ describe("a worker's failure", function()
     local others = lists.index(h.children("lope-worker"))
     local env <close> = make({ jobs = 5 })
     env:observe("Ir")
-    local ours = lists.map(h.children("lope-worker"), function(pid)
-      return not others[pid] and pid
+    local ours = lists.filter(h.children("lope-worker"), function(pid)
+      return not others[pid]
     end)
     env:send_param("llvm.set_time_limit_in_ms", 300)
     h.signal(ours[1], "STOP")

@@ -11,8 +11,8 @@ local function project(files)
 end
 
 local function named(folder, pattern)
-  return lists.map(fs.list(folder), function(name)
-    return name:find(pattern) and name
+  return lists.filter(fs.list(folder), function(name)
+    return name:find(pattern)
   end)
 end
 

@@ -152,20 +152,19 @@ end
 
 --- The live children of a process, by default this one, that have this name.
 function h.children(name, parent)
-  return lists.map(fs.list("/proc"), function(pid)
+  return lists.filter(fs.list("/proc"), function(pid)
     local its_name, state, its_parent = stat(pid)
     return pid:find("^%d+$")
       and its_name == name
       and state ~= "Z"
       and tonumber(its_parent) == (parent or core.pid())
-      and pid
   end)
 end
 
 function h.all_gone(pids)
   assert(#pids > 0)
   h.wait_until(function()
-    return #lists.map(pids, h.alive) == 0
+    return #lists.gather(pids, h.alive) == 0
   end)
 end
 

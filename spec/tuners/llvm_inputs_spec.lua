@@ -107,7 +107,7 @@ describe("the default configuration", function()
   it("marks as cheap exactly the edits that leave the first run of the optimiser alone", function()
     local env <close> = make(h.data("outlined.c"), h.M4)
     local function first_stage(changes)
-      return require("lope.util.json").encode(env:open():plan(env.parameters:configuration(changes))[1])
+      return require("lope.util.json").encode(env:open().space:design(env.parameters:configuration(changes)).stages[1])
     end
     for _, parameter in ipairs(env.parameters) do
       local unchanged = first_stage({ [parameter.name] = parameter.values[2] }) == first_stage({})

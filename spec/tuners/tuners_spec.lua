@@ -21,7 +21,30 @@ for _, tuner in ipairs(lope.tuners()) do
       return result
     end
 
-    it("keeps its budget on LLVM, repeats itself, and survives a crashing action", function()
+    it("survives candidates that crash", function()
+      local P, crashes = lope.parameters, 0
+      local counter = lists.merge(h.COUNTER, {
+        step = function(n, action)
+          crashes = crashes + (action == "explode" and 1 or 0)
+          return h.COUNTER.step(n, action)
+        end,
+      })
+      local fragile = {
+        parameters = { P.integer("x", 0, 50), P.integer("y", 0, 50) },
+        objectives = {
+          cost = function(c)
+            assert(c.x + c.y == 0 or (c.x + c.y) % 2 == 1, "exploded")
+            return 100 - c.x - c.y
+          end,
+        },
+      }
+      local result = check(function()
+        return lope.make(searches.configuration and fragile or counter)
+      end, nil, 60)
+      assert.is_true(result.failed + crashes > 0 and result.best < result.baseline)
+    end)
+
+    it("keeps its budget on LLVM, and repeats itself", function()
       local actions = { "sroa", "default<Oz>", "trigger-crash-module", "gvn", "simplifycfg" }
       check(function()
         return lope.make("llvm", { benchmark = h.data("fw_proto.c"), action_space = actions })

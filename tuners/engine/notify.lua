@@ -59,19 +59,18 @@ function notify.around(how, task, action)
   if not how then
     return (action())
   end
-  local ok, result, details, outcome = pcall(action)
-  local status = errors.status(result)
+  local ok, result, details, outcome = errors.catch(action)
   local sent, why = pcall(how == true and send_mail or how --[[@as function]], {
     task = task,
     machine = core.host_name(),
     outcome = core.signal() and "was interrupted" or ok and (outcome or "finished") or "crashed",
-    details = tostring(ok and details or result),
+    details = tostring(ok and details or result.message),
   })
   if not sent then
     errors.warn("could not send the notification: %s", why)
   end
   if not ok then
-    return status and errors.raise(status, result) or error(result, 0)
+    errors.raise(result)
   end
   return result
 end

@@ -16,6 +16,7 @@ local text = require("lope.util.text")
 ---@field files table<string, string> Temporary files to write first, by name.
 ---@field steps lope.RecipeStep[]
 ---@field artifact string The temporary file that is the result.
+---@field last string? What the last step makes, where that may not be the result.
 local Recipe = {}
 Recipe.__index = Recipe
 
@@ -142,8 +143,7 @@ function Recipe:script()
       return ('case $out in %s cp "$tmp"/%s "$out"; exit ;; esac'):format(test, step.yields)
     end
   end)
-  local last = self.artifact == "tuned.bc" and "tuned.o" or self.artifact
-  return ('%s%s\ncp "$tmp"/%s "$out"\n'):format(PREAMBLE, table.concat(commands, "\n"), last)
+  return ('%s%s\ncp "$tmp"/%s "$out"\n'):format(PREAMBLE, table.concat(commands, "\n"), self.last or self.artifact)
 end
 
 --- One line for a shell, which leaves the artifact in the working directory.

@@ -101,6 +101,7 @@ function runner.check(reference, tolerance, difference)
   return {
     baseline = "output and exit status are the baseline's own",
     agreement = runner.agreement(reference, tolerance),
+    runs = true,
     difference = difference,
   }
 end
@@ -110,7 +111,7 @@ end
 ---@return lope.BehaviourCheck
 function runner.no_check(why)
   local said = "not checked: " .. why:match("[^\n]*"):gsub(":$", "")
-  return { baseline = said, agreement = said, difference = function() end }
+  return { baseline = said, agreement = said, runs = false, difference = function() end }
 end
 
 --- How long a trial may run, given how long the baseline took.

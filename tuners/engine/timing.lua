@@ -1,6 +1,8 @@
 --- Run time as an objective, for any environment that can build a program.
 ---
 --- Builds run side by side. Timed runs start only once every build has ended, and go one at a time.
+local Plan = require("lope.plan")
+local batches = require("lope.batches")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
@@ -9,7 +11,6 @@ local lists = require("lope.util.lists")
 local object = require("lope.object")
 local process = require("lope.process")
 local runner = require("lope.runner")
-local spaces = require("lope.spaces")
 local stats = require("lope.util.stats")
 
 local REPEATS = 3
@@ -40,7 +41,7 @@ Timing.__index = Timing
 local function code_hash(bytes, run)
   local program = errors.protect(object.read, bytes)
   local parts = program
-      and lists.map(program.sections, function(section)
+      and lists.gather(program.sections, function(section)
         return not section.name:find("^%.note") and section.contents
       end)
     or { bytes }
@@ -85,7 +86,9 @@ function Timing:measure(built)
     elseif seconds > self.fastest * (i == 0 and 2 * LOSER or LOSER) and #times == 0 then
       return seconds
     end
-    times[#times + 1] = i > 0 and seconds or nil
+    if i > 0 then
+      table.insert(times, seconds)
+    end
   end
   self.fastest = math.min(self.fastest, stats.median(times))
   return stats.median(times)
@@ -102,7 +105,10 @@ function Timing.new(options)
     errors.fail("cannot build %s: %s", base.benchmark.name, base.failure.error_details)
   end
   local reference, why = runner.reference(base.benchmark, base.path, self.time_limit)
-  self.reference = reference or errors.fail("cannot time %s: %s", base.benchmark.name, why)
+  if not reference then
+    errors.fail("cannot time %s: %s", base.benchmark.name, why)
+  end
+  self.reference = reference
   local seconds, failure = self:measure(base)
   if failure then
     errors.fail("cannot time %s, as two runs of the baseline differ: %s", base.benchmark.name, failure.error_details)
@@ -133,19 +139,21 @@ function Timing:submit(candidates)
     end
   end
   local function cancel()
-    lists.map(lists.join(tasks, { timer }), process.cancel)
+    for _, each in ipairs(lists.join(tasks, { timer })) do
+      process.cancel(each)
+    end
     for _, each in pairs(built) do
       each.folder:close()
     end
   end
-  return spaces.batch(function(seconds)
+  return batches.new(function(seconds)
     if not timer and self.pool:wait(nil, seconds) then
       timer = self.pool:start(time_all)
     end
     return timer ~= nil and self.pool:wait({ timer }, seconds)
   end, function()
     cancel()
-    return spaces.cancel_rest(costs, failures, #candidates)
+    return batches.cancel_rest(costs, failures, #candidates)
   end, cancel)
 end
 
@@ -158,9 +166,10 @@ function Timing:artifact(built, cost)
     recipe = built.recipe,
     files = {
       program = errors.protect(fs.read, built.path),
-      ["tuned.o"] = errors.protect(fs.read, built.folder.path .. "/tuned.o"),
+      [Plan.OBJECT] = errors.protect(fs.read, built.folder.path .. "/" .. Plan.OBJECT),
     },
     checked = "on every run, " .. runner.agreement(self.reference, self.tolerance),
+    is_checked = true,
     extra = {},
   }
 end

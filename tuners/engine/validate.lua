@@ -9,6 +9,7 @@ local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local llvm = require("lope.llvm")
 local process = require("lope.process")
+local resolve = require("lope.datasets.resolve")
 
 local validate = {}
 
@@ -34,7 +35,7 @@ local function read_actions(state, jobs)
 end
 
 local function replay_actions(result, texts, options)
-  local benchmark = Benchmark.resolve(result.state.benchmark, options.trust)
+  local benchmark = resolve(result.state.benchmark, options.trust)
   local env <close> =
     environments.make("llvm", { benchmark = benchmark, reward_space = options.reward, jobs = options.jobs })
   local space = env.reward_spaces:get(options.reward)
@@ -52,7 +53,7 @@ end
 --- A row that `lope tune` wrote ends with a comment that says what its commands build.
 local function replay_build(result, written, options)
   local about = json.decode(written)
-  if type(about) ~= "table" or not lists.index({ "llvm", "gcc", "clang", "nvcc" })[about.env] then
+  if type(about) ~= "table" or not environments.is_built_in(about.env) then
     errors.fail(FROM_LUA)
   end
   check.fields(
@@ -61,14 +62,14 @@ local function replay_build(result, written, options)
     "the row's comment",
     errors.fail
   )
-  local benchmark = Benchmark.resolve(result.state.benchmark, options.trust)
+  local benchmark = resolve(result.state.benchmark, options.trust)
   if not benchmark.in_dataset then -- The spelling of a path is part of the object.
     benchmark = Benchmark.new({ sources = about.sources, flags = benchmark.flags, directory = about.directory })
   end
   if about.objective == "runtime" then
     return nil, "run times vary, and the row holds no run command"
   end
-  local allow = about.env ~= "llvm" and { "numerics", "abi", "architecture" } or nil
+  local allow = environments.accepts(about.env, "allow") and { "numerics", "abi", "architecture" } or nil
   local env <close> = environments.make(about.env, { benchmark = benchmark, jobs = options.jobs, allow = allow })
   local objective = require("lope.search.objective")(env, about.objective)
   local candidate = about.candidate
@@ -80,10 +81,12 @@ local function replay_build(result, written, options)
   if objective.close then
     objective.close()
   end
-  artifact = artifact or errors.fail("the replay failed: %s", why)
+  if not artifact then
+    errors.fail("the replay failed: %s", why)
+  end
+  artifact = artifact
   result.reward = (artifact.state or {}).reward or objective.baseline / math.max(artifact.cost, 1e-12)
-  local unchecked = artifact.checked:match("^not checked: (.*)")
-  return not unchecked or nil, unchecked
+  return artifact.is_checked or nil, artifact.checked
 end
 
 ---@param state lope.State
@@ -102,7 +105,10 @@ local function validate_one(state, options)
     return replay_actions(result, texts, options)
   end)
   if not ok then
-    result.message = errors.status(same) and same or error(same, 0)
+    if same.class == "bug" then
+      errors.raise(same)
+    end
+    result.message = same.message
   elseif same == false then
     result.message = "its behaviour differs from the baseline's: " .. why
   elseif
@@ -114,7 +120,7 @@ local function validate_one(state, options)
   end
   if ok then
     result.behaviour = same and "output as the baseline's"
-      or same == nil and "not run: " .. why:match("[^\n]*")
+      or same == nil and "not run: " .. why:match("[^\n]*"):gsub("^not checked: ", "")
       or "differs"
   end
   result.ok = not result.message

@@ -5,13 +5,37 @@
 #include <lope/object.h>
 #include <lope/process.h>
 
+#include <iconv.h>
 #include <xxhash.h>
 
+/* pipeline(text) --> the text as opt takes it; or a failure, and the name of an unknown pass */
 static int pipeline(lua_State *L) {
   lope_error err;
   const char *text = check_text(L, 1);
   lope_buffer *out = push_buffer(L);
-  return return_buffer(L, lope_llvm_pipeline(out, text, &err), out, &err);
+  lope_bytes unknown = {"", 0};
+  lope_status status = lope_llvm_pipeline_checked(out, &unknown, text, &err);
+  if (unknown.size == 0)
+    return return_buffer(L, status, out, &err);
+  return_failure(L, status, &err);
+  push_bytes(L, unknown);
+  return 4;
+}
+
+/* from_utf16(bytes) --> UTF-8. The bytes start with a byte order mark. */
+static int from_utf16(lua_State *L) {
+  lope_bytes bytes = check_bytes(L, 1);
+  size_t room = 2 * bytes.size, left = room;
+  char *from = (char *)bytes.data, *text = push_array(L, room, 1), *to = text;
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if ((intptr_t)converter == -1)
+    return luaL_fileresult(L, 0, NULL);
+  bool converted = iconv(converter, &from, &bytes.size, &to, &left) != SIZE_MAX;
+  iconv_close(converter);
+  if (!converted)
+    return luaL_fileresult(L, 0, NULL);
+  lua_pushlstring(L, text, room - left);
+  return 1;
 }
 
 static int passes(lua_State *L) {
@@ -93,11 +117,9 @@ static int read_object(lua_State *L) {
 LOPE_API int luaopen_lope_core(lua_State *L);
 
 int luaopen_lope_core(lua_State *L) {
-  static const luaL_Reg functions[] = {{"pipeline", pipeline},
-                                       {"passes", passes},
-                                       {"hash", hash},
-                                       {"read_object", read_object},
-                                       {0}};
+  static const luaL_Reg functions[] = {
+      {"pipeline", pipeline},     {"passes", passes},           {"hash", hash},
+      {"from_utf16", from_utf16}, {"read_object", read_object}, {0}};
   lope_error err;
   lope_buffer *prefix = push_buffer(L);
   if (lope_prefix(prefix, &err) != LOPE_OK)
@@ -114,5 +136,6 @@ int luaopen_lope_core(lua_State *L) {
   open_system(L);
   open_signals(L);
   open_json(L);
+  open_builds(L);
   return 1;
 }

@@ -3,7 +3,7 @@
 #ifndef LOPE_GLUE_H
 #define LOPE_GLUE_H
 
-#include <lope/base.h>
+#include <lope/lope.h>
 
 #include <lauxlib.h>
 #include <lua.h>
@@ -136,12 +136,39 @@ static inline void set_boolean(lua_State *L, const char *key, bool value) {
   lua_setfield(L, -2, key);
 }
 
+static inline void prepend_path(lua_State *L, const char *field, const char *prefix,
+                                const char *rest) {
+  lua_getglobal(L, "package");
+  lua_getfield(L, -1, field);
+  lua_pushfstring(L, "%s%s;%s", prefix, rest, lua_tostring(L, -1));
+  lua_setfield(L, -3, field);
+  lua_pop(L, 2);
+}
+
+/* Lets `require` find the modules of this installation. */
+static inline void prepend_lope_paths(lua_State *L) {
+  lope_error err;
+  lope_buffer *prefix = push_buffer(L);
+  if (lope_prefix(prefix, &err) != LOPE_OK)
+    luaL_error(L, "%s", err.message);
+  prepend_path(L, "path", prefix->data, "/share/lua/5.4/?.lua");
+  prepend_path(L, "path", prefix->data, "/share/lua/5.4/?/init.lua");
+  prepend_path(L, "cpath", prefix->data, "/lib/lua/5.4/?.so");
+  lua_pop(L, 1);
+}
+
+/* builds.c: pushes a flat list of keys and values as an array. */
+const lope_setting *push_settings(lua_State *L, int list, size_t *count);
+/* json.c: pushes the value, or else returns as a failure does. */
+int push_decoded(lua_State *L, lope_bytes text);
+
 /* The parts of lope.core. Each adds its functions to the table on top of the stack. */
 void open_sessions(lua_State *L);
 void open_processes(lua_State *L);
 void open_system(lua_State *L);
 void open_signals(lua_State *L);
 void open_json(lua_State *L);
+void open_builds(lua_State *L);
 
 /* Set while a signal should end whatever call is waiting. */
 extern lope_flag interrupt_flag;

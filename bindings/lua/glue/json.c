@@ -162,8 +162,7 @@ static bool push_json(lua_State *L, json_t *value, int depth) {
   return true;
 }
 
-static int decode(lua_State *L) {
-  lope_bytes text = check_bytes(L, 1);
+int push_decoded(lua_State *L, lope_bytes text) {
   json_t **tree = (json_t **)push_handle(L, sizeof *tree, TREE);
   json_error_t why;
   *tree = json_loadb(text.data, text.size,
@@ -171,6 +170,7 @@ static int decode(lua_State *L) {
   if (*tree && push_json(L, *tree, 0)) {
     json_decref(*tree);
     *tree = NULL;
+    lua_remove(L, -2);
     return 1;
   }
   lope_error err;
@@ -181,6 +181,8 @@ static int decode(lua_State *L) {
   lua_settop(L, 0);
   return return_failure(L, LOPE_EPARSE, &err);
 }
+
+static int decode(lua_State *L) { return push_decoded(L, check_bytes(L, 1)); }
 
 void open_json(lua_State *L) {
   static const luaL_Reg functions[] = {{"json_encode", encode}, {"json_decode", decode}, {0}};

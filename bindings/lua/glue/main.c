@@ -4,24 +4,10 @@
 #include <lualib.h>
 #include <signal.h>
 
-static void prepend_path(lua_State *L, const char *field, const char *prefix, const char *rest) {
-  lua_getglobal(L, "package");
-  lua_getfield(L, -1, field);
-  lua_pushfstring(L, "%s%s;%s", prefix, rest, lua_tostring(L, -1));
-  lua_setfield(L, -3, field);
-  lua_pop(L, 2);
-}
-
 static int run(lua_State *L) {
   char **argv = (char **)lua_touserdata(L, 1);
-  lope_error err;
   luaL_openlibs(L);
-  lope_buffer *prefix = push_buffer(L);
-  if (lope_prefix(prefix, &err) != LOPE_OK)
-    return luaL_error(L, "%s", err.message);
-  prepend_path(L, "path", prefix->data, "/share/lua/5.4/?.lua");
-  prepend_path(L, "path", prefix->data, "/share/lua/5.4/?/init.lua");
-  prepend_path(L, "cpath", prefix->data, "/lib/lua/5.4/?.so");
+  prepend_lope_paths(L);
 
   lua_getglobal(L, "require");
   lua_pushliteral(L, "lope.cli");

@@ -1,7 +1,7 @@
 /* Runtimes, sessions and batches as Lua handles. Each holds its runtime alive as a user value. */
 #include "glue.h"
 
-#include <lope/lope.h>
+#include <lope/backend.h>
 
 #define RUNTIME "lope.Runtime"
 #define SESSION "lope.NativeSession"
@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
   lope_batch *batch;
-  const lope_observation_space *space;
+  lope_observation_details details;
   size_t count;
 } batch;
 
@@ -47,27 +47,54 @@ static void *push_dependent(lua_State *L, size_t size, const char *type) {
   return handle;
 }
 
-static void push_observation(lua_State *L, const lope_observation_space *space,
-                             const lope_buffer *value) {
-  const int64_t *numbers = (const int64_t *)value->data;
-  if (space->type != LOPE_INT64) {
-    push_bytes(L, lope_buffer_bytes(value));
-  } else if (space->length == 1) {
-    lua_pushinteger(L, numbers[0]);
-  } else {
-    lua_createtable(L, (int)space->length, 0);
-    for (size_t i = 0; i < space->length; i++) {
-      lua_pushinteger(L, numbers[i]);
-      lua_rawseti(L, -2, (lua_Integer)i + 1);
-    }
+static void push_number(lua_State *L, lope_kind kind, const char *bytes) {
+  if (kind == LOPE_KIND_FLOAT)
+    lua_pushnumber(L, *(const double *)bytes);
+  else if (kind == LOPE_KIND_BOOLEAN)
+    lua_pushboolean(L, *(const int64_t *)bytes != 0);
+  else
+    lua_pushinteger(L, *(const int64_t *)bytes);
+}
+
+static void push_numbers(lua_State *L, lope_kind kind, const char *bytes, size_t count) {
+  lua_createtable(L, (int)count, 0);
+  for (size_t i = 0; i < count; i++) {
+    push_number(L, kind, bytes + i * sizeof(int64_t));
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
 }
 
+static void push_observation(lua_State *L, lope_observation_details about,
+                             const lope_buffer *value) {
+  size_t count = value->size / sizeof(int64_t), width = (size_t)about.shape[1];
+  if (about.kind == LOPE_KIND_RECORD) {
+    if (push_decoded(L, lope_buffer_bytes(value)) != 1)
+      luaL_error(L, "the backend gave a record that is not JSON");
+  } else if (about.kind == LOPE_KIND_TEXT || about.kind == LOPE_KIND_BYTES) {
+    push_bytes(L, lope_buffer_bytes(value));
+  } else if (about.rank == 0 && count == 1) {
+    push_number(L, about.kind, value->data);
+  } else if (about.rank == 2 && width > 0) {
+    lua_createtable(L, (int)(count / width), 0);
+    for (size_t row = 0; row < count / width; row++) {
+      push_numbers(L, about.kind, value->data + row * width * sizeof(int64_t), width);
+      lua_rawseti(L, -2, (lua_Integer)row + 1);
+    }
+  } else {
+    push_numbers(L, about.kind, value->data, count);
+  }
+}
+
+/* runtime(jobs, backend, argument) */
 static int runtime_new(lua_State *L) {
   lope_options options = {.jobs = (size_t)luaL_checkinteger(L, 1), .interrupt = &interrupt_flag};
+  const char *name = check_text(L, 2), *argument = optional_text(L, 3);
   lope_runtime **slot = push_handle(L, sizeof *slot, RUNTIME);
+  const lope_module *module;
   lope_error err;
-  lope_status status = lope_runtime_new(slot, &options, &err);
+  lope_status status = lope_module_find(&module, name, &err);
+  if (status == LOPE_OK)
+    status = lope_runtime_open(slot, module, argument, &options, &err);
   return status == LOPE_OK ? 1 : return_failure(L, status, &err);
 }
 
@@ -95,9 +122,50 @@ static void push_action_space(lua_State *L, const lope_action_space *space) {
   }
 }
 
+static void push_observation_space(lua_State *L, const lope_observation_space *space,
+                                   lope_observation_details details) {
+  static const char *const types[] = {"string", "bytes", "integer", "float", "boolean", "table"};
+  static const char *const needs[] = {"code", "link", "run", "files"};
+  lua_newtable(L);
+  set_text(L, "name", space->name);
+  set_text(L, "type", types[details.kind]);
+  set_boolean(L, "deterministic", space->deterministic);
+  set_boolean(L, "platform_dependent", space->platform_dependent);
+  push_numbers(L, LOPE_KIND_INTEGER, (const char *)details.shape, details.rank);
+  lua_setfield(L, -2, "shape");
+  lua_newtable(L);
+  for (unsigned i = 0; i < sizeof needs / sizeof *needs; i++)
+    if (details.needs & 1U << i)
+      set_boolean(L, needs[i], true);
+  lua_setfield(L, -2, "needs");
+  if (details.labels && details.rank > 0) {
+    lua_newtable(L);
+    for (int64_t i = 0; i < details.shape[details.rank - 1]; i++) {
+      lua_pushstring(L, details.labels[i]);
+      lua_rawseti(L, -2, i + 1);
+    }
+    lua_setfield(L, -2, "labels");
+  }
+}
+
+static void push_reward_space(lua_State *L, const lope_reward_space *space,
+                              const lope_observation_space *observations) {
+  lua_newtable(L);
+  set_text(L, "name", space->name);
+  set_text(L, "cost", observations[space->cost].name);
+  if (space->baseline != LOPE_NONE)
+    set_text(L, "baseline", observations[space->baseline].name);
+  if (space->normalised)
+    set_boolean(L, "normalised", true);
+  set_boolean(L, "deterministic", observations[space->cost].deterministic);
+  set_boolean(L, "platform_dependent", observations[space->cost].platform_dependent);
+}
+
+/* runtime:spaces() --> action spaces, observation spaces, reward spaces */
 static int runtime_spaces(lua_State *L) {
-  static const char *const types[] = {"string", "bytes", "integer"};
-  const lope_spaces *spaces = lope_runtime_spaces(check_runtime(L));
+  const lope_runtime *runtime = check_runtime(L);
+  const lope_spaces *spaces = lope_runtime_spaces(runtime);
+  lope_rewards rewards = lope_runtime_rewards(runtime);
   lua_newtable(L);
   for (size_t i = 0; i < spaces->action_count; i++) {
     push_action_space(L, &spaces->actions[i]);
@@ -105,17 +173,15 @@ static int runtime_spaces(lua_State *L) {
   }
   lua_newtable(L);
   for (size_t i = 0; i < spaces->observation_count; i++) {
-    const lope_observation_space *space = &spaces->observations[i];
-    lua_newtable(L);
-    set_text(L, "name", space->name);
-    set_text(L, "type", types[space->type]);
-    if (space->length > 1)
-      set_integer(L, "length", (lua_Integer)space->length);
-    set_boolean(L, "deterministic", space->deterministic);
-    set_boolean(L, "platform_dependent", space->platform_dependent);
+    push_observation_space(L, &spaces->observations[i], lope_observation_describe(runtime, i));
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
-  return 2;
+  lua_newtable(L);
+  for (size_t i = 0; i < rewards.count; i++) {
+    push_reward_space(L, &rewards.spaces[i], spaces->observations);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  return 3;
 }
 
 static int runtime_add_benchmark(lua_State *L) {
@@ -163,7 +229,7 @@ static const lope_action *push_actions(lua_State *L, int list, size_t *count) {
   return actions;
 }
 
-/* session:step(texts, observation indices) --> observations, whether nothing changed */
+/* session:step(texts, observation indices) --> observations, lope.StepInfo */
 static int session_step(lua_State *L) {
   session *handle = check_session(L);
   luaL_checktype(L, 2, LUA_TTABLE);
@@ -179,17 +245,32 @@ static int session_step(lua_State *L) {
   step.observations = observations;
 
   lope_step_result result;
+  lope_position before, after;
   lope_error err;
-  lope_status status = lope_session_step(&result, *handle->runtime, handle->id, &step, &err);
+  lope_runtime *runtime = *handle->runtime;
+  lope_status status = lope_session_position(&before, runtime, handle->id, &err);
+  if (status == LOPE_OK)
+    status = lope_session_step(&result, runtime, handle->id, &step, &err);
+  if (status == LOPE_OK)
+    status = lope_session_position(&after, runtime, handle->id, &err);
   if (status != LOPE_OK)
     return return_failure(L, status, &err);
-  const lope_spaces *spaces = lope_runtime_spaces(*handle->runtime);
   lua_createtable(L, (int)step.observation_count, 0);
   for (size_t i = 0; i < step.observation_count; i++) {
-    push_observation(L, &spaces->observations[observations[i]], &result.observations[i]);
+    push_observation(L, lope_observation_describe(runtime, observations[i]),
+                     &result.observations[i]);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
-  lua_pushboolean(L, result.action_had_no_effect);
+  lua_createtable(L, 0, 4);
+  set_boolean(L, "action_had_no_effect", result.action_had_no_effect);
+  if (result.end_of_episode) {
+    set_boolean(L, "done", true);
+    set_integer(L, "taken", (lua_Integer)(after.depth - before.depth));
+  }
+  if (result.new_action_space) {
+    push_action_space(L, result.new_action_space);
+    lua_setfield(L, -2, "actions");
+  }
   return 2;
 }
 
@@ -200,7 +281,7 @@ static int session_undo(lua_State *L) {
   return return_status(L, lope_session_undo(*handle->runtime, handle->id, count, &err), &err);
 }
 
-static int session_parameter(lua_State *L) {
+static int session_control(lua_State *L) {
   session *handle = check_session(L);
   lope_setting parameter = {check_text(L, 2), check_text(L, 3)};
   lope_buffer *reply = push_buffer(L);
@@ -217,11 +298,7 @@ static void read_candidate(lope_candidate *out, lua_State *L) {
   if (lua_getfield(L, list, "build") == LUA_TNIL) {
     out->actions = push_actions(L, list, &out->action_count);
   } else {
-    out->setting_count = lua_rawlen(L, list) / 2;
-    lope_setting *settings = push_array(L, out->setting_count, sizeof *settings);
-    for (lua_Integer i = 0; i < (lua_Integer)out->setting_count; i++)
-      settings[i] = (lope_setting){text_at(L, list, 2 * i + 1), text_at(L, list, 2 * i + 2)};
-    out->settings = settings;
+    out->settings = push_settings(L, list, &out->setting_count);
   }
   lua_replace(L, list);
   lua_settop(L, list);
@@ -246,7 +323,7 @@ static int session_submit(lua_State *L) {
   if (status != LOPE_OK)
     return return_failure(L, status, &err);
   started->count = count;
-  started->space = &lope_runtime_spaces(*handle->runtime)->observations[observation];
+  started->details = lope_observation_describe(*handle->runtime, observation);
   return 1;
 }
 
@@ -271,7 +348,7 @@ static int batch_finish(lua_State *L) {
   lua_newtable(L);
   for (size_t i = 0; i < handle->count; i++) {
     if (outcomes[i].status == LOPE_OK) {
-      push_observation(L, handle->space, &outcomes[i].value);
+      push_observation(L, handle->details, &outcomes[i].value);
     } else {
       lua_newtable(L);
       set_text(L, "error_type", lope_status_name(outcomes[i].status));
@@ -292,8 +369,8 @@ void open_sessions(lua_State *L) {
                                              {"start", runtime_start},
                                              {0}};
   static const luaL_Reg session_methods[] = {
-      {"step", session_step},           {"fork", session_fork},     {"undo", session_undo},
-      {"parameter", session_parameter}, {"submit", session_submit}, {0}};
+      {"step", session_step},       {"fork", session_fork},     {"undo", session_undo},
+      {"control", session_control}, {"submit", session_submit}, {0}};
   static const luaL_Reg batch_methods[] = {{"wait", batch_wait}, {"finish", batch_finish}, {0}};
   define_type(L, RUNTIME, runtime_methods, runtime_close);
   define_type(L, SESSION, session_methods, session_close);

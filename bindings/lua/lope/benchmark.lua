@@ -144,21 +144,6 @@ function Benchmark:with(flags, run)
   return copy
 end
 
---- A URI may come from a stranger's states file, so its flags are held to the harmless ones.
----@param uri lope.Uri
----@param trusted boolean?
----@return string[]
-local function flags_of(uri, trusted)
-  local flags = uri.query.flag or {}
-  local harmful = not trusted and compiler_flags.first_harmful(flags, function()
-    return true
-  end)
-  if harmful then
-    errors.fail("the flag '%s' is refused inside a URI; use lope.benchmark{ flags = } or validate --trust", harmful)
-  end
-  return flags
-end
-
 --- Whether a name that a user gave is a path rather than a URI.
 ---@param name string
 ---@return boolean
@@ -167,36 +152,11 @@ function Benchmark.is_path(name)
     and (fs.kind(name) == "file" or Benchmark.language_of(name) ~= nil or name:find("^[.~]*/") ~= nil)
 end
 
----@param given string|lope.Benchmark|lope.BenchmarkOptions A URI, a path or a benchmark.
----@param trusted boolean? Accepts any flags in a URI, and trusts the pack that it names.
----@return lope.Benchmark
-function Benchmark.resolve(given, trusted)
-  if getmetatable(given) == Benchmark then
-    return given --[[@as lope.Benchmark]]
-  elseif type(given) ~= "string" then
-    return Benchmark.new(given --[[@as lope.BenchmarkOptions]])
-  elseif Benchmark.is_path(given) then
-    return Benchmark.new({ sources = given })
-  end
-  local uri = Uri.parse(given)
-  if uri.scheme == "file" then
-    return Benchmark.new({
-      sources = lists.join({ Uri.unescape(uri.dataset .. uri.path) }, uri.query.source or {}),
-      flags = flags_of(uri, trusted),
-      directory = (uri.query.directory or {})[1],
-    })
-  end
-  local flags, dataset = flags_of(uri, trusted), require("lope.datasets").api.get(uri.scheme .. "://" .. uri.dataset)
-  dataset.trusted = dataset.trusted or trusted
-  local member = dataset:benchmark(uri)
-  return flags[1] and member:with(flags) or member
-end
-
 --- Whether any source is in this language.
 ---@param language string
 ---@return boolean
 function Benchmark:has(language)
-  return self.language == language or lists.index(lists.map(self.sources, Benchmark.language_of))[language] ~= nil
+  return self.language == language or lists.index(lists.gather(self.sources, Benchmark.language_of))[language] ~= nil
 end
 
 --- Adds a step that compiles each source, and returns the temporary files that they make.

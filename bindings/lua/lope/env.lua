@@ -2,12 +2,13 @@
 local ActionSpace = require("lope.action_space")
 local Benchmark = require("lope.benchmark")
 local Random = require("lope.util.random")
+local candidates = require("lope.candidates")
 local check = require("lope.util.check")
 local core = require("lope.core")
+local episode = require("lope.env.episode")
 local errors = require("lope.util.errors")
-local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
-local parameters = require("lope.parameters")
+local observing = require("lope.env.observing")
 local spaces = require("lope.spaces")
 
 ---@alias lope.Action string|integer
@@ -35,7 +36,9 @@ local spaces = require("lope.spaces")
 ---@field compiler lope.Compiler Internal, as are all below.
 ---@field session lope.Session?
 ---@field texts string[]
----@field history { depth: integer, reward: number?, costs: table }[] One for each step.
+---@field last lope.Turn?
+---@field first_actions lope.ActionSpace? The action space that an episode starts with, once one has changed it.
+---@field find_benchmark fun(given: any): lope.Benchmark
 ---@field costs table<string, number> The cost when each reward was last read.
 ---@field initial table<string, any> Observations of the episode's first state.
 ---@field sent table<string, string> Session parameters, sent again after each reset.
@@ -45,9 +48,21 @@ local spaces = require("lope.spaces")
 ---@field origin string? The Lua file that declares it.
 local Env = {}
 
+for _, part in ipairs({ "evaluating", "saving", "extending" }) do
+  for name, method in pairs(require("lope.env." .. part)) do
+    Env[name] = method
+  end
+end
+
+--- The fields that list the episode's actions are made when they are first read, so a fork is cheap.
+local LISTS = { actions = "names", texts = "texts" }
+
 function Env.__index(self, key)
   if key == "parameters" then
-    return self:open():parameters()
+    return self:open():tunables()
+  elseif LISTS[key] then
+    self[key] = episode.list(self.last, LISTS[key])
+    return self[key]
   end
   return Env[key]
 end
@@ -62,8 +77,9 @@ Env.EPISODE_OPTIONS = EPISODE_OPTIONS
 
 ---@param compiler lope.Compiler
 ---@param options table
+---@param find_benchmark fun(given: any): lope.Benchmark
 ---@return lope.Env
-function Env.new(compiler, options)
+function Env.new(compiler, options, find_benchmark)
   local self = setmetatable({
     name = compiler.name,
     jobs = compiler.jobs,
@@ -72,7 +88,7 @@ function Env.new(compiler, options)
     observation_spaces = spaces.catalogue("observation space", compiler.observations),
     reward_spaces = spaces.catalogue("reward space", compiler.rewards),
     random = Random.new(os.time() ~ core.pid() << 20 ~ math.floor(core.clock() * 1e6)),
-    actions = {},
+    find_benchmark = find_benchmark,
     sent = {},
   }, Env)
   self:choose(lists.merge({ action_space = compiler.action_spaces[1].name }, options))
@@ -87,7 +103,10 @@ function Env:make_action_space(given)
   if type(given) == "string" then
     local names = lists.pluck(self.compiler.action_spaces, "name")
     local space = self.compiler.action_spaces[lists.index(names)[given]]
-    return ActionSpace.new(given, space or check.unknown("action space", given, names), self.random)
+    if not space then
+      check.unknown("action space", given, names)
+    end
+    return ActionSpace.new(given, space, self.random)
   end
   local actions = lists.map(given, function(action)
     local named = type(action) == "table"
@@ -106,8 +125,10 @@ function Env:choose(options)
       catalogue:get(options[kind .. "_space"])
     end
   end
-  local benchmark = options.benchmark and Benchmark.resolve(options.benchmark)
-  self.action_space = options.action_space and self:make_action_space(options.action_space) or self.action_space
+  local benchmark = options.benchmark and self.find_benchmark(options.benchmark)
+  if options.action_space then
+    self.action_space, self.first_actions = self:make_action_space(options.action_space), nil
+  end
   self.benchmark = benchmark or self.benchmark
   for _, key in ipairs({ "observation_space", "reward_space" }) do
     if options[key] ~= nil then
@@ -125,7 +146,9 @@ function Env:resolve(action)
   local index = type(action) == "number" and action or space and space.positions[action]
   if index then
     local name = space.names[index]
-      or errors.misuse("action %s is out of range: %s has 1 to %d", index, space.name, #space.names)
+    if not name then
+      errors.misuse("action %s is out of range: %s has 1 to %d", index, space.name, #space.names)
+    end
     return name, space.texts[index]
   elseif type(action) ~= "string" then
     errors.misuse("an action is a name, an index or text, not %s", type(action))
@@ -134,8 +157,10 @@ function Env:resolve(action)
   if not (space and space.closed) then
     text, why = self.compiler.action(action)
   end
-  return action,
-    text or errors.misuse("%s", why or check.unknown_message("action", action, space and space.names or {}))
+  if not text then
+    errors.misuse("%s", why or check.unknown_message("action", action, space and space.names or {}))
+  end
+  return action, text --[[@as string]]
 end
 
 --- The texts of actions, with one that does nothing in place of each that is withheld. Internal.
@@ -165,16 +190,19 @@ function Env:start()
   if self.closed then
     errors.misuse("the environment is closed")
   end
-  local benchmark = Benchmark.resolve(self.benchmark or Benchmark.DEFAULT)
+  local benchmark = self.find_benchmark(self.benchmark or Benchmark.DEFAULT)
   local session = self.compiler.start(benchmark)
   if self.session then
     self.session:close()
   end
   self.session, self.benchmark, self.started = session, benchmark, core.clock()
-  self.actions, self.texts, self.history, self.costs, self.initial = {}, {}, {}, {}, {}
+  self.actions, self.texts, self.last, self.costs, self.initial = nil, nil, nil, {}, {}
+  if self.first_actions then
+    self.action_space, self.first_actions = self.first_actions:with_random(self.random), nil
+  end
   self.episode_reward = self.reward_space and 0 or nil
   for key, value in pairs(self.sent) do
-    session:parameter(key, value)
+    session:control(key, value)
   end
 end
 
@@ -191,12 +219,12 @@ function Env:reset(options)
     check.fields(options, EPISODE_OPTIONS, "reset")
     self:choose(options --[[@as table]])
   end
-  local ok, why = pcall(self.start, self)
+  local ok, why = errors.catch(self.start, self)
   if not ok then
     for key in pairs(EPISODE_OPTIONS) do
       self[key] = before[key]
     end
-    error(why, 0)
+    errors.raise(why)
   end
   return self.observation_space and self:observe(self.observation_space)
 end
@@ -216,16 +244,23 @@ end
 ---@param name string?
 ---@return any
 function Env:observe(name)
-  name = name or self.observation_space or errors.misuse("name an observation space")
-  local values, failure = spaces.step(self, {}, { name })
-  return (values or errors.fail("cannot observe %s: %s", name, failure.error_details))[1]
+  name = name or self.observation_space
+  if not name then
+    errors.misuse("name an observation space")
+  end
+  local values, failure = observing.step(self, { name })
+  return errors.expect(values, not values and ("cannot observe %s: %s"):format(name, failure.error_details))[1]
 end
 
 --- The reward since this reward space was last read.
 ---@param name string?
 ---@return number
 function Env:reward(name)
-  local space = self.reward_spaces:get(name or self.reward_space or errors.misuse("name a reward space"))
+  name = name or self.reward_space
+  if not name then
+    errors.misuse("name a reward space")
+  end
+  local space = self.reward_spaces:get(name --[[@as string]])
   self:open()
   return self:collect(space, space.cost and self:observe(space.cost))
 end
@@ -235,7 +270,7 @@ end
 ---@param cost any
 ---@return number
 function Env:collect(space, cost)
-  local reward = spaces.reward(self, space, cost)
+  local reward = observing.reward(self, space, cost)
   if space.name == self.reward_space then
     self.episode_reward = (self.episode_reward or 0) + reward
   end
@@ -253,12 +288,13 @@ end
 ---@return table info
 function Env:step(action, options)
   local names, texts = {}, {}
-  if parameters.is_configuration(action) then
+  local list = candidates.read(action)
+  if candidates.kind(list) == "configuration" then
     errors.misuse("step takes actions; give a configuration to evaluate")
   elseif action == nil then
     errors.misuse("step needs an action")
   end
-  for i, each in ipairs(type(action) == "table" and action or { action }) do
+  for i, each in ipairs(list) do
     names[i], texts[i] = self:resolve(each)
   end
   if options then
@@ -272,7 +308,7 @@ function Env:step(action, options)
     wanted[#wanted + 1] = rewards[i].cost
   end
 
-  local values, info = spaces.step(self, self:permitted(texts), wanted, names)
+  local values, info = observing.step(self, wanted, self:permitted(texts), names)
   local observations, paid, position = {}, {}, #observed
   for i, name in ipairs(observed) do
     observations[i] = (values or {})[i]
@@ -292,28 +328,47 @@ function Env:step(action, options)
     info
 end
 
---- Records actions that the session has taken. Internal.
+--- Records a turn that the session has taken. Internal.
 ---@param names string[]
 ---@param texts string[]
-function Env:push(names, texts)
-  local depth = #self.texts
-  self.history[#self.history + 1] = { depth = depth, reward = self.episode_reward, costs = lists.merge(self.costs) }
-  table.move(names, 1, #names, depth + 1, self.actions)
-  table.move(texts, 1, #texts, depth + 1, self.texts)
+---@param new_actions lope.ActionList? The action space that it has led to.
+function Env:push(names, texts, new_actions)
+  local depth = episode.depth(self.last)
+  self.last = {
+    before = self.last,
+    depth = depth,
+    names = names,
+    texts = texts,
+    reward = self.episode_reward,
+    costs = self.costs,
+    action_space = self.action_space,
+  }
+  for key, field in pairs(LISTS) do
+    if rawget(self, key) then
+      table.move(self.last[field], 1, #texts, depth + 1, self[key])
+    end
+  end
+  if new_actions then
+    self.first_actions = self.first_actions or self.action_space
+    self.action_space = ActionSpace.new(new_actions.name, new_actions, self.random)
+  end
 end
 
 --- Takes back the last call of `step`, and says whether there was one.
 ---@return boolean
 function Env:undo()
-  local session, last = self:open(), table.remove(self.history)
+  local session, last = self:open(), self.last
   if not last then
     return false
   end
-  session:undo(#self.texts - last.depth)
-  for i = #self.texts, last.depth + 1, -1 do
-    self.texts[i], self.actions[i] = nil, nil
+  session:undo(#last.texts)
+  for key in pairs(LISTS) do
+    table.move({}, 1, #last.texts, last.depth + 1, rawget(self, key) or {})
   end
-  self.episode_reward, self.costs = last.reward, lists.merge(last.costs)
+  self.last, self.episode_reward, self.costs = last.before, last.reward, last.costs
+  if self.first_actions then
+    self.action_space = last.action_space:with_random(self.random)
+  end
   return true
 end
 
@@ -325,51 +380,8 @@ function Env:fork()
   twin.session, twin.random = session, self.random:copy()
   twin.action_space = self.action_space:with_random(twin.random)
   twin.observation_spaces, twin.reward_spaces = self.observation_spaces:copy(), self.reward_spaces:copy()
-  for _, key in ipairs({ "actions", "texts", "history", "costs", "sent" }) do
-    twin[key] = lists.merge(self[key])
-  end
+  twin.actions, twin.texts, twin.sent = nil, nil, lists.merge(self.sent)
   return twin
-end
-
---- A candidate as sessions take it: a checked configuration or a list of texts. Internal.
----@param candidate lope.Candidate
----@return table
-function Env:prepare(candidate)
-  if parameters.is_configuration(candidate) then
-    local space = self.parameters or errors.misuse("the %s environment has no parameters", self.name)
-    return space:check(candidate --[[@as table]])
-  end
-  local texts = {}
-  for i, action in ipairs(type(candidate) == "table" and candidate or { candidate }) do
-    texts[i] = select(2, self:resolve(action))
-  end
-  return self:permitted(texts)
-end
-
---- Observes what each candidate would give, on every core, and stays where it is. Actions go on
---- from the current state; a configuration builds the benchmark from its start.
----@param candidates lope.Candidate[]
----@param name string? An observation space; by default the cost of the reward space.
----@return any[] values False where a candidate failed.
----@return table<integer, lope.Failure> errors
-function Env:evaluate(candidates, name)
-  if type(candidates) ~= "table" or parameters.is_configuration(candidates) then
-    errors.misuse("evaluate takes a list of candidates")
-  end
-  name = name
-    or self.reward_space and self.reward_spaces:get(self.reward_space).cost
-    or errors.misuse("name the observation space to evaluate")
-  local prepared = {}
-  for i, candidate in ipairs(candidates) do
-    prepared[i] = self:prepare(candidate)
-  end
-  local values, failures = spaces.complete(spaces.submit(self, prepared, name))
-  for _, failure in pairs(failures) do
-    if failure.error_type == "invalid_argument" then
-      errors.misuse("%s", failure.error_details)
-    end
-  end
-  return values, failures
 end
 
 --- Sends a session parameter, and returns the reply. What is set lasts over resets.
@@ -378,138 +390,16 @@ end
 ---@return string
 function Env:send_param(key, value)
   value = tostring(value or "")
-  if key == "llvm.apply_baseline_optimizations" and self.name == "llvm" then
-    if not value:find("^%-O[z3]$") then
-      errors.misuse("%s takes -Oz or -O3, not '%s'", key, value)
-    end
-    local text = ("default<%s>"):format(value:sub(2))
-    local values, info = spaces.step(self, { text }, {}, { text })
-    return errors.expect(values, info.error_details) and info.action_had_no_effect and "0" or "1"
+  local session = self:open()
+  local action = session.as_action and session:as_action(key, value)
+  if action then
+    local values, info = observing.step(self, {}, { action })
+    errors.expect(values, info.error_details)
+    return info.action_had_no_effect and "0" or "1"
   end
-  local reply = self:open():parameter(key, value)
+  local reply = session:control(key, value)
   self.sent[key] = key:find("%.set_") and not key:find("^service%.") and value or nil
   return reply
-end
-
----@return lope.State
-function Env:state()
-  local commandline = self:open():commandline(self.texts)
-  return {
-    benchmark = self.benchmark.uri,
-    reward = self.episode_reward,
-    walltime = core.clock() - self.started,
-    commandline = commandline,
-  }
-end
-
---- The actions that a state's command line stands for.
----@param commandline string
----@return string[]
-function Env:parse_commandline(commandline)
-  local by_text = lists.index(self.action_space.texts)
-  return lists.map(self.compiler.parse(commandline), function(text)
-    return self.action_space.names[by_text[text]] or text
-  end)
-end
-
---- Takes a state's actions on top of the current episode. With none running, it starts one on the
---- state's benchmark.
----@param state lope.State
-function Env:apply(state)
-  local actions = self:parse_commandline(state.commandline)
-  if not self.session then
-    self:reset(state.benchmark ~= tostring(self.benchmark) and state.benchmark or nil)
-  elseif state.benchmark and tostring(require("lope.uri").parse(state.benchmark)) ~= self.benchmark.uri then
-    errors.warn("applying a state of %s to %s", state.benchmark, self.benchmark.uri)
-  end
-  local _, _, _, info = self:step(actions)
-  if info.error_type then
-    errors.fail("cannot apply the state: %s", info.error_details)
-  end
-end
-
---- Compares the program as it now is with its baseline, by running both.
----@return boolean? same Nil where it cannot be built or run.
----@return string? why
-function Env:check_behaviour()
-  local same, why = self:compare({ {} })
-  return same[1], why[1]
-end
-
---- As `check_behaviour`, for each candidate.
----@param candidates lope.Candidate[]
----@return table<integer, boolean> same
----@return table<integer, string> why
-function Env:compare(candidates)
-  local session, same, why = self:open(), {}, {}
-  require("lope.process").map(candidates, function(candidate, i)
-    same[i], why[i] = session:check_behaviour(self:prepare(candidate))
-  end, self.jobs)
-  return same, why
-end
-
---- Why this object may not replace the baseline's; nil if the audit finds nothing.
----@param object string Its bytes.
----@return string?
-function Env:audit(object)
-  check.fields({ object = object }, { object = "string" }, "audit")
-  local session = self:open()
-  local auditor = session.auditor and session:auditor()
-  if not auditor then
-    errors.misuse("the %s environment builds no object to audit", self.name)
-  end
-  return auditor:fault(object)
-end
-
---- Adds an observation space.
----@param name string
----@param compute fun(env: lope.Env): any
----@param about { type: string?, shape: integer[]?, deterministic: boolean?, platform_dependent: boolean? }?
-function Env:add_observation(name, compute, about)
-  local space = lists.merge({ name = name, compute = compute }, about or {})
-  check.fields(space, {
-    name = "string",
-    compute = "function",
-    type = "string?",
-    shape = "table?",
-    deterministic = "boolean?",
-    platform_dependent = "boolean?",
-  }, "add_observation")
-  self.observation_spaces:add(lists.merge({ type = "any", shape = {} }, space))
-end
-
---- Adds a reward space. A function gives each step's reward; the name of an observation makes the
---- reward its fall.
----@param name string
----@param definition string|fun(env: lope.Env): number
-function Env:add_reward(name, definition)
-  check.fields(
-    { name = name, definition = definition },
-    { name = "string", definition = "string|function" },
-    "add_reward"
-  )
-  local cost = type(definition) == "string" and self.observation_spaces:get(definition) or nil
-  self.reward_spaces:add({
-    name = name,
-    cost = cost and cost.name,
-    compute = not cost and definition or nil,
-    deterministic = cost and cost.deterministic,
-    platform_dependent = cost and cost.platform_dependent,
-  })
-end
-
----@param path string
----@return string path
-function Env:write_bitcode(path)
-  fs.write(fs.expand_home(path), self:observe("Bitcode"))
-  return fs.expand_home(path)
-end
-
----@param path string
----@return string path
-function Env:write_ir(path)
-  fs.write(fs.expand_home(path), self:observe("Ir"))
-  return fs.expand_home(path)
 end
 
 --- CompilerGym's name for `step` with a list.

@@ -1,4 +1,5 @@
---- Finds an environment's compiler by its name or its declaration.
+--- Finds an environment's compiler by its name, its file or its declaration. The built-in ones are the
+--- modules in lope/environments/, and the shared libraries in lib/lope/backends.
 local Env = require("lope.env")
 local check = require("lope.util.check")
 local core = require("lope.core")
@@ -6,53 +7,127 @@ local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 
-local environments = {}
+--- What a module in lope/environments/ returns.
+---@class lope.Registration
+---@field module string It has `OPTIONS`, and `compiler(options, declaration, path)`.
+---@field order integer Its place in lists.
+---@field ids table<string, table>? Other names for it, each with options of lope.make.
 
-local modules = { llvm = "lope.llvm", gcc = "lope.flags.gcc", clang = "lope.flags.clang", nvcc = "lope.flags.nvcc" }
+--- How to make one environment.
+---@class lope.Found
+---@field module string
+---@field declaration any
+---@field path string? The Lua file that declares it.
+---@field options table
 
---- CompilerGym's ids: a compiler with its spaces chosen.
-local ids = { ["llvm-v0"] = { "llvm", { action_space = "PassesAll" } }, ["gcc-v0"] = { "gcc", {} } }
-for short, reward in pairs({ ic = "IrInstructionCountOz", codesize = "ObjectTextSizeOz" }) do
-  for prefix, observation in pairs({ [""] = false, ["autophase-"] = "Autophase", ["ir-"] = "Ir" }) do
-    ids[("llvm-%s%s-v0"):format(prefix, short)] =
-      { "llvm", { action_space = "PassesAll", observation_space = observation, reward_space = reward } }
+local environments = { DEFAULT = "llvm" }
+
+---@type table<string, lope.Registration>?
+local registered
+
+---@return table<string, lope.Registration>
+local function registry()
+  if not registered then
+    registered = {}
+    local folder = package.searchpath("lope.environments", package.path):gsub("%.lua$", "")
+    for _, file in ipairs(fs.list(folder)) do
+      local name = file:gsub("%.lua$", "")
+      registered[name] = require("lope.environments." .. name)
+    end
+  end
+  return registered
+end
+
+--- The names of the installed shared libraries, less the one that leads back to Lua.
+---@return string[]
+local function backends()
+  local names = lists.map(fs.list(core.prefix .. "/lib/lope/backends"), function(file)
+    return (file:gsub("%.so$", ""))
+  end)
+  return lists.difference(names, { "lua" })
+end
+
+--- The built-in environments, then the installed backends, then the other names for the first.
+---@return string[]
+function environments.names()
+  local ids = {}
+  for _, registration in pairs(registry()) do
+    ids = lists.merge(ids, registration.ids or {})
+  end
+  local names = lists.sort_by(lists.keys(registry()), function(name)
+    return registry()[name].order
+  end)
+  return lists.join(names, backends(), lists.keys(ids))
+end
+
+---@param name any
+---@return boolean
+function environments.is_built_in(name)
+  return registry()[name] ~= nil
+end
+
+--- The built-in environment that an id stands for, with the options that the id sets.
+---@param id string
+---@return string? name
+---@return table? options
+function environments.expand(id)
+  for name, registration in pairs(registry()) do
+    if name == id or (registration.ids or {})[id] then
+      return name, (registration.ids or {})[id] or {}
+    end
   end
 end
 
---- The built-in environments, then CompilerGym's ids.
----@return string[]
-function environments.names()
-  return lists.join({ "llvm", "gcc", "clang", "nvcc" }, lists.keys(ids))
+---@param name string|table
+---@return lope.Found
+local function find(name)
+  local declaration, path = name, nil
+  if type(name) ~= "table" then
+    name = tostring(name)
+    local built_in, options = environments.expand(name)
+    if built_in then
+      return { module = registry()[built_in].module, options = options }
+    elseif name:find("%.so$") then
+      return { module = "lope.native", declaration = fs.absolute(name), options = {} }
+    elseif name == "lua" or lists.index(backends())[name] then
+      return { module = "lope.native", declaration = name, options = {} }
+    elseif not name:lower():find("%.lua$") then
+      check.unknown("environment", name, environments.names())
+    end
+    declaration, path = fs.run_lua(name), name
+  end
+  local is_stepwise = type(declaration) == "table" and (declaration.step or declaration.actions)
+  local module = is_stepwise and "lope.scripted" or "lope.flags.custom"
+  return { module = module, declaration = declaration, path = path, options = {} }
+end
+
+--- Whether a built-in environment takes this option of lope.make.
+---@param name any
+---@param option string
+---@return boolean
+function environments.accepts(name, option)
+  local registration = registry()[environments.expand(name) or ""]
+  return registration ~= nil and require(registration.module).OPTIONS[option] ~= nil
 end
 
 --- Makes an environment. Nothing is compiled until it is first used.
----@param name string|table|nil A name, the path of a Lua file, or what such a file returns.
+---@param name string|table|nil A name, the path of a Lua file or a backend, or what a Lua file returns.
 ---@param options table?
 ---@return lope.Env
 function environments.make(name, options)
-  name, options = name or "llvm", options or {}
-  if type(options) ~= "table" then
+  if type(options or {}) ~= "table" then
     errors.misuse("lope.make: the options must be a table")
-  elseif ids[name] then
-    name, options = ids[name][1], lists.merge(ids[name][2], options)
   end
-  local module, declaration, origin = modules[name], name, nil
-  if not module then
-    if type(name) ~= "table" then
-      origin = tostring(name):find("%.lua$") and name or check.unknown("environment", name, environments.names())
-      declaration = fs.run_lua(origin)
-    end
-    module = type(declaration) == "table" and (declaration.step or declaration.actions) and "lope.scripted"
-      or "lope.flags.custom"
-  end
-  local kind = require(module)
+  local found = find(name or environments.DEFAULT)
+  local kind = require(found.module)
+  options = lists.merge(found.options, options or {})
   check.fields(options, lists.merge(Env.EPISODE_OPTIONS, { jobs = "count?" }, kind.OPTIONS), "lope.make")
-  options = lists.merge(options, { jobs = math.tointeger(options.jobs) or core.cores() })
+  options.jobs = math.tointeger(options.jobs) or core.cores()
   if options.jobs > 1024 then
     errors.misuse("at most 1024 jobs can run at once, not %d", options.jobs)
   end
-  local env = Env.new(kind.compiler(options, declaration, origin), options)
-  env.origin = origin and fs.absolute(origin)
+  local env = Env.new(kind.compiler(options, found.declaration, found.path), options, require("lope.datasets.resolve"))
+  env.origin = found.path and fs.absolute(found.path)
   return env
 end
 

@@ -1,8 +1,8 @@
 --- Typed parameters, and the configurations made of them. A configuration is a table from name to
 --- value in which an absent name means the default.
+local candidates = require("lope.candidates")
 local check = require("lope.util.check")
 local errors = require("lope.util.errors")
-local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 
 ---@class lope.Parameter
@@ -19,18 +19,10 @@ local lists = require("lope.util.lists")
 
 ---@alias lope.Configuration table<string, any>
 
-local Configuration = {} -- Tells an empty configuration from an empty list of actions.
-
 local parameters = {}
 
 --- The prior of taking a setting back, in the units of scripts/train.lua.
 local UNDO_WEIGHT = 100
-
----@param candidate any
----@return boolean
-function parameters.is_configuration(candidate)
-  return type(candidate) == "table" and (getmetatable(candidate) == Configuration or type(next(candidate)) == "string")
-end
 
 --- A value as it appears in keys and in the names of actions.
 ---@param value any
@@ -51,7 +43,7 @@ local function admits(parameter, value)
     return lists.index(parameter.values)[value] ~= nil
   elseif parameter.kind == "permutation" then
     local present = type(value) == "table" and #value == #parameter.values and lists.index(value)
-    return present and #lists.map(parameter.values, function(item)
+    return present and #lists.gather(parameter.values, function(item)
       return present[item]
     end) == #value or false
   end
@@ -131,7 +123,9 @@ function constructors.power_of_two(name, min, max, default)
   declare({ name = name, kind = "integer", min = min, max = max })
   local values = {}
   for exponent = 0, 62 do
-    values[#values + 1] = 1 << exponent >= min and 1 << exponent <= max and 1 << exponent or nil
+    if 1 << exponent >= min and 1 << exponent <= max then
+      table.insert(values, 1 << exponent)
+    end
   end
   return constructors.enum(name, values, default)
 end
@@ -284,7 +278,7 @@ function Parameters:configuration(...)
       merged[name] = nil
     end
   end
-  return setmetatable(merged, Configuration)
+  return candidates.configuration(merged)
 end
 
 --- Why this is not a configuration of these parameters; nil if it is.
@@ -418,14 +412,6 @@ function Parameters:__tostring()
     end
   end
   return printed
-end
-
---- Text that is equal for equal candidates, of either kind.
----@param candidate table
----@return string
-function parameters.key(candidate)
-  return parameters.is_configuration(candidate) and json.encode(candidate)
-    or json.encode(json.array(lists.join(candidate)))
 end
 
 return parameters

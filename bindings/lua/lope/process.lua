@@ -174,7 +174,10 @@ function Pool:advance()
     if task.done then
       table.remove(self.running, i)
     else
-      handles[#handles + 1], i = task.handle or nil, i + 1
+      if task.handle then
+        table.insert(handles, task.handle)
+      end
+      i = i + 1
     end
   end
   if self.first > #self.waiting then
@@ -205,7 +208,9 @@ function Pool:wait(tasks, seconds)
 end
 
 function Pool:close()
-  lists.map(lists.join(self.running, self.waiting), process.cancel)
+  for _, each in ipairs(lists.join(self.running, self.waiting)) do
+    process.cancel(each)
+  end
 end
 Pool.__close = Pool.close
 

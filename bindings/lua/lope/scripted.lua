@@ -1,12 +1,12 @@
 --- A step-wise environment written in Lua. Its state is whatever its actions give from `start`, so
 --- fork, undo and recovery from an error all replay them. docs/flags.md has the fields.
 local Benchmark = require("lope.benchmark")
+local batches = require("lope.batches")
 local check = require("lope.util.check")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
-local spaces = require("lope.spaces")
 local text = require("lope.util.text")
 
 local scripted = { OPTIONS = {} }
@@ -54,8 +54,9 @@ function Session:advance(texts, observations)
     end
   end
   local info, values = { action_had_no_effect = true }, {}
-  for _, action in ipairs(texts) do
+  for i, action in ipairs(texts) do
     if not info.done then
+      info.taken = i
       local before = info.action_had_no_effect and snapshot(self.live.state)
       info.done = self:apply(action)
       info.action_had_no_effect = before and before == snapshot(self.live.state)
@@ -68,13 +69,15 @@ function Session:advance(texts, observations)
 end
 
 function Session:step(texts, observations)
-  local ok, values, info = pcall(self.advance, self, texts, observations)
+  local ok, values, info = errors.catch(self.advance, self, texts, observations)
   if not ok then
     self.live = nil
-    local passes_through = values == "interrupted" or values == require("lope.search.run").STOP
-    return nil, { error_type = passes_through and error(values, 0) or "crash", error_details = tostring(values) }
+    if values.class == "interrupt" or values.class == "stop" then
+      errors.raise(values)
+    end
+    return nil, { error_type = "crash", error_details = tostring(values.message) }
   end
-  self.texts = lists.join(self.texts, texts)
+  self.texts = lists.join(self.texts, lists.slice(texts, 1, info.taken))
   return values, info
 end
 
@@ -88,13 +91,13 @@ end
 
 function Session:submit(candidates, observation)
   local start = self:fork()
-  return spaces.serial_batch(#candidates, function(i)
+  return batches.serial(#candidates, function(i)
     local values, info = start:fork():step(candidates[i], { observation })
     return values and values[1], not values and info or nil
   end)
 end
 
-function Session.parameter(_, key)
+function Session.control(_, key)
   return errors.misuse("unknown session parameter '%s'; this environment has none", key)
 end
 
@@ -107,7 +110,7 @@ function Session.check_behaviour()
 end
 
 function Session.close() end
-function Session.parameters() end
+function Session.tunables() end
 function Session.objective() end
 
 ---@param options table
@@ -119,7 +122,10 @@ function scripted.compiler(options, declaration, path)
   check.fields(declaration, FIELDS, origin, errors.fail)
   local name, names =
     declaration.name or path and fs.name(path):sub(1, -5) or "custom", lists.keys(declaration.observations)
-  for _, each in ipairs(names[1] and names or errors.fail("%s: it needs an observation", origin)) do
+  if not names[1] then
+    errors.fail("%s: it needs an observation", origin)
+  end
+  for _, each in ipairs(names) do
     if type(declaration.observations[each]) ~= "function" then
       errors.fail("%s: the observation '%s' must be a function", origin, each)
     end

@@ -197,8 +197,10 @@ function states.parse(bytes, name)
         local row = {}
         for i, column in ipairs(COLUMNS) do
           local field = fields[columns and columns[column] or i]
-          row[column] = field and clean(field)
-            or fail("the row has %d of %d fields, and so no %s", #fields, width, column)
+          if not field then
+            fail("the row has %d of %d fields, and so no %s", #fields, width, column)
+          end
+          row[column] = clean(field)
         end
         if not is_blank(lists.slice(fields, width + 1)) then
           fail("the row has %d fields where %d are expected; quote a field that holds '%s'", #fields, width, delimiter)

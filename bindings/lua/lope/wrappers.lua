@@ -1,6 +1,7 @@
 --- Wrappers change one thing about an environment and forward the rest, so they stack.
 local ActionSpace = require("lope.action_space")
 local Random = require("lope.util.random")
+local candidates = require("lope.candidates")
 local check = require("lope.util.check")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
@@ -17,6 +18,14 @@ function wrappers.wrap(env, own)
   self.fork = own.fork or function(wrapper)
     return wrappers.fork(wrapper)
   end
+  self.apply = own.apply or function(wrapper, state)
+    return wrapper.unwrapped:apply(state, wrapper)
+  end
+  self.multistep = own.multistep
+    or function(wrapper, ...)
+      errors.deprecated("env:multistep", "env:step takes a list")
+      return wrapper:step(...)
+    end
   return setmetatable(self, {
     __index = function(_, key)
       local value = env[key]
@@ -79,10 +88,11 @@ local function with_actions(env, names, translate, step)
       return twin
     end,
     step = step,
-    evaluate = function(self, candidates, ...)
+    evaluate = function(self, list, ...)
       return self.env:evaluate(
-        lists.map(candidates, function(candidate)
-          return require("lope.parameters").is_configuration(candidate) and candidate or (translate(candidate))
+        lists.map(list, function(given)
+          local candidate = candidates.read(given)
+          return candidates.kind(candidate) == "configuration" and candidate or (translate(candidate))
         end),
         ...
       )
@@ -101,7 +111,11 @@ function wrappers.constrained(env, allowed)
   local positions = lists.index(names)
   local function translate(action)
     return lists.map(as_list(action), function(each)
-      return names[each] or names[positions[each]] or check.unknown("action", each, names)
+      local found = names[each] or names[positions[each]]
+      if not found then
+        check.unknown("action", each, names)
+      end
+      return found
     end)
   end
   return with_actions(env, names, translate, function(self, action, ...)
@@ -142,7 +156,10 @@ local function over_benchmarks(env, pick, options)
         errors.misuse("this wrapper chooses the benchmark, so reset takes none")
       end
       self.position.count = self.position.count + 1
-      local benchmark = pick(self.position.count) or errors.fail("there are no benchmarks left")
+      local benchmark = pick(self.position.count)
+      if not benchmark then
+        errors.fail("there are no benchmarks left")
+      end
       return self.env:reset(lists.merge(given or {}, { benchmark = benchmark }))
     end,
     fork = function(self)

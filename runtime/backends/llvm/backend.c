@@ -1,14 +1,11 @@
-/* The LLVM backend's table: the life of its states, and their parameters. */
+/* The LLVM backend's table: the life of its states. */
 #include "backends/llvm/backend.h"
 
-#include <inttypes.h>
 #include <lope/llvm.h>
 
 #define FACT_CACHE_BYTES ((uint64_t)4 << 20)
 #define BUILD_CACHE_BYTES ((uint64_t)128 << 20)
 #define ENTRY_OVERHEAD 160
-#define DEFAULT_TIME_LIMIT 60.0
-#define DEFAULT_MEMORY_LIMIT ((uint64_t)4 << 30)
 
 int lope_llvm_major(void) { return LOPE_LLVM_MAJOR; }
 const char *lope_llvm_bindir(void) { return LOPE_LLVM_BINDIR; }
@@ -18,8 +15,9 @@ static void close_compiler(void *opened) {
   pool_destroy(&self->pool);
   cache_destroy(&self->facts);
   cache_destroy(&self->builds);
-  pthread_mutex_destroy(&self->episodes_lock);
+  pthread_mutex_destroy(&self->lock);
   lope_buffer_free(&self->ended_episodes);
+  lope_scratch_free(self->scratch);
   spaces_destroy(self);
   free((void *)self->slots);
   free(self);
@@ -29,7 +27,12 @@ static lope_status open_compiler(void **out, const lope_options *options, lope_e
   compiler *self = calloc(1, sizeof *self);
   if (!self)
     return out_of_memory(err);
-  lope_status status = pool_init(&self->pool, "lib/lope/lope-worker", options->jobs, err);
+  lope_buffer program = {0};
+  lope_status status = lope_prefix(&program, err);
+  lope_buffer_printf(&program, "/lib/lope/lope-worker");
+  if (status == LOPE_OK)
+    status = pool_init(&self->pool, lope_buffer_bytes(&program).data, options->jobs, err);
+  lope_buffer_free(&program);
   if (status != LOPE_OK) {
     free(self);
     return status;
@@ -37,7 +40,7 @@ static lope_status open_compiler(void **out, const lope_options *options, lope_e
   self->interrupt = options->interrupt;
   cache_init(&self->facts, FACT_CACHE_BYTES, ENTRY_OVERHEAD);
   cache_init(&self->builds, BUILD_CACHE_BYTES, ENTRY_OVERHEAD);
-  pthread_mutex_init(&self->episodes_lock, NULL);
+  pthread_mutex_init(&self->lock, NULL);
   self->slots = calloc(options->jobs, sizeof *self->slots);
   status = self->slots ? spaces_init(self, err) : out_of_memory(err);
   if (status == LOPE_OK)
@@ -59,26 +62,25 @@ static const lope_spaces *spaces(void *self) { return &((compiler *)self)->space
 static uint64_t claim_episode(compiler *self) {
   uint64_t episode;
   lope_buffer *ended = &self->ended_episodes;
-  pthread_mutex_lock(&self->episodes_lock);
+  pthread_mutex_lock(&self->lock);
   if (ended->size > 0) {
     ended->size -= sizeof episode;
     memcpy(&episode, ended->data + ended->size, sizeof episode);
   } else {
     episode = ++self->clock;
   }
-  pthread_mutex_unlock(&self->episodes_lock);
+  pthread_mutex_unlock(&self->lock);
   return episode;
 }
 
 static void end(void *ended) {
   state *at = ended;
-  pthread_mutex_lock(&at->compiler->episodes_lock);
+  pthread_mutex_lock(&at->compiler->lock);
   lope_buffer_add(&at->compiler->ended_episodes, &at->episode, sizeof at->episode);
-  pthread_mutex_unlock(&at->compiler->episodes_lock);
-  state_truncate(at, 0);
-  for (int i = 0; i < TARGET_FIELDS; i++)
-    free(at->target[i]);
-  free(at->moves);
+  pthread_mutex_unlock(&at->compiler->lock);
+  path_release(at->path);
+  for (int i = 0; i < TEXT_FIELDS; i++)
+    free(at->texts[i]);
   free(at);
 }
 
@@ -91,9 +93,8 @@ static lope_status start(void **out, void *self, lope_bytes program, lope_error 
   *at = (state){.compiler = self,
                 .program = program,
                 .root = XXH3_128bits(program.data, program.size),
-                .episode = claim_episode(self),
-                .time_limit = DEFAULT_TIME_LIMIT,
-                .memory_limit = DEFAULT_MEMORY_LIMIT};
+                .episode = claim_episode(self)};
+  parameters_init(at);
 
   /* The first look at a program parses and verifies it. */
   lope_step_result result;
@@ -115,17 +116,12 @@ static lope_status fork_state(void **out, const void *original, lope_error *err)
     return out_of_memory(err);
   *at = *parent;
   at->episode = claim_episode(at->compiler);
-  at->capacity = parent->depth + 1;
-  at->moves = calloc(at->capacity, sizeof *at->moves);
-  bool whole = at->moves != NULL;
-  for (at->depth = 0; whole && at->depth < parent->depth; at->depth++) {
-    move *copy = &at->moves[at->depth];
-    *copy = (move){strdup(parent->moves[at->depth].text), parent->moves[at->depth].name};
-    whole = copy->text != NULL;
-  }
-  for (int i = 0; i < TARGET_FIELDS; i++) {
-    at->target[i] = parent->target[i] ? strdup(parent->target[i]) : NULL;
-    whole &= at->target[i] || !parent->target[i];
+  at->cancel = NULL;
+  path_hold(at->path);
+  bool whole = true;
+  for (int i = 0; i < TEXT_FIELDS; i++) {
+    at->texts[i] = parent->texts[i] ? strdup(parent->texts[i]) : NULL;
+    whole &= at->texts[i] || !parent->texts[i];
   }
   if (!whole) {
     end(at);
@@ -136,70 +132,64 @@ static lope_status fork_state(void **out, const void *original, lope_error *err)
 }
 
 static lope_status undo(void *undone, size_t count, lope_error *err) {
-  state *at = undone;
-  if (count > at->depth)
-    return lope_fail(err, LOPE_ERANGE, "cannot undo %zu actions of %zu", count, at->depth);
-  state_truncate(at, at->depth - count);
+  (void)err;
+  state_truncate(undone, state_depth(undone) - count);
   return LOPE_OK;
 }
 
-static lope_status parameter(lope_buffer *reply, void *asked, lope_setting setting,
-                             lope_error *err) {
-  static const char *const targets[TARGET_FIELDS] = {"target_cpu", "target_features", "target_abi"};
-  state *at = asked;
-  bool set = strncmp(setting.key, "llvm.set_", 9) == 0;
-  if (!set && strncmp(setting.key, "llvm.get_", 9) != 0)
-    return LOPE_ENO_PARAMETER;
-  const char *name = setting.key + 9;
+static void watch(void *watched, const lope_flag *cancel) { ((state *)watched)->cancel = cancel; }
 
-  bool is_time = strcmp(name, "time_limit_in_ms") == 0;
-  if (is_time || strcmp(name, "memory_limit_in_bytes") == 0) {
-    uint64_t limit = is_time ? (uint64_t)(at->time_limit * 1000 + 0.5) : at->memory_limit;
-    if (set && parse_count(&limit, setting, err) != LOPE_OK)
-      return LOPE_EINVAL;
-    if (limit == 0)
-      return lope_fail(err, LOPE_EINVAL, "%s must be above 0", setting.key);
-    if (is_time)
-      at->time_limit = (double)limit / 1000;
-    else
-      at->memory_limit = limit;
-    lope_buffer_printf(reply, "%" PRIu64, limit);
-    return LOPE_OK;
+/* For an observation that is no view of a worker's: a copy of the state takes the actions. */
+static void step_copy(lope_outcome *outcome, const state *at, const lope_candidate *candidate,
+                      size_t observation, const lope_flag *cancel) {
+  lope_error err;
+  void *copy = NULL;
+  lope_step_result result;
+  lope_step step = {candidate->actions, candidate->action_count, &observation, 1};
+  lope_status status = fork_state(&copy, at, &err);
+  if (status == LOPE_OK) {
+    watch(copy, cancel);
+    status = state_step(&result, &outcome->value, copy, &step, &err);
+    end(copy);
   }
-  for (int i = 0; i < TARGET_FIELDS; i++) {
-    if (strcmp(name, targets[i]) != 0)
-      continue;
-    if (set) {
-      char *value = strdup(setting.value);
-      if (!value)
-        return out_of_memory(err);
-      free(at->target[i]);
-      at->target[i] = value;
-    }
-    lope_buffer_printf(reply, "%s", at->target[i] ? at->target[i] : "");
-    return LOPE_OK;
-  }
-  return LOPE_ENO_PARAMETER;
+  if (status != LOPE_OK)
+    lope_outcome_fail(outcome, status, err.message);
 }
 
 static void evaluate(lope_outcome *outcomes, const void *from, const lope_candidate *candidates,
                      size_t count, size_t observation, const lope_flag *cancel) {
   const state *at = from;
+  const observable *wanted = &observables[observation];
   for (size_t i = 0, run; i < count; i += run) {
     run = 1;
-    if (observables[observation].baseline) {
+    if (wanted->observe && candidates[i].setting_count > 0) {
+      lope_outcome_fail(&outcomes[i], LOPE_EINVAL,
+                        "it can be evaluated for actions, but not for a configuration");
+    } else if (wanted->observe) {
+      step_copy(&outcomes[i], at, &candidates[i], observation, cancel);
+    } else if (wanted->baseline) {
       lope_outcome_fail(&outcomes[i], LOPE_EINVAL, "a baseline is the same for every candidate");
     } else if (candidates[i].setting_count > 0) {
       build(&outcomes[i], at, &candidates[i], observation, cancel);
     } else {
       while (i + run < count && candidates[i + run].setting_count == 0)
         run++;
-      probe(&outcomes[i], at, at->depth, &candidates[i], run, observation, cancel);
+      probe(&outcomes[i], at, state_depth(at), &candidates[i], run, observation,
+            batch_patience(at, cancel));
     }
   }
 }
 
-const lope_backend llvm_backend = {
+static lope_observation_details describe(void *self, size_t observation) {
+  (void)self;
+  return observables[observation].details;
+}
+
+static lope_rewards rewards(void *self) {
+  return (lope_rewards){((compiler *)self)->rewards, REWARD_COUNT};
+}
+
+static const lope_backend backend = {
     .open = open_compiler,
     .close = close_compiler,
     .version = version,
@@ -209,6 +199,17 @@ const lope_backend llvm_backend = {
     .end = end,
     .step = state_step,
     .undo = undo,
-    .parameter = parameter,
+    .parameter = state_parameter,
     .evaluate = evaluate,
 };
+
+static const lope_module module = {
+    .version = LOPE_MODULE_VERSION,
+    .name = "llvm",
+    .backend = &backend,
+    .describe = describe,
+    .rewards = rewards,
+    .watch = watch,
+};
+
+const lope_module *const lope_default_module = &module;

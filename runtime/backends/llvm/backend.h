@@ -7,25 +7,21 @@
 
 #include <lope/backend.h>
 
+#include "backends/llvm/observables.h"
+#include "backends/llvm/path.h"
 #include "base/cache.h"
 #include "base/util.h"
-#include "backends/llvm/protocol.h"
 #include "pool/pool.h"
 
-#include <xxhash.h>
+#include <jansson.h>
 
-extern const lope_backend llvm_backend;
+/* How often a request is sent when workers are killed from outside, which is not its fault. */
+#define MOST_ATTEMPTS 4
 
-typedef XXH128_hash_t digest;
+enum { REWARD_COUNT = 14 };
 
-static inline digest digest_with(digest before, lope_bytes more) {
-  digest both[] = {before, XXH3_128bits(more.data, more.size)};
-  return XXH3_128bits(both, sizeof both);
-}
-
-static inline lope_bytes digest_bytes(const digest *key) {
-  return (lope_bytes){(const char *)key, sizeof *key};
-}
+/* An observation that is not offered, for those that link. */
+#define OBSERVE_LOWERED_OBJECT observable_count
 
 /* What a worker's slot holds. */
 typedef struct {
@@ -39,52 +35,68 @@ typedef struct {
   pool pool;
   slot (*slots)[SLOT_COUNT]; /* A row for each worker, guarded by borrowing the worker. */
   atomic_uint_fast64_t clock;
-  pthread_mutex_t episodes_lock;
+  pthread_mutex_t lock; /* Guards the next two. */
   lope_buffer ended_episodes;
+  lope_scratch *scratch; /* For BitcodeFile; made when first needed. */
   const lope_flag *interrupt;
   cache facts;  /* Small observations and no-effect flags. */
   cache builds; /* Bitcode and objects between the stages of builds. */
   lope_spaces spaces;
+  lope_reward_space rewards[REWARD_COUNT];
 } compiler;
 
-typedef struct {
-  char *text;  /* As lope_llvm_pipeline spells it. */
-  digest name; /* Of the state that this action leads to. */
-} move;
+/* Session parameters. The first four texts describe the target. */
+enum {
+  TEXT_CPU,
+  TEXT_FEATURES,
+  TEXT_ABI,
+  TEXT_OPTIONS,
+  TEXT_LINK,
+  TEXT_RUN,
+  TEXT_DIRECTORY,
+  TEXT_FILES,
+  TEXT_FIELDS
+};
+enum { TARGET_FIELDS = TEXT_OPTIONS + 1 };
+enum { COUNT_MILLISECONDS, COUNT_MEMORY, COUNT_RUNS, COUNT_WARM_UPS, COUNT_BUILDS, COUNT_FIELDS };
 
-enum { TARGET_CPU, TARGET_FEATURES, TARGET_ABI, TARGET_FIELDS };
-
-typedef struct {
+typedef struct state {
   compiler *compiler;
   lope_bytes program;
   digest root;
-  move *moves;
-  size_t depth, capacity;
+  move *path;
   uint64_t episode; /* Marks the slots that this state may overwrite. */
   size_t home;      /* The worker that most likely holds the module. */
   bool settled;     /* Whether that worker has run any of its actions. */
-  double time_limit;
-  uint64_t memory_limit;
-  char *target[TARGET_FIELDS];
+  const lope_flag *cancel;
+  uint64_t counts[COUNT_FIELDS];
+  char *texts[TEXT_FIELDS];
 } state;
 
+static inline size_t state_depth(const state *at) { return path_depth(at->path); }
+
 static inline digest state_name(const state *at, size_t depth) {
-  return depth > 0 ? at->moves[depth - 1].name : at->root;
+  return depth > 0 ? path_start(at->path, depth)->name : at->root;
 }
 
-/* How an observation is made from a view. */
-typedef enum { AS_IS, AS_TEXT_SIZE, AS_SIZE } measure;
+static inline patience state_patience(const state *at) {
+  return (patience){(double)at->counts[COUNT_MILLISECONDS] / 1000, at->cancel,
+                    at->compiler->interrupt};
+}
 
-typedef struct {
-  lope_observation_space space;
-  view view;
-  measure measure;
-  const char *baseline; /* If set, observes the program after this pipeline, not the state. */
-} observable;
+/* The same for a candidate of a batch, which only `cancel` ends. */
+static inline patience batch_patience(const state *at, const lope_flag *cancel) {
+  return (patience){.seconds = state_patience(at).seconds, .cancel = cancel};
+}
+
+/* parameters.c */
+void parameters_init(state *at);
+lope_status state_parameter(lope_buffer *reply, void *asked, lope_setting setting, lope_error *err);
+
+/* derived.c: appends a record as JSON, and frees it. */
+lope_status record_add(lope_buffer *out, json_t *record, lope_error *err);
 
 /* spaces.c */
-extern const observable observables[];
-enum { OBSERVE_COUNT = 2 }; /* IrInstructionCount */
 lope_status spaces_init(compiler *self, lope_error *err);
 void spaces_destroy(compiler *self);
 
@@ -92,11 +104,11 @@ void spaces_destroy(compiler *self);
 void request_begin(worker *lent, const state *at, int operation);
 /* Brings a slot to the first `depth` actions of the state, and returns it. */
 slot *request_add_position(worker *lent, const state *at, size_t depth);
-/* A status from the worker itself becomes the call's status. */
-lope_status reply_receive(wire_reader *out, worker *lent, patience wait, lope_error *err);
+/* Adds the list of the state's actions after the first `from`, up to `depth`. */
+void request_add_actions(worker *lent, const state *at, size_t from, size_t depth);
 /* Appends the observation that `value`, a view, gives. */
-lope_status observation_from(lope_buffer *out, const observable *wanted, lope_bytes value,
-                             lope_error *err);
+lope_status observation_from(lope_buffer *out, const state *at, const observable *wanted,
+                             lope_bytes value, lope_error *err);
 bool fact_recall(lope_buffer *out, const state *at, digest name, size_t observation);
 void fact_remember(const state *at, digest name, size_t observation, const lope_buffer *value);
 digest target_digest(const state *at, digest name);
@@ -105,10 +117,13 @@ digest target_digest(const state *at, digest name);
 lope_status state_step(lope_step_result *out, lope_buffer *values, void *stepped,
                        const lope_step *step, lope_error *err);
 void state_truncate(state *at, size_t depth);
+/* Observes, in a child of a worker, the state or else the program after the pipeline `baseline`. */
+lope_status state_observe(lope_buffer *value, const state *at, const char *baseline,
+                          size_t observation, lope_error *err);
 
 /* probe.c: observes lists of actions after the state's first `depth`, leaving it unmoved. */
 void probe(lope_outcome *outcomes, const state *at, size_t depth, const lope_candidate *candidates,
-           size_t count, size_t observation, const lope_flag *cancel);
+           size_t count, size_t observation, patience wait);
 
 /* build.c: observes the program as the candidate's settings build it. */
 void build(lope_outcome *outcome, const state *at, const lope_candidate *candidate,

@@ -1,16 +1,14 @@
 /* The parts of requests and replies that steps, probes and builds share. */
 #include "backends/llvm/backend.h"
 
-#include <lope/object.h>
-
 #define LARGEST_FACT 1024
 
 void request_begin(worker *lent, const state *at, int operation) {
   wire_begin(&lent->request);
   wire_add_number(&lent->request, (uint64_t)operation);
-  wire_add_number(&lent->request, at->memory_limit);
+  wire_add_number(&lent->request, at->counts[COUNT_MEMORY]);
   for (int i = 0; i < TARGET_FIELDS; i++)
-    wire_add_bytes(&lent->request, text_bytes(at->target[i] ? at->target[i] : ""));
+    wire_add_bytes(&lent->request, text_bytes(at->texts[i] ? at->texts[i] : ""));
 }
 
 static bool is_live(const slot *candidate, const worker *lent) {
@@ -41,6 +39,12 @@ static slot *find_victim(slot *slots, const worker *lent, const state *at) {
   return best;
 }
 
+void request_add_actions(worker *lent, const state *at, size_t from, size_t depth) {
+  wire_add_number(&lent->request, depth - from);
+  for (size_t i = from; i < depth; i++)
+    wire_add_bytes(&lent->request, text_bytes(path_start(at->path, i + 1)->text));
+}
+
 slot *request_add_position(worker *lent, const state *at, size_t depth) {
   slot *slots = at->compiler->slots[lent->index];
   slot *ancestor = find_ancestor(slots, lent, at, depth);
@@ -51,52 +55,33 @@ slot *request_add_position(worker *lent, const state *at, size_t depth) {
   wire_add_number(&lent->request, !ancestor);
   if (!ancestor)
     wire_add_bytes(&lent->request, at->program);
-  wire_add_number(&lent->request, depth - from);
-  for (size_t i = from; i < depth; i++)
-    wire_add_bytes(&lent->request, text_bytes(at->moves[i].text));
+  request_add_actions(lent, at, from, depth);
   *chosen =
       (slot){lent->generation, ++at->compiler->clock, depth, state_name(at, depth), at->episode};
   return chosen;
 }
 
-lope_status reply_receive(wire_reader *out, worker *lent, patience wait, lope_error *err) {
-  lope_status status = worker_receive(out, lent, wait, err);
-  if (status != LOPE_OK)
-    return status;
-  uint64_t reported = wire_number(out);
-  if (out->failed || reported > LOPE_ECODEGEN) {
-    worker_stop(lent);
-    return lope_fail(err, LOPE_ECRASH, "the compiler sent a garbled reply");
-  }
-  if (reported == LOPE_OK)
-    return LOPE_OK;
-  return lope_fail(err, (lope_status)reported, "%s", wire_bytes(out).data);
-}
-
-lope_status observation_from(lope_buffer *out, const observable *wanted, lope_bytes value,
-                             lope_error *err) {
-  if (wanted->measure == AS_IS) {
-    if (wanted->space.type == LOPE_INT64 && value.size != wanted->space.length * sizeof(int64_t))
-      return lope_fail(err, LOPE_ECRASH, "the compiler sent a garbled %s", wanted->space.name);
+lope_status observation_from(lope_buffer *out, const state *at, const observable *wanted,
+                             lope_bytes value, lope_error *err) {
+  lope_observation_space space = lope_observation_declare(wanted->name, wanted->details);
+  lope_status status = LOPE_OK;
+  if (wanted->convert)
+    status = wanted->convert(out, at, value, err);
+  else if (space.type == LOPE_INT64 && value.size != space.length * sizeof(int64_t))
+    status = lope_fail(err, LOPE_ECRASH, "the compiler sent a garbled %s", wanted->name);
+  else
     lope_buffer_add(out, value.data, value.size);
-  } else {
-    lope_object_size size;
-    if (lope_object_read(&size, value, NULL, err) != LOPE_OK)
-      return LOPE_ECODEGEN;
-    int64_t bytes = (int64_t)(size.text + (wanted->measure == AS_SIZE ? size.data : 0));
-    lope_buffer_add(out, &bytes, sizeof bytes);
-  }
-  return out->failed ? out_of_memory(err) : LOPE_OK;
+  return status == LOPE_OK && out->failed ? out_of_memory(err) : status;
 }
 
 digest target_digest(const state *at, digest name) {
   for (int i = 0; i < TARGET_FIELDS; i++)
-    name = digest_with(name, text_bytes(at->target[i] ? at->target[i] : ""));
+    name = digest_with(name, text_bytes(at->texts[i] ? at->texts[i] : ""));
   return name;
 }
 
 static digest fact_key(const state *at, digest name, size_t observation) {
-  if (observables[observation].view >= VIEW_OBJECT)
+  if (observables[observation].details.needs & LOPE_NEEDS_CODE)
     name = target_digest(at, name);
   name.low64 += observation + 1;
   return name;
@@ -113,7 +98,8 @@ bool fact_recall(lope_buffer *out, const state *at, digest name, size_t observat
 }
 
 void fact_remember(const state *at, digest name, size_t observation, const lope_buffer *value) {
-  if (value->size > LARGEST_FACT && observables[observation].view != VIEW_SUMMARY)
+  const observable *about = &observables[observation];
+  if (about->varies || (value->size > LARGEST_FACT && about->view != VIEW_SUMMARY))
     return;
   digest key = fact_key(at, name, observation);
   cache_put(&at->compiler->facts, digest_bytes(&key), lope_buffer_bytes(value));

@@ -60,6 +60,7 @@ static const struct pass *find_pass(lope_bytes name, level within) {
 typedef struct {
   const char *next;
   lope_buffer *out;
+  lope_bytes *unknown;
   lope_error *err;
 } parser;
 
@@ -140,8 +141,10 @@ static lope_status parse_pass(parser *p, lope_bytes name, lope_bytes options, le
   bool known = pass != NULL;
   for (size_t i = 0; i < COUNT_OF(open_ended); i++)
     known |= options.size > 0 && is(name, open_ended[i]);
-  if (!known)
+  if (!known) {
+    *p->unknown = name;
     return lope_fail(p->err, LOPE_EINVAL, "unknown pass '%.*s'", (int)name.size, name.data);
+  }
   if (needs_memory_ssa(name))
     wanted = LOOP_MSSA;
 
@@ -188,7 +191,12 @@ static lope_status parse_list(parser *p, level within, int depth) {
 }
 
 lope_status lope_llvm_pipeline(lope_buffer *out, const char *text, lope_error *err) {
-  parser p = {text, out, err};
+  return lope_llvm_pipeline_checked(out, &(lope_bytes){0}, text, err);
+}
+
+lope_status lope_llvm_pipeline_checked(lope_buffer *out, lope_bytes *unknown, const char *text,
+                                       lope_error *err) {
+  parser p = {text, out, unknown, err};
   lope_status status = parse_list(&p, MODULE, 0);
   if (status == LOPE_OK && *p.next)
     return lope_fail(err, LOPE_EINVAL, "unexpected '%.40s' in the pipeline", p.next);

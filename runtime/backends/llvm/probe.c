@@ -37,7 +37,7 @@ static lope_status ask(worker *lent, const state *at, size_t depth, const trial 
   wire_reader reply;
   lope_status status = worker_send(&at->compiler->pool, lent, wait, err);
   if (status == LOPE_OK)
-    status = reply_receive(&reply, lent, wait, err);
+    status = worker_reply(&reply, lent, wait, err);
   if (status != LOPE_OK)
     used->used = 0;
   return status;
@@ -45,12 +45,16 @@ static lope_status ask(worker *lent, const state *at, size_t depth, const trial 
 
 /* A trial that takes the worker down fails alone: the rest go to its replacement. */
 static void run_trials(trial *trials, size_t count, const state *at, size_t depth,
-                       size_t observation, const lope_flag *cancel) {
+                       size_t observation, patience wait) {
   const observable *wanted = &observables[observation];
-  patience wait = {at->time_limit, cancel};
-  worker *lent = pool_borrow(&at->compiler->pool, at->home, false);
   lope_error err;
-  size_t next = 0, retried = SIZE_MAX;
+  worker *lent = pool_borrow(&at->compiler->pool, at->home, false, wait, &err);
+  if (!lent) {
+    for (size_t i = 0; i < count; i++)
+      lope_outcome_fail(trials[i].outcome, LOPE_EINTERRUPTED, err.message);
+    return;
+  }
+  size_t next = 0, retried = SIZE_MAX, attempts = 0;
 
   while (next < count) {
     lope_status status =
@@ -59,20 +63,20 @@ static void run_trials(trial *trials, size_t count, const state *at, size_t dept
     for (uint64_t generation = lent->generation; reached && next < count; next++) {
       wire_reader reply;
       lope_outcome *outcome = trials[next].outcome;
-      status = reply_receive(&reply, lent, wait, &err);
+      status = worker_reply(&reply, lent, wait, &err);
       if (lent->generation != generation)
         break;
       if (status == LOPE_OK)
-        status = observation_from(&outcome->value, wanted, wire_bytes(&reply), &err);
+        status = observation_from(&outcome->value, at, wanted, wire_bytes(&reply), &err);
       if (status == LOPE_OK)
         fact_remember(at, trials[next].name, observation, &outcome->value);
       else
         lope_outcome_fail(outcome, status, err.message);
     }
-    if (lent->vanished && retried != next) {
-      retried = next;
+    attempts = retried == next ? attempts + 1 : 1;
+    retried = next;
+    if (lent->vanished && attempts < MOST_ATTEMPTS)
       continue;
-    }
     size_t lost = reached && status != LOPE_EINTERRUPTED ? next + 1 : count;
     for (; next < lost && next < count; next++)
       lope_outcome_fail(trials[next].outcome, status, err.message);
@@ -81,7 +85,7 @@ static void run_trials(trial *trials, size_t count, const state *at, size_t dept
 }
 
 void probe(lope_outcome *outcomes, const state *at, size_t depth, const lope_candidate *candidates,
-           size_t count, size_t observation, const lope_flag *cancel) {
+           size_t count, size_t observation, patience wait) {
   trial *trials = calloc(count, sizeof *trials);
   size_t unknown = 0;
   for (size_t i = 0; i < count; i++) {
@@ -97,7 +101,7 @@ void probe(lope_outcome *outcomes, const state *at, size_t depth, const lope_can
       lope_buffer_free(&next.actions);
   }
   if (unknown > 0)
-    run_trials(trials, unknown, at, depth, observation, cancel);
+    run_trials(trials, unknown, at, depth, observation, wait);
   for (size_t i = 0; i < unknown; i++)
     lope_buffer_free(&trials[i].actions);
   free(trials);

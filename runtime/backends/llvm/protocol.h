@@ -1,11 +1,11 @@
 /* What the runtime asks of lope-worker. A worker keeps modules in numbered slots and decides
  * nothing: the runtime remembers what each slot holds.
  *
- * A request is: operation, memory limit, CPU, features, ABI, and then
+ * A request is: operation, memory limit, CPU, features, ABI, the driver's options, and then
  *
  *   OP_STEP   position, actions, views         one reply: changed, a value for each view
  *   OP_PROBE  position, view, lists of actions one empty reply, then one for each list: a value
- *   OP_BUILD  program, options, attributes, pipeline, view         one reply: a value
+ *   OP_BUILD  program, options, attributes, pipeline, script, view  one reply: a value
  *
  * A position is: slot, whether to load, the program if so, and actions to replay. Lists start with
  * their length, and options are joined by newlines. Every reply starts with a lope_status, and
@@ -13,12 +13,13 @@
 #ifndef LOPE_PROTOCOL_H
 #define LOPE_PROTOCOL_H
 
+#include <stdbool.h>
+
 enum { OP_STEP, OP_PROBE, OP_BUILD };
 
 enum { SLOT_COUNT = 32, INST_COUNT_LENGTH = 70, AUTOPHASE_LENGTH = 56 };
 
-/* What a worker can tell of a module. Those from VIEW_OBJECT on generate code, which changes the
- * module and latches options, so only a forked child computes them and OP_STEP cannot. */
+/* What a worker can tell of a module. */
 typedef enum {
   VIEW_IR,
   VIEW_BITCODE,
@@ -30,5 +31,11 @@ typedef enum {
   VIEW_LOWERED_OBJECT, /* After the fewest passes that let code generation succeed. */
   VIEW_ASSEMBLY,
 } view;
+
+/* Generating code changes the module and latches options, so only a forked child of a worker does
+ * it, and OP_STEP cannot. */
+static inline bool view_generates_code(view wanted) {
+  return wanted == VIEW_OBJECT || wanted == VIEW_LOWERED_OBJECT || wanted == VIEW_ASSEMBLY;
+}
 
 #endif

@@ -2,10 +2,24 @@
 #ifndef LOPE_BASE_H
 #define LOPE_BASE_H
 
-#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+/* Setting a lope_flag, from any thread or a signal handler, ends the waits that watch it. */
+#ifdef __cplusplus
+#include <atomic>
+typedef std::atomic<int> lope_flag;
+#define LOPE_BEGIN_C extern "C" {
+#define LOPE_END_C }
+#else
+#include <stdatomic.h>
+typedef atomic_int lope_flag;
+#define LOPE_BEGIN_C
+#define LOPE_END_C
+#endif
+
+LOPE_BEGIN_C
 
 #define LOPE_API __attribute__((visibility("default")))
 #define LOPE_PRINTF(text, first) __attribute__((format(printf, text, first)))
@@ -51,9 +65,6 @@ typedef struct {
   bool failed;
 } lope_buffer;
 
-/* Setting such a flag, from any thread or a signal handler, ends the waits that watch it. */
-typedef atomic_int lope_flag;
-
 /* A stable lower-case name: "ok", "timeout", "invalid_ir". */
 LOPE_API const char *lope_status_name(lope_status status);
 
@@ -78,5 +89,7 @@ LOPE_API size_t lope_cores(void);
 
 /* Appends the folder under which this copy of Lope is installed. */
 LOPE_API lope_status lope_prefix(lope_buffer *out, lope_error *err);
+
+LOPE_END_C
 
 #endif

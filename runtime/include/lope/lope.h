@@ -5,6 +5,8 @@
 
 #include <lope/base.h>
 
+LOPE_BEGIN_C
+
 typedef struct lope_runtime lope_runtime;
 typedef struct lope_backend lope_backend;
 typedef struct lope_batch lope_batch;
@@ -117,6 +119,17 @@ LOPE_API lope_status lope_session_step(lope_step_result *out, lope_runtime *runt
 /* Takes back the last `count` actions. */
 LOPE_API lope_status lope_session_undo(lope_runtime *runtime, lope_session session, size_t count,
                                        lope_error *err);
+/* Ends the call that is in progress on the session, if one is, with LOPE_EINTERRUPTED. Other
+ * sessions go on. Unlike the rest, this does not wait its turn. */
+LOPE_API void lope_session_cancel(lope_runtime *runtime, lope_session session);
+
+typedef struct {
+  size_t depth;                     /* Actions taken and not undone. */
+  const lope_action_space *actions; /* What an index now refers to. */
+} lope_position;
+
+LOPE_API lope_status lope_session_position(lope_position *out, lope_runtime *runtime,
+                                           lope_session session, lope_error *err);
 /* Appends the reply to `reply`. */
 LOPE_API lope_status lope_session_parameter(lope_buffer *reply, lope_runtime *runtime,
                                             lope_session session, lope_setting parameter,
@@ -135,5 +148,7 @@ LOPE_API void lope_batch_cancel(lope_batch *batch);
 LOPE_API const lope_outcome *lope_batch_outcomes(const lope_batch *batch);
 /* Cancels what is unfinished. Accepts NULL. */
 LOPE_API void lope_batch_free(lope_batch *batch);
+
+LOPE_END_C
 
 #endif

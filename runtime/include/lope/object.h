@@ -4,6 +4,8 @@
 
 #include <lope/base.h>
 
+LOPE_BEGIN_C
+
 /* As `size` prints them: text takes in read-only data and unwind tables. For WebAssembly they
  * are the code section and the data section. */
 typedef struct {
@@ -26,5 +28,7 @@ typedef struct {
 /* `visitor` may be NULL. It sees the sections that count towards the size, and named symbols. */
 LOPE_API lope_status lope_object_read(lope_object_size *out, lope_bytes object,
                                       const lope_object_visitor *visitor, lope_error *err);
+
+LOPE_END_C
 
 #endif

@@ -4,6 +4,8 @@
 
 #include <lope/base.h>
 
+LOPE_BEGIN_C
+
 typedef struct lope_process lope_process;
 
 typedef struct {
@@ -57,5 +59,7 @@ LOPE_API void lope_scratch_sweep(void);
 
 /* Removes a file or a folder and all in it, following no link. An absent path is no error. */
 LOPE_API lope_status lope_remove_tree(const char *path, lope_error *err);
+
+LOPE_END_C
 
 #endif

@@ -5,6 +5,8 @@
 
 #include <lope/base.h>
 
+LOPE_BEGIN_C
+
 /* Called often with the bytes done and expected (0 if unknown). Returning false stops the work
  * with LOPE_EINTERRUPTED. `report` may be NULL. */
 typedef struct {
@@ -60,5 +62,7 @@ typedef struct {
 } lope_mail;
 
 LOPE_API lope_status lope_mail_send(const lope_mail *mail, lope_error *err);
+
+LOPE_END_C
 
 #endif

@@ -41,7 +41,7 @@ return function(argv)
   if given.csv then
     fs.write_over_own(given.csv, report:csv())
   end
-  if given.fail_on_regression and #lists.map(report.comparison, is_shared) == 0 then
+  if given.fail_on_regression and not lists.any(report.comparison, is_shared) then
     errors.fail("nothing was compared: '%s' has a result for none of these benchmarks", given.baseline)
   end
   return given.fail_on_regression and report.regressions > 0 and 1 or 0

@@ -1,10 +1,13 @@
 --- lope tune: makes one program, or a whole project, smaller or faster.
 local Benchmark = require("lope.benchmark")
+local Output = require("lope.search.output")
 local cli = require("lope.cli")
+local environments = require("lope.environments")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local lope = require("lope")
+local resolve = require("lope.datasets.resolve")
 local text = require("lope.util.text")
 
 --- Kinds of file that belong to an option, not among the inputs.
@@ -20,7 +23,7 @@ local function make_parser()
   parser
     :argument("input", "A benchmark URI, or .c, .cpp, .cu, .ll or .bc files. Default: an embedded program.")
     :args("*")
-  parser:option("--env", "llvm (the default), gcc, clang, nvcc or FILE.lua.")
+  parser:option("--env", "llvm (the default), another name from `lope info`, FILE.lua or BACKEND.so.")
   parser:option("--objective", "size (the default), instcount, runtime, or one of the environment's own.")
   parser:option("--tuner", "A name from `lope info`, FILE.lua, or DATASET:NAME.")
   parser:option("--set", "An option of the tuner's."):argname("<option=value>"):count("*")
@@ -77,7 +80,9 @@ local function print_result(result, folder)
 
   local speedup, lines = result.speedup, {}
   local function add(label, value)
-    lines[#lines + 1] = value and { label, value } or nil
+    if value then
+      table.insert(lines, { label, value })
+    end
   end
   add(
     "Speed",
@@ -113,8 +118,8 @@ local function print_result(result, folder)
   for _, note in ipairs(result.notes) do
     add("Note", note)
   end
-  local files = lists.map({ "tuned.o", "tuned.bc", "program", "replay.sh", "result.json" }, function(name)
-    return fs.kind(folder .. "/" .. name) and name
+  local files = lists.filter(lists.join(Output.PRODUCTS, { "result.json" }), function(name)
+    return fs.kind(folder .. "/" .. name)
   end)
   add("Files", (files[2] and "%s/{%s}" or "%s/%s"):format(folder, table.concat(files, ",")))
   add("Rebuild", fs.kind(folder .. "/replay.sh") and ("sh %s OUT"):format(text.quote(folder .. "/replay.sh")))
@@ -144,7 +149,7 @@ local function benchmark_of(given, flags)
   if #given.input > 1 or (given.input[1] and Benchmark.is_path(given.input[1])) then
     return lope.benchmark({ sources = given.input, flags = flags, run = given.run })
   elseif given.input[1] or given.run or flags[1] then
-    return Benchmark.resolve(given.input[1] or Benchmark.DEFAULT):with(flags, given.run)
+    return resolve(given.input[1] or Benchmark.DEFAULT):with(flags, given.run)
   end
 end
 
@@ -178,8 +183,11 @@ return function(argv)
   end
   if given.check then
     errors.misuse("--check goes with --project; for one program use --run")
-  elseif (given.compiler or given.allow[1]) and (given.env or "llvm") == "llvm" then
-    errors.misuse("--%s goes with --env gcc, clang or nvcc", given.compiler and "compiler" or "allow")
+  elseif (given.compiler or given.allow[1]) and not environments.accepts(given.env, "compiler") then
+    local takers = lists.filter(environments.names(), function(name)
+      return environments.is_built_in(name) and environments.accepts(name, "compiler")
+    end)
+    errors.misuse("--%s goes with --env %s", given.compiler and "compiler" or "allow", text.either(takers))
   end
   for _, input in ipairs(given.input) do
     local option = OPTION_FOR[input:match("%.(%a+)$")]
@@ -193,7 +201,9 @@ return function(argv)
       and not Benchmark.is_path(given.input[1])
       and not given.input[1]:find("^file:")
       and given.input[1]
-    lists.map(lists.join({ input or nil }, { (given.tuner or ""):match("^(.*):[^/]*$") }), lope.datasets.trust)
+    for _, each in ipairs(lists.join({ input or nil }, { (given.tuner or ""):match("^(.*):[^/]*$") })) do
+      lope.datasets.trust(each)
+    end
   end
   local folder = given.out or "lope-out"
   local options = lists.merge(common, {
@@ -217,7 +227,10 @@ return function(argv)
   })
   for _, setting in ipairs(given.set) do
     local name, value = setting:match("^([^=]+)=(.*)$")
-    options.options[name or errors.misuse("--set takes OPTION=VALUE, not '%s'", setting)] = value
+    if not name then
+      errors.misuse("--set takes OPTION=VALUE, not '%s'", setting)
+    end
+    options.options[name] = value
   end
   if given.print_space then
     local env <close> = require("lope.search.tune").environment(options)

@@ -25,7 +25,7 @@ end
 ---@return string[]
 local function files_of(source)
   return fs.kind(source) ~= "directory" and { source }
-    or lists.map(fs.list(source), function(name)
+    or lists.gather(fs.list(source), function(name)
       return name:find("^results%-?%d*%.csv$") and source .. "/" .. name
     end)
 end
@@ -49,7 +49,7 @@ return function(argv)
     errors.fail("there are no states in %s", table.concat(given.files, ", "))
   end
 
-  local valid = lists.map(
+  local valid = lists.gather(
     lope.validate(states, { reward = given.reward, jobs = given.jobs, trust = given.trust, on_result = print_line }),
     function(result)
       return result.ok and result.state

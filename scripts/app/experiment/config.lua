@@ -7,6 +7,7 @@ local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
+local resolve = require("lope.datasets.resolve")
 
 local config = {}
 
@@ -75,10 +76,13 @@ local function settle_benchmarks(given, most, origin)
         end
       end
     else
-      entries[#entries + 1] = describe_benchmark(Benchmark.resolve(item), dataset and not dataset.from_script or false)
+      entries[#entries + 1] = describe_benchmark(resolve(item), dataset and not dataset.from_script or false)
     end
   end
-  return entries[1] and entries or errors.fail("%s: 'benchmarks' is empty", origin)
+  if not entries[1] then
+    errors.fail("%s: 'benchmarks' is empty", origin)
+  end
+  return entries
 end
 
 local function settle_tuners(given, kinds, origin)
@@ -103,7 +107,10 @@ local function settle_tuners(given, kinds, origin)
       digest = is_file and contents_digest(item.name),
     }
   end)
-  return entries[1] and entries or errors.fail("%s: 'tuners' is empty", origin)
+  if not entries[1] then
+    errors.fail("%s: 'tuners' is empty", origin)
+  end
+  return entries
 end
 
 --- All that decides the results. Where and how fast the jobs run is left out.

@@ -45,8 +45,8 @@ end
 --- Writes config.json to a new folder, or checks it against that of a folder being resumed.
 local function claim(folder, settled, resume)
   if not fs.kind(folder .. "/config.json") then
-    local stray = lists.map(fs.list(folder), function(name)
-      return name:find("^results?[.-]") and name
+    local stray = lists.filter(fs.list(folder), function(name)
+      return name:find("^results?[.-]")
     end)[1]
     if stray then
       errors.fail("'%s' already holds %s; choose another --out", folder, stray)
@@ -77,8 +77,9 @@ local function missing_jobs(folder, settled)
     if failed and tostring(json.read(failure).error_type):find("^slurm_") then
       failed = not os.remove(failure)
     end
-    numbers[#numbers + 1] = not failed and not present[fs.name(config.path(folder, "results", number))] and number
-      or nil
+    if not failed and not present[fs.name(config.path(folder, "results", number))] then
+      table.insert(numbers, number)
+    end
   end
   return numbers
 end
@@ -115,7 +116,7 @@ local function execute(settled, options)
     executors[options.executor](folder, settled, numbers, options, on_done)
   end
 
-  local succeeded = #lists.map(fs.list(folder), function(name)
+  local succeeded = #lists.filter(fs.list(folder), function(name)
     return name:find("^results%-%d+%.csv$")
   end)
   return { folder = folder, jobs = total, ran = #numbers, failed = total - succeeded }

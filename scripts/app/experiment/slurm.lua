@@ -39,7 +39,10 @@ local function array_limit()
   local listing = process.output({ "scontrol", "show", "config" }, { timeout = 120 })
   local size = math.tointeger(listing:match("MaxArraySize%s*=%s*(%d+)")) or 1001
   local limit = math.min(size, math.tointeger(listing:match("max_array_tasks=(%d+)")) or size)
-  return limit > 0 and limit or errors.fail("this cluster allows no job arrays (MaxArraySize is 0)")
+  if limit == 0 then
+    errors.fail("this cluster allows no job arrays (MaxArraySize is 0)")
+  end
+  return limit
 end
 
 --- Submits one array, whose task i runs the job numbers[i + 1].
@@ -59,7 +62,9 @@ local function submit(folder, numbers, stall, settings, at_once)
   local argv = { "sbatch", "--parsable", "--no-requeue", "--output=/dev/null", "--job-name=" .. job_name(folder) }
   argv[#argv + 1] = ("--array=0-%d%s"):format(#numbers - 1, at_once and "%" .. at_once or "")
   for key, flag in pairs(SETTINGS) do
-    argv[#argv + 1] = settings[key] and flag .. settings[key]
+    if settings[key] then
+      table.insert(argv, flag .. settings[key])
+    end
   end
   local result = process.run(lists.join(argv, settings.options or {}), { input = script, timeout = 300 })
   return result.ok and result.stdout:match("%d+") or nil, "sbatch " .. process.describe(result)

@@ -87,7 +87,7 @@ function Check:uses_objects()
   for _, unit in ipairs(self.units) do
     fs.write(object_of(unit), CANARY)
   end
-  return not self:run().ok or #lists.map(self.units, function(unit)
+  return not self:run().ok or #lists.filter(self.units, function(unit)
     return on_disk(unit) ~= CANARY
   end) > 0
 end
@@ -143,8 +143,8 @@ function Check:judge()
       unit.note, faulty = "fails the check when tuned; left at -Oz", faulty + 1
     end
   end
-  admit(lists.map(self.units, function(unit)
-    return unit.entry.edits and unit
+  admit(lists.filter(self.units, function(unit)
+    return unit.entry.edits
   end))
   self:place(good)
   if self.replaced then

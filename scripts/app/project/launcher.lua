@@ -1,5 +1,6 @@
 --- `lope cc`: compiles a unit by its recipe. Whenever that is not certain to work, the real
 --- compiler takes over, so the worst outcome is the untuned object.
+local batches = require("lope.batches")
 local command = require("lope.project.command")
 local compiler_flags = require("lope.compiler_flags")
 local core = require("lope.core")
@@ -45,8 +46,8 @@ local function optimise(parsed, edits, bitcode, runtime)
     errors.fail("%s", fault)
   end
   edits = space:parameters():check(edits)
-  local values, failures = require("lope.spaces").complete(session:submit({ edits }, "Bitcode"))
-  return values[1] or errors.fail("%s", failures[1].error_details), session:plan(edits).codegen
+  local values, failures = batches.complete(session:submit({ edits }, "Bitcode"))
+  return values[1] or errors.fail("%s", failures[1].error_details), space:design(edits).codegen
 end
 
 --- Builds the object. Returns the compiler's diagnostics, or else nothing or why the recipe is unused.
@@ -73,7 +74,9 @@ local function build(parsed, path)
   local clang = lists.join({ parsed.compiler }, compiler_flags.without(parsed.flags, compiler_flags.levels), { "-Oz" })
   local colour = text.has_colour(io.stderr)
     and not compiler_flags.find(clang, { "%-f[no-]*color", "%-f[no-]*diagnostics%-color" })
-  clang[#clang + 1] = colour and "-fcolor-diagnostics" or nil
+  if colour then
+    table.insert(clang, "-fcolor-diagnostics")
+  end
   local how = unit.edits and lists.join(NO_PASSES, { "-emit-llvm" }) or {}
   local made, headers = scratch.path .. "/unit", scratch.path .. "/headers"
   local front = process.run(
@@ -123,7 +126,7 @@ function launcher.run(argv)
       errors.warn(
         "%s: cannot use its recipe, so it is built untuned: %s",
         parsed.source,
-        text.printable(tostring(diagnostics))
+        text.printable(tostring(diagnostics.message))
       )
     elseif stale then
       errors.warn(

@@ -73,7 +73,10 @@ local function read_units(path, root)
       units[#units + 1], seen[key] = { file = file, command = parsed, note = other and "skipped: " .. other }, true
     end
   end
-  return units[1] and units or errors.fail("'%s' lists no compiler commands", path)
+  if not units[1] then
+    errors.fail("'%s' lists no compiler commands", path)
+  end
+  return units
 end
 
 --- Builds a unit's baseline, and takes the digests that `lope cc` will compare.
@@ -207,7 +210,8 @@ local function tune(options)
   local root = core.real_path(".") or fs.cwd()
   local path, all = root .. "/" .. tuning_file.NAME, read_units(options.project, root)
   local old = fs.kind(path) and tuning_file.parse(fs.read(path), path) or { units = {} }
-  local env <close> = require("lope.environments").make("llvm", { jobs = options.jobs, keep = options.keep, without = options.without })
+  local env <close> =
+    require("lope.environments").make("llvm", { jobs = options.jobs, keep = options.keep, without = options.without })
   local progress <close> = options.progress and Progress.new("project") or nil
   process.map(all, function(unit, i)
     if progress then
@@ -220,8 +224,8 @@ local function tune(options)
       )
     unit.note = why and "skipped: " .. text.printable(why):sub(1, 200) or unit.note
   end, options.jobs)
-  local units = lists.map(all, function(unit)
-    return unit.entry and unit
+  local units = lists.filter(all, function(unit)
+    return unit.entry
   end)
   if not units[1] then
     errors.fail("no unit of '%s' can be tuned; %s was %s", options.project, all[1].file, all[1].note)
@@ -248,12 +252,12 @@ local function tune(options)
   local largest_first = lists.sort_by(lists.join(units), function(unit)
     return -unit.entry.baseline
   end)
-  local ok, checked = pcall(function()
+  local ok, checked = errors.catch(function()
     search(largest_first, env, options, progress)
     return tests and tests:judge() or "not checked: no --check command was given"
   end)
-  if not ok and checked ~= "interrupted" then
-    error(checked, 0)
+  if not ok and checked.class ~= "interrupt" then
+    errors.raise(checked)
   end
   checked = ok and checked or "not checked: the run was interrupted"
   local entries = lists.sort_by(lists.join(lists.pluck(units, "entry"), unmeasured), function(entry)
@@ -282,7 +286,10 @@ function project.run(options)
   if options.on_result then
     options.on_result(summary)
   end
-  return core.signal() and error("interrupted", 0) or summary
+  if core.signal() then
+    errors.interrupt()
+  end
+  return summary
 end
 
 return project

@@ -3,9 +3,10 @@ local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local lope = require("lope")
+local observing = require("lope.env.observing")
 local process = require("lope.process")
+local resolve = require("lope.datasets.resolve")
 local show = require("lope.repl.show")
-local spaces = require("lope.spaces")
 local text = require("lope.util.text")
 
 ---@class lope.ReplCommand
@@ -50,7 +51,9 @@ local function benchmark_names(_, typed)
     local listed = typed:sub(1, #short) == short and dataset.kind ~= "generator" and dataset:installed()
     if listed then
       for path in dataset:paths() do
-        names[#names + 1] = #names < 5000 and short .. path or nil
+        if #names < 5000 then
+          table.insert(names, short .. path)
+        end
       end
     else
       names[#names + 1] = short
@@ -61,12 +64,15 @@ end
 
 --- What rank, greedy and climb minimise: the reward's cost.
 local function cost_name(env)
-  return env.reward_space and env.reward_spaces:get(env.reward_space).cost
-    or errors.misuse("choose a reward that has a cost first")
+  local found = env.reward_space and env.reward_spaces:get(env.reward_space).cost
+  if not found then
+    errors.misuse("choose a reward that has a cost first")
+  end
+  return found
 end
 
 local function cost(env)
-  return spaces.scalar(env:observe(cost_name(env)))
+  return observing.scalar(env:observe(cost_name(env)))
 end
 
 local function report(env)
@@ -91,7 +97,11 @@ local function act(env, action)
 end
 
 local function count_of(word)
-  return math.tointeger(tonumber(word or "1")) or errors.misuse("expected a whole number, not '%s'", word)
+  local found = math.tointeger(tonumber(word or "1"))
+  if not found then
+    errors.misuse("expected a whole number, not '%s'", word)
+  end
+  return found
 end
 
 --- The episode's actions again from the start, on a fork: each one's effect and reward.
@@ -109,9 +119,9 @@ end
 local function restart(env, actions, options)
   local twin = env:fork()
   twin:reset(options)
-  lists.map(actions, function(action)
+  for _, action in ipairs(actions) do
     twin:step(action)
-  end)
+  end
   local session = env.session
   for key in pairs(lists.merge(env, twin)) do
     rawset(env, key, rawget(twin, key))
@@ -123,7 +133,7 @@ end
 local function ranking(env)
   local names, rows = env.action_space.names, {}
   for i, value in ipairs((env:evaluate(names, cost_name(env)))) do
-    rows[i] = { name = names[i], cost = value and spaces.scalar(value) or math.huge }
+    rows[i] = { name = names[i], cost = value and observing.scalar(value) or math.huge }
   end
   return lists.sort_by(rows, function(row)
     return row.cost
@@ -133,7 +143,7 @@ end
 define("benchmark set_benchmark", "URI|FILE [FLAGS]", "start on a program; - is a random one", function(env, name, ...)
   name = name == "-" and lope.datasets.get("starter-v0"):sample(1, env.random:bits())[1] or name
   if name then
-    env:reset(... and require("lope.benchmark").resolve(name):with({ ... }) or name)
+    env:reset(... and resolve(name):with({ ... }) or name)
   end
   env:open()
   report(env)
@@ -199,7 +209,7 @@ define("climb hill_climb", "[N]", "try N random actions, and keep those that pay
   for _ = 1, count_of(count) do
     local action = env.action_space:sample()
     local value = env:evaluate({ action }, cost_name(env))[1]
-    if value and spaces.scalar(value) < cost(env) then
+    if value and observing.scalar(value) < cost(env) then
       act(env, action)
     end
   end
@@ -214,7 +224,7 @@ define("simplify simplify_stack", "", "drop the actions that the result does not
   for i = #actions, 1, -1 do
     local fewer = lists.join(lists.slice(actions, 1, i - 1), lists.slice(actions, i + 1))
     local value = start:evaluate({ fewer }, cost_name(env))[1]
-    actions = value and spaces.scalar(value) <= target and fewer or actions
+    actions = value and observing.scalar(value) <= target and fewer or actions
   end
   print(("kept %d of %d actions"):format(#actions, #env.actions))
   restart(env, actions)

@@ -22,12 +22,13 @@ function help.fields(value)
     end
     local meta = getmetatable(holder)
     if type(meta) == "table" then
-      lists.map(
-        lists.map({ "names", "by_name", "__index" }, function(key)
+      for _, each in
+        ipairs(lists.gather({ "names", "by_name", "__index" }, function(key)
           return meta[key]
-        end),
-        add
-      )
+        end))
+      do
+        add(each)
+      end
       add(type(meta.__index) == "function" and not meta.by_name and meta or nil)
       add(rawget(holder, "unwrapped"))
     end
@@ -59,7 +60,7 @@ local function documentation(action)
 end
 
 local function about_table(value)
-  local rows = lists.map(help.fields(value), function(name)
+  local rows = lists.gather(help.fields(value), function(name)
     local field = value[name]
     local comment = type(field) == "function" and select(2, documentation(field)) or {}
     local whole = table.concat(comment, " ")

@@ -75,8 +75,8 @@ end
 ---@return string?
 function repl.complete(line)
   local choices, typed = choices_for(line)
-  local matches = lists.keys(lists.index(lists.map(choices, function(choice)
-    return choice:sub(1, #typed) == typed and choice
+  local matches = lists.keys(lists.index(lists.filter(choices, function(choice)
+    return choice:sub(1, #typed) == typed
   end)))
   local common = matches[1] or typed
   while matches[1] and matches[#matches]:sub(1, #common) ~= common do
@@ -158,11 +158,11 @@ function repl.run()
 
   local function guarded_turn()
     local ok, more = xpcall(turn, function(why)
-      return errors.missing_colon() or why
+      return errors.missing_colon() or errors.classify(why)
     end, read)
     io.stdout:flush()
     if not ok then
-      io.stderr:write(more == "interrupted" and "\ninterrupted" or "error: " .. tostring(more), "\n")
+      io.stderr:write(more.class == "interrupt" and "\ninterrupted" or "error: " .. tostring(more.message), "\n")
     end
     return not ok or more
   end

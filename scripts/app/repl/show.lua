@@ -26,7 +26,9 @@ local function render(value, indent, depth)
   end
   local flat, keys = not table.concat(items):find("\n"), {}
   for key in pairs(value) do
-    keys[#keys + 1] = not (math.type(key) == "integer" and key >= 1 and key <= #value) and key or nil
+    if not (math.type(key) == "integer" and key >= 1 and key <= #value) then
+      table.insert(keys, key)
+    end
   end
   for _, key in ipairs(lists.sort_by(keys, tostring)) do
     local name = type(key) == "string" and key:find("^[%a_][%w_]*$") and key or "[" .. scalar(key) .. "]"

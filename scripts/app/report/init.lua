@@ -32,28 +32,6 @@ Report.__index = Report
 local FORMAT = 1
 local MOST_PROBLEMS_SHOWN = 20
 
---- Rows with equal fields, in order of first appearance.
----@param list table[]
----@param ... string
----@return table[][]
-function Report.group(list, ...)
-  local groups, by_key, fields = {}, {}, { ... }
-  for _, row in ipairs(list) do
-    local key = table.concat(
-      lists.map(fields, function(field)
-        return row[field]
-      end),
-      "\0"
-    )
-    if not by_key[key] then
-      by_key[key] = {}
-      groups[#groups + 1] = by_key[key]
-    end
-    table.insert(by_key[key], row)
-  end
-  return groups
-end
-
 ---@param list lope.Row[]
 ---@param ... string Fields that the rows share.
 ---@return lope.Summary
@@ -71,7 +49,7 @@ end
 
 local function summarise_by(list, ...)
   local fields = { ... }
-  return json.array(lists.map(Report.group(list, ...), function(group)
+  return json.array(lists.map(rows.group(list, ...), function(group)
     return summarise(group, table.unpack(fields))
   end))
 end
@@ -80,7 +58,10 @@ local function read(sources, score)
   local list = rows.read(sources)
   for _, row in ipairs(score == "ratio" and list or {}) do
     if row.reward and row.meaning ~= rows.RATIO then
-      local details = row.details() or errors.fail("a states file has no baselines, so its score cannot be a ratio")
+      local details = row.details()
+      if not details then
+        errors.fail("a states file has no baselines, so its score cannot be a ratio")
+      end
       row.reward = details.baseline / math.max(details.best, 1)
     end
     row.meaning = rows.RATIO
@@ -96,9 +77,9 @@ local function compare(after, before, threshold)
     row.side = "after"
   end
   return json.array(
-    lists.map(Report.group(lists.join(after, before), "benchmark", shared and "tuner" or nil), function(group)
+    lists.map(rows.group(lists.join(after, before), "benchmark", shared and "tuner" or nil), function(group)
       local sides = {}
-      for _, side in ipairs(Report.group(group, "side")) do
+      for _, side in ipairs(rows.group(group, "side")) do
         sides[side[1].side or "before"] = summarise(side)
       end
       local old, new = sides.before or {}, sides.after or {}
@@ -133,10 +114,10 @@ function Report.new(sources, options)
   self.benchmarks = lists.sort_by(summarise_by(list, "benchmark", "tuner"), function(summary)
     return summary.benchmark
   end)
-  local failed = lists.map(list, function(row)
-    return row.failure and row
+  local failed = lists.filter(list, function(row)
+    return row.failure
   end)
-  self.problems = json.array(lists.map(Report.group(failed, "tuner", "benchmark", "failure"), function(group)
+  self.problems = json.array(lists.map(rows.group(failed, "tuner", "benchmark", "failure"), function(group)
     return { tuner = group[1].tuner, benchmark = group[1].benchmark, message = group[1].failure, count = #group }
   end))
   if options.baseline then
@@ -144,13 +125,6 @@ function Report.new(sources, options)
     self.regressions = #lists.pluck(self.comparison, "regressed")
   end
   return self
-end
-
---- A benchmark's URI as people would say it.
----@param uri string
----@return string
-function Report.short(uri)
-  return (uri:gsub("^benchmark://", ""):gsub("^file://", ""))
 end
 
 local function figure(format, value)
@@ -185,7 +159,7 @@ function Report:tables()
     end),
   }, {
     make("By benchmark", "llrrrrr", lists.join({ "benchmark", "tuner" }, headings), self.benchmarks, function(summary)
-      return lists.join({ Report.short(summary.benchmark), summary.tuner }, figures(summary))
+      return lists.join({ rows.short(summary.benchmark), summary.tuner }, figures(summary))
     end),
   }, {
     make(
@@ -196,7 +170,7 @@ function Report:tables()
       function(pair)
         local change = pair.before and pair.after and pair.before > 0 and 100 * (pair.after / pair.before - 1) or nil
         return {
-          Report.short(pair.benchmark),
+          rows.short(pair.benchmark),
           pair.tuner or "(all)",
           figure("%.4f", pair.before),
           figure("%.4f", pair.after),
@@ -212,7 +186,7 @@ function Report:tables()
       { "benchmark", "tuner", "jobs", "reason" },
       lists.slice(self.problems, 1, MOST_PROBLEMS_SHOWN),
       function(problem)
-        return { Report.short(problem.benchmark), problem.tuner, problem.count, problem.message }
+        return { rows.short(problem.benchmark), problem.tuner, problem.count, problem.message }
       end
     ),
   })

@@ -1,9 +1,9 @@
 --- A report's plots, as SVG from gnuplot. gnuplot is given numbers and stand-ins, never a name.
-local Report = require("lope.report")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
+local rows = require("lope.report.rows")
 local text = require("lope.util.text")
 
 local plots = {}
@@ -100,8 +100,8 @@ function plots.progress(report, escape)
     for _, row in ipairs(report.rows) do
       end_time = math.max(end_time, row.walltime or 0)
     end
-    for i, group in ipairs(Report.group(report.rows, "tuner")) do
-      local results = lists.map(group, history_of)
+    for i, group in ipairs(rows.group(report.rows, "tuner")) do
+      local results = lists.gather(group, history_of)
       if results[1] then
         local lines, last = curve(results, end_time)
         script, top = lists.join(script, { ("$curve%d << END"):format(i) }, lines, { "END" }), math.max(top, last)
@@ -131,13 +131,13 @@ end
 ---@return string svg
 function plots.bars(report, escape)
   local groups, tuners =
-    lists.slice(Report.group(report.benchmarks, "benchmark"), 1, plots.MOST_BENCHMARKS),
+    lists.slice(rows.group(report.benchmarks, "benchmark"), 1, plots.MOST_BENCHMARKS),
     lists.pluck(report.tuners, "tuner")
   return draw(math.max(90 + #groups * (12 + 12 * #tuners), 80 + 22 * #tuners), escape, function(label)
     local script, bars, tics, boxes, low, high = {}, {}, {}, {}, 0.999, 1.001
     local places, thickness = lists.index(tuners), 0.8 / #tuners
     for row, group in ipairs(groups) do
-      tics[row] = ("%s %d"):format(label(Report.short(group[1].benchmark)), row)
+      tics[row] = ("%s %d"):format(label(rows.short(group[1].benchmark)), row)
       for _, summary in ipairs(group) do
         local place, score = places[summary.tuner], summary.geomean
         if score then

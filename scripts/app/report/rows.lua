@@ -119,7 +119,39 @@ function rows.read(sources)
       add_loose(all, source)
     end
   end
-  return all[1] and all or errors.fail("there are no results in %s", table.concat(sources, ", "))
+  if not all[1] then
+    errors.fail("there are no results in %s", table.concat(sources, ", "))
+  end
+  return all
+end
+
+--- Rows with equal fields, in order of first appearance.
+---@param list table[]
+---@param ... string
+---@return table[][]
+function rows.group(list, ...)
+  local groups, by_key, fields = {}, {}, { ... }
+  for _, row in ipairs(list) do
+    local key = table.concat(
+      lists.gather(fields, function(field)
+        return row[field]
+      end),
+      "\0"
+    )
+    if not by_key[key] then
+      by_key[key] = {}
+      groups[#groups + 1] = by_key[key]
+    end
+    table.insert(by_key[key], row)
+  end
+  return groups
+end
+
+--- A benchmark's URI as people would say it.
+---@param uri string
+---@return string
+function rows.short(uri)
+  return (uri:gsub("^benchmark://", ""):gsub("^file://", ""))
 end
 
 return rows

@@ -46,7 +46,9 @@ local function interface(file, options)
   local described = {}
   for _, name in ipairs(file.object.exports) do
     local symbol = file.by_name[name]
-    described[name] = symbol and ("%s %s"):format(symbol.binding, symbol.visibility) or "global"
+    if not name:find("^DW%.ref%.") then -- Every object that needs one of these has its own copy.
+      described[name] = symbol and ("%s %s"):format(symbol.binding, symbol.visibility) or "global"
+    end
   end
   return described
 end
@@ -240,9 +242,10 @@ function audit.open_exits(file)
     return not edge.to and not library.has(edge.name)
   end
   local starts = lists.filter(file.routines, function(routine)
-    return routine.counts["indirect jump"] ~= nil or lists.any(routine.edges, function(edge)
-      return edge.flow == "jump" and is_foreign(edge)
-    end)
+    return routine.counts["indirect jump"] ~= nil
+      or lists.any(routine.edges, function(edge)
+        return edge.flow == "jump" and is_foreign(edge)
+      end)
   end)
   for routine in pairs(graph.cycles(file.routines, targets("jump"))) do
     table.insert(starts, routine)

@@ -79,7 +79,7 @@ local function read_tables(self, printed)
   for name, size in printed:gmatch("\n *%d+ (%S+) +(%x+) %x+ ") do
     self.sections[name] = (self.sections[name] or 0) + tonumber(size, 16)
   end
-  for line in (printed:match("\nSYMBOL TABLE:(.-\n)\n") or printed:match("\nSYMBOL TABLE:(.*)") or ""):gmatch("[^\n]+") do
+  for line in ((printed .. "\n\n"):match("\nSYMBOL TABLE:(.-)\n\n") or ""):gmatch("[^\n]+") do
     local symbol = read_symbol(line)
     if symbol and symbol.kind ~= "d" then
       table.insert(self.symbols, symbol)

@@ -17,7 +17,10 @@ local text = require("lope.util.text")
 ---@field dynamic_stack string? It uses alloca or an array of variable length.
 ---@field exclusives string? It may pair an exclusive load and store, between which no store may come.
 ---@field unfamiliar string? Its target is not one whose code generator has been reviewed.
+---@field placed string? It has code in an explicit section, which must read no new table.
 ---@field kept string? --keep names one of its functions.
+---@field kept_inseparable string? And that function's code cannot be generated apart.
+---@field kept_whole string? --keep rules out every change to it.
 
 ---@class lope.Need
 ---@field edits string[] Globs for "name" or "name=value". A default action's name is "action:NAME".
@@ -72,7 +75,7 @@ local NEEDS = {
   },
   {
     edits = words([[
-      drop:inline* *-inline-* finish:again action:inline -f*inlin* *inlin*-insns* -fipa-cp-clone=on -fipa-icf*=on
+      drop:inline* [!fd]*inlin* finish:again -fipa-cp-clone=on -fipa-icf*=on
       -fsplit-cold-code=on
     ]]),
     absent = { "fixed_inlining" },
@@ -98,7 +101,18 @@ local NEEDS = {
   { edits = words("*:loop-vectorize*"), unless = { "%-f[no-]*vectorize", "%-f[no-]*tree%-vectorize" } },
   { edits = words("*:loop-unroll* *-unroll-optsize-threshold"), unless = { "%-f[no-]*unroll%-loops" } },
   { edits = words("*-global-merge*"), unless = { "%-m[no-]*global%-merge" } },
-  { edits = words("*"), absent = { "kept" } },
+  {
+    edits = words("*-min-jump-table-entries *-optsize-jump-table-density case-values-threshold"),
+    absent = { "placed" },
+  },
+  {
+    edits = words(
+      "drop:* first:* early:* middle:* last:* late:* finish:* opt:* action:* *:no-jump-tables* fn:*inline:*"
+    ),
+    absent = { "kept" },
+  },
+  { edits = words("codegen:*"), absent = { "kept_inseparable" } },
+  { edits = words("*"), absent = { "kept_whole" } },
 }
 
 --- Whether --keep names a source, by its whole path or by any tail of it.

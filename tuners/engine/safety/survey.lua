@@ -23,7 +23,8 @@ function survey.hazards(baseline, assembly, benchmark, keep)
       hazards.tail_loops = name .. " may need its tail calls to keep the stack flat"
     end
     if sections[routine.section] then
-      hazards.fixed_inlining = name .. " is in an explicit section"
+      hazards.placed = name .. " is in an explicit section"
+      hazards.fixed_inlining = hazards.placed
     end
     if routine.counts["special return"] or sections[routine.section] then
       hazards.handlers = name .. " is a handler, or is in an explicit section"
@@ -35,12 +36,12 @@ function survey.hazards(baseline, assembly, benchmark, keep)
       hazards.own_library = "it may define memcpy or memset"
     end
     if text.matches_glob(name, keep) then
-      hazards.kept = name .. " is named by --keep, and flags change a whole file"
+      hazards.kept_whole = name .. " is named by --keep, and flags change a whole file"
     end
   end
   for _, source in ipairs(benchmark.sources) do
     if needs.keeps_source(keep, source) then
-      hazards.kept = source .. " is named by --keep"
+      hazards.kept_whole = source .. " is named by --keep"
     end
   end
   -- Compilers mark inline assembly with a comment: "APP", or gcc's line number on some targets.

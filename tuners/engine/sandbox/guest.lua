@@ -4,6 +4,7 @@ local ActionSpace = require("lope.action_space")
 local Random = require("lope.util.random")
 local Run = require("lope.search.run")
 local Tuner = require("lope.search.tuner")
+local candidates = require("lope.candidates")
 local core = require("lope.core")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
@@ -79,9 +80,12 @@ local function lock_down()
 end
 
 --- An empty list has to be marked, or it would travel as the default configuration.
-local function portable(candidate)
-  return type(candidate) == "table" and not parameters.is_configuration(candidate) and json.array(lists.join(candidate))
-    or candidate
+local function portable(given)
+  if type(given) ~= "table" then
+    return given
+  end
+  local candidate = candidates.read(given)
+  return candidates.kind(candidate) == "sequence" and json.array(lists.join(candidate)) or candidate
 end
 
 local function make_env(request)
@@ -131,8 +135,8 @@ local function make_run(request, env)
         cost or math.huge,
         details
     end,
-    submit = function(candidates)
-      return (call("submit", json.array(lists.map(candidates, portable))))
+    submit = function(list)
+      return (call("submit", json.array(lists.map(list, portable))))
     end,
     collect = function(ticket)
       local costs, details = call("collect", ticket)

@@ -48,13 +48,14 @@ local function converse(request, name, calls, overdue)
           io.stderr:write(name, ": ", text.printable(tostring(message.print)):sub(1, 1000), "\n")
         end
       elseif message.call then
-        local call = calls[message.call] or fail("it made an unknown call")
+        local call = calls[message.call]
+        if not call then
+          fail("it made an unknown call")
+        end
         local results =
           table.pack(errors.try(call, table.unpack(type(message.arguments) == "table" and message.arguments or {})))
-        if results[2] == require("lope.search.run").STOP then
-          error(results[2], 0)
-        elseif not results[1] then
-          fail(results[2])
+        if not results[1] then
+          fail(results[2].message)
         end
         guest:write(json.encode({ a = results[2], b = results[3], c = results[4], d = results[5] }) .. "\n")
       else
@@ -116,7 +117,10 @@ local function tuner_calls(env, run)
     end
     return lists.map(list, function(action)
       local name = env.action_space.names[action] or action
-      return allowed[name] and name or errors.fail("the action '%s' is refused, as it is not a default one", name)
+      if not allowed[name] then
+        errors.fail("the action '%s' is refused, as it is not a default one", name)
+      end
+      return name
     end)
   end
 

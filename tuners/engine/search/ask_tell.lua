@@ -1,13 +1,12 @@
 --- A tuner for scripts that measure by themselves: ask for a configuration, tell its cost.
-local Run = require("lope.search.run")
 local Search = require("lope.search.search")
 local Tuner = require("lope.search.tuner")
+local batches = require("lope.batches")
 local check = require("lope.util.check")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
 local parameters = require("lope.parameters")
-local spaces = require("lope.spaces")
 
 ---@class lope.AskTell
 ---@field private leader lope.Configuration?
@@ -42,7 +41,7 @@ function AskTell.new(options)
     for i, candidate in ipairs(candidates) do
       self.queue[#self.queue + 1] = { batch = batch, index = i, configuration = space:complete(candidate) }
     end
-    return spaces.batch(function()
+    return batches.new(function()
       return batch.missing == 0 or coroutine.yield() or false
     end, function()
       return batch.costs, batch.failures
@@ -73,7 +72,7 @@ end
 function AskTell:ask()
   if #self.queue == 0 and coroutine.status(self.thread) ~= "dead" then
     local ok, why = coroutine.resume(self.thread)
-    if not ok and why ~= Run.STOP then
+    if not ok and errors.classify(why).class ~= "stop" then
       error(why, 0)
     end
   end
@@ -87,7 +86,10 @@ end
 ---@param configuration lope.Configuration As `ask` gave it.
 ---@param cost number|false|nil Nothing for a failure.
 function AskTell:tell(configuration, cost)
-  local asked = self.asked[configuration] or errors.misuse("tell takes a configuration that ask gave, once")
+  local asked = self.asked[configuration]
+  if not asked then
+    errors.misuse("tell takes a configuration that ask gave, once")
+  end
   if cost and (type(cost) ~= "number" or cost ~= cost) then
     errors.misuse("a cost is a number, or false for a failure")
   end

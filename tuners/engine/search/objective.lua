@@ -1,9 +1,9 @@
 --- Objectives: an environment's own, or any numeric observation.
+local candidates = require("lope.candidates")
 local check = require("lope.util.check")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
-local parameters = require("lope.parameters")
-local spaces = require("lope.spaces")
+local observing = require("lope.env.observing")
 
 local NUMERIC = lists.index({ "integer", "float", "any" })
 
@@ -27,8 +27,8 @@ local function of_observation(env, name)
     tuner = "refine",
     confirm_seconds = 0,
     identity = tostring(baseline),
-    submit = function(candidates)
-      return spaces.submit(env, candidates, name)
+    submit = function(list)
+      return observing.submit(env, list, name)
     end,
     confirm = function(candidate)
       local cost, why = baseline, nil
@@ -36,7 +36,7 @@ local function of_observation(env, name)
         local values, failures = start:evaluate({ candidate }, name)
         cost, why = values[1], failures[1] and failures[1].error_details
       end
-      local is_sequence = not parameters.is_configuration(candidate)
+      local is_sequence = candidates.kind(candidate) == "sequence"
       local state = { commandline = is_sequence and start:open():commandline(candidate or {}) or "" }
       return cost and { cost = cost, checked = "not checked: no program is built", files = {}, state = state } or nil,
         why
@@ -55,7 +55,7 @@ return function(env, name)
   local own = env:open():objective(name, env)
   if not own and not env.observation_spaces[name] then
     local listed = lists.index(env.compiler.objectives)
-    local numeric = lists.map(env.observation_spaces, function(space)
+    local numeric = lists.gather(env.observation_spaces, function(space)
       return NUMERIC[space.type] and not space.shape[1] and not listed[space.name] and space.name
     end)
     check.unknown("objective", name, lists.join(env.compiler.objectives, numeric))

@@ -1,4 +1,5 @@
 --- The folder that `lope tune` fills.
+local Plan = require("lope.plan")
 local Store = require("lope.search.store")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
@@ -15,7 +16,8 @@ local Output = {}
 Output.__index = Output
 
 --- What a result may or may not have. A stale one must not outlive the result it belonged to.
-local OPTIONAL = { "tuned.o", "tuned.bc", "program", "replay.sh", "command.txt", "final_config.json", "failures.json" }
+Output.PRODUCTS = { Plan.OBJECT, Plan.BITCODE, Plan.EXECUTABLE, "replay.sh" }
+local OPTIONAL = lists.join(Output.PRODUCTS, { "command.txt", "final_config.json", "failures.json" })
 
 local WRITTEN = lists.join(OPTIONAL, { "result.json", "results.csv" })
 
@@ -44,7 +46,9 @@ end
 function Output.open(folder, benchmark)
   refuse_others_files(folder, benchmark)
   local lock = fs.try_lock(fs.make_folder(folder) .. "/.lock")
-    or errors.fail("another run is writing to '%s'; choose another --out", folder)
+  if not lock then
+    errors.fail("another run is writing to '%s'; choose another --out", folder)
+  end
   for _, name in ipairs(fs.list(folder)) do
     if name:find("^%.lope%-.*%-%x+$") then
       os.remove(folder .. "/" .. name) -- Left by a kill.

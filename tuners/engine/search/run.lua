@@ -22,9 +22,6 @@ local make_space = require("lope.search.space")
 local Run = {}
 Run.__index = Run
 
---- Ends a tuner that asks for more when its budget is spent.
-Run.STOP = "the budget is spent"
-
 Run.PRIMITIVES = { "has_budget", "progress", "cost", "best", "submit", "collect" }
 
 ---@param primitives table<string, function> Plain functions, without `self`.
@@ -116,8 +113,12 @@ function Run:shrink(start, cost, slack)
   end, function(smaller, its_cost, note)
     local group = note.group
     if its_cost > cost + (slack or 0) then
-      groups[#groups + 1] = #group > 1 and lists.slice(group, 1, #group // 2) or nil
-      groups[#groups + 1] = #group > 1 and lists.slice(group, #group // 2 + 1) or nil
+      if #group > 1 then
+        table.insert(groups, lists.slice(group, 1, #group // 2))
+      end
+      if #group > 1 then
+        table.insert(groups, lists.slice(group, #group // 2 + 1))
+      end
     elseif note.base == current then
       current, cost = smaller, slack and cost or its_cost
     else
@@ -163,7 +164,10 @@ function Run:technique(name, options)
   function technique.ask()
     if #queue == 0 and not technique.ended then
       local ok, why = coroutine.resume(thread, self.env, inner)
-      technique.ended = (ok or error(why, 0)) and coroutine.status(thread) == "dead"
+      if not ok then
+        error(why, 0)
+      end
+      technique.ended = coroutine.status(thread) == "dead"
     end
     local asked = table.remove(queue, 1)
     return asked and asked.candidate, asked

@@ -1,9 +1,9 @@
 --- One search: its budget, what it has measured, and the best so far.
 local Run = require("lope.search.run")
+local candidates = require("lope.candidates")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
-local parameters = require("lope.parameters")
 local process = require("lope.process")
 
 ---@class lope.Trial
@@ -184,7 +184,7 @@ end
 function Search:resume(trials)
   self.unclaimed = {}
   for _, trial in ipairs(trials) do
-    local key = core.hash(parameters.key(trial.candidate))
+    local key = core.hash(candidates.key(trial.candidate))
     self.evaluations, self.seen, self.unclaimed[key] = self.evaluations + 1, self.seen + 1, trial
     self:record(key, trial)
   end
@@ -196,20 +196,21 @@ end
 ---@return table absolute
 function Search:prepare(candidate)
   local prepared = self.env:prepare(candidate)
-  return prepared, parameters.is_configuration(prepared) and prepared or lists.join(self.env.texts or {}, prepared)
+  return prepared,
+    candidates.kind(prepared) == "configuration" and prepared or lists.join(self.env.texts or {}, prepared)
 end
 
 ---@param candidates lope.Candidate[]
 ---@param free boolean? Measure even if the budget is spent.
 ---@return table ticket
-function Search:submit(candidates, free)
+function Search:submit(list, free)
   if not free and not self:has_budget() then
-    error(Run.STOP, 0)
+    errors.stop()
   end
   local ticket, fresh = { keys = {}, fresh = {} }, {}
-  for i, candidate in ipairs(candidates) do
+  for i, candidate in ipairs(list) do
     local relative, absolute = self:prepare(candidate)
-    local key = core.hash(parameters.key(absolute))
+    local key = core.hash(candidates.key(absolute))
     ticket.keys[i] = key
     if self.known[key] then
       local stored = self.unclaimed and self.unclaimed[key]
@@ -217,7 +218,7 @@ function Search:submit(candidates, free)
       if stored then
         self.recent[key], self.unclaimed[key] = stored, nil
       end
-    elseif parameters.is_configuration(absolute) and not self.env.parameters:allows(absolute) then
+    elseif candidates.kind(absolute) == "configuration" and not self.env.parameters:allows(absolute) then
       self.known[key], self.seen, self.repeats = math.huge, self.seen + 1, self.repeats + 1
     elseif self.evaluations < self.limit then
       self.known[key], self.seen, self.repeats = math.huge, self.seen + 1, 0
@@ -260,7 +261,8 @@ function Search:collect(ticket)
   local trials = {}
   for i, value in ipairs(values) do
     local candidate = ticket.fresh[i].candidate
-    trials[i] = { candidate = candidate, cost = value or math.huge, failure = failures[i], details = (details or {})[i] }
+    trials[i] =
+      { candidate = candidate, cost = value or math.huge, failure = failures[i], details = (details or {})[i] }
   end
   self:vet(trials)
   for i, trial in ipairs(trials) do
@@ -323,14 +325,17 @@ function Search:drive(action)
   debug.sethook(thread, function()
     over = over or not self:has_budget() and next(self.tickets) == nil and core.clock()
     over = over or (core.clock() > self.deadline or core.signal()) and core.clock()
-    if over and core.clock() > over + GRACE and not debug.getinfo(2, "S").source:find("/lope/search/") then
+    if over and core.clock() > over + GRACE and not errors.is_ours(debug.getinfo(2, "S")) then
       self.overran = true
-      error(Run.STOP, 0)
+      errors.stop()
     end
   end, "", 10000)
-  local ok, why = coroutine.resume(thread)
-  why = not ok and why ~= Run.STOP and errors.missing_colon(thread) or why
-  local trace = not ok and debug.traceback(thread, tostring(why), 0)
+  local ok, raised = coroutine.resume(thread)
+  local caught = not ok and errors.classify(raised)
+  if caught and caught.class == "bug" then
+    caught = errors.missing_colon(thread)
+      or { class = "failure", message = debug.traceback(thread, tostring(raised), 0) }
+  end
   coroutine.close(thread)
   for ticket in pairs(self.tickets) do
     self.evaluations, self.seen = self.evaluations - #ticket.fresh, self.seen - #ticket.fresh
@@ -342,8 +347,8 @@ function Search:drive(action)
     end
   end
   self.tickets, self.repeats = {}, 0
-  if not ok and why ~= Run.STOP and why ~= "interrupted" then
-    errors.raise(errors.status(why) or 1, errors.status(why) and why or trace)
+  if caught and errors.exit_status(caught) then
+    errors.raise(caught)
   end
 end
 

@@ -1,17 +1,19 @@
 --- The size objective, for any compiler that builds objects.
+local Plan = require("lope.plan")
+local batches = require("lope.batches")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
-local spaces = require("lope.spaces")
 
 --- How an objective compares a program's behaviour with the baseline's.
 ---@class lope.BehaviourCheck
 ---@field baseline string What to say of the baseline itself.
 ---@field agreement string What to say of a candidate that passes.
----@field difference fun(bytes: string, candidate: table): string? Nil where the program cannot be run.
+---@field runs boolean Whether the program can be run.
+---@field difference fun(bytes: string, candidate: table): string?
 
 --- What a compiler gives the objective.
 ---@class lope.ObjectBuilder
@@ -23,9 +25,6 @@ local spaces = require("lope.spaces")
 
 local size = {}
 
---- The files of a build, as the output folder has them.
-size.OBJECT, size.BITCODE = "tuned.o", "tuned.bc"
-
 --- Runs a recipe and reads what it made, as far as it got.
 ---@param recipe lope.Recipe
 ---@return table<string, string> files
@@ -34,7 +33,7 @@ function size.build(recipe)
   local scratch <close> = fs.scratch()
   local _, why = recipe:run(scratch.path)
   local files = {}
-  for _, name in ipairs({ size.BITCODE, size.OBJECT }) do
+  for _, name in ipairs({ Plan.BITCODE, Plan.OBJECT }) do
     files[name] = errors.protect(fs.read, scratch.path .. "/" .. name)
   end
   return files, why
@@ -77,9 +76,16 @@ end
 ---@param checked string
 ---@return lope.Artifact
 function size.artifact(builder, files, candidate, checked)
-  local tuned = object.read(files[size.OBJECT])
+  local tuned = object.read(files[Plan.OBJECT])
   local extra = describe(tuned, object.read(builder.auditor.baseline))
-  return { cost = tuned.size, files = files, recipe = builder.recipe(candidate), checked = checked, extra = extra }
+  return {
+    cost = tuned.size,
+    files = files,
+    recipe = builder.recipe(candidate),
+    checked = checked,
+    is_checked = builder.behaviour.runs,
+    extra = extra,
+  }
 end
 
 --- The fields of a lope.Objective that do not depend on the compiler.
@@ -92,7 +98,7 @@ function size.objective(builder)
     unit = "bytes",
     baseline = object.read(baseline).size,
     submit = function(candidates)
-      return spaces.map_batch(builder.submit(candidates), function(bytes)
+      return batches.map(builder.submit(candidates), function(bytes)
         local tuned = object.read(bytes)
         return tuned.size, nil, { parts = tuned.functions, product = bytes }
       end)
@@ -102,13 +108,13 @@ function size.objective(builder)
     end,
     confirm = function(candidate)
       if not candidate then
-        return size.artifact(builder, { [size.OBJECT] = baseline }, nil, builder.behaviour.baseline)
+        return size.artifact(builder, { [Plan.OBJECT] = baseline }, nil, builder.behaviour.baseline)
       end
       local files, why = size.build(builder.recipe(candidate))
       if why then
         return nil, why
       end
-      local failure = judge(files[size.OBJECT], candidate)
+      local failure = judge(files[Plan.OBJECT], candidate)
       if failure then
         return nil, failure.error_details
       end
@@ -116,7 +122,7 @@ function size.objective(builder)
     end,
     changed_input = function()
       local path = builder.saved_input()
-      if path and size.build(builder.recipe(nil))[size.OBJECT] ~= baseline then
+      if path and size.build(builder.recipe(nil))[Plan.OBJECT] ~= baseline then
         return path
       end
     end,

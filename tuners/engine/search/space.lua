@@ -148,8 +148,8 @@ return function(kind, env, random)
   if kind == "sequence" then
     return setmetatable({ actions = env.action_space.names, random = random }, Sequences)
   end
-  local dimensions = lists.map(env.parameters, function(parameter)
-    return parameter.kind ~= "permutation" and parameter
+  local dimensions = lists.filter(env.parameters, function(parameter)
+    return parameter.kind ~= "permutation"
   end)
   return setmetatable({ parameters = env.parameters, dimensions = dimensions, random = random }, Configurations)
 end

@@ -1,10 +1,10 @@
 --- Every trial of a search, in trials.sqlite. Each is committed as it comes, so a kill loses none.
 local Database = require("lope.util.database")
+local candidates = require("lope.candidates")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
-local parameters = require("lope.parameters")
 
 ---@class lope.Store
 ---@field private database lope.Sqlite
@@ -21,7 +21,9 @@ local SCHEMA = {
 
 ---@param path string
 function Store.remove(path)
-  lists.map({ path .. "-wal", path .. "-shm", path }, fs.remove)
+  for _, each in ipairs({ path .. "-wal", path .. "-shm", path }) do
+    fs.remove(each)
+  end
 end
 
 --- Opens a store, or makes one. Costs mean something only for one input, compiler and objective,
@@ -48,7 +50,7 @@ function Store:add(trial, seconds)
   self.database:run(
     "INSERT INTO trials VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
     seconds,
-    parameters.key(trial.candidate),
+    candidates.key(trial.candidate),
     not trial.failure and trial.cost or nil,
     trial.details and json.encode(trial.details),
     failure.error_type,

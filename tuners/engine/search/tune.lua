@@ -4,6 +4,7 @@ local Previews = require("lope.search.previews")
 local Progress = require("lope.util.progress")
 local Search = require("lope.search.search")
 local Tuner = require("lope.search.tuner")
+local candidates = require("lope.candidates")
 local check = require("lope.util.check")
 local core = require("lope.core")
 local environments = require("lope.environments")
@@ -12,8 +13,8 @@ local fs = require("lope.util.fs")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local make_objective = require("lope.search.objective")
-local parameters = require("lope.parameters")
 local process = require("lope.process")
+local resolve = require("lope.datasets.resolve")
 
 local tune = {}
 
@@ -74,7 +75,7 @@ end
 ---@return lope.Env
 ---@return boolean
 function tune.environment(options)
-  local env = options.env or "llvm"
+  local env = options.env or environments.DEFAULT
   if type(env) == "table" and env.compiler then
     if env.unwrapped then
       errors.misuse("lope.tune: a search evaluates past wrappers; give it env.unwrapped")
@@ -85,7 +86,7 @@ function tune.environment(options)
   end
   local given = lists.merge(options.env_options or {}, { jobs = options.jobs, benchmark = options.benchmark })
   given.keep, given.without = options.keep or given.keep, options.without or given.without
-  if options.objective == "runtime" and (env == "llvm" or env == "gcc" or env == "clang") then
+  if options.objective == "runtime" and environments.accepts(env, "level") then
     given.level = given.level or "-O3"
   end
   return environments.make(env, given), true
@@ -114,7 +115,7 @@ Job.__index = Job
 function Job:publish(artifact, candidate, complete)
   local env, objective, search = self.env, self.objective, self.search
   local baseline, seconds = artifact.baseline or objective.baseline, core.clock() - self.started
-  local is_configuration = parameters.is_configuration(candidate)
+  local is_configuration = candidates.kind(candidate) == "configuration"
   local result = lists.merge({
     format = FORMAT,
     benchmark = env.benchmark.uri,
@@ -129,6 +130,7 @@ function Job:publish(artifact, candidate, complete)
     baseline_name = objective.baseline_name,
     best = artifact.cost,
     checked = artifact.checked,
+    is_checked = artifact.is_checked and complete or false,
     evaluations = search.evaluations,
     tested = search.evaluations,
     failed = search.failed,
@@ -169,7 +171,7 @@ function Job:confirm(shrunk)
   local ranked = lists.sort_by(lists.join({ search.best }, search.leaders), function(trial)
     return trial.cost
   end)
-  local queue = lists.map(ranked, function(trial)
+  local queue = lists.gather(ranked, function(trial)
     return trial.cost < objective.baseline and trial.candidate
   end)
   -- Each further test of a noisy objective is another chance of a false gain.
@@ -178,8 +180,8 @@ function Job:confirm(shrunk)
   local index, stride, tried, rejected = 1, 1, {}, 0
   while queue[index] and core.clock() < self.latest do
     local candidate, artifact, why = queue[index], nil, nil
-    if not tried[parameters.key(candidate)] then
-      tried[parameters.key(candidate)] = true
+    if not tried[candidates.key(candidate)] then
+      tried[candidates.key(candidate)] = true
       local finished = in_time(self, {
         function()
           artifact, why = objective.confirm(candidate, self.latest - core.clock())
@@ -222,7 +224,7 @@ function Job:explore()
 
   search.deadline, search.limit = deadline, limit
   local best, shrunk = search.best, nil
-  if shrinks and best.cost < objective.baseline and parameters.is_configuration(best.candidate) then
+  if shrinks and best.cost < objective.baseline and candidates.kind(best.candidate) == "configuration" then
     search:drive(function()
       shrunk = run:shrink(best.candidate, best.cost, objective.noisy and (objective.baseline - best.cost) / 4 or nil)
     end)
@@ -262,7 +264,7 @@ end
 
 function Job:set_up()
   local options, env = self.options, self.env
-  local benchmark = Benchmark.resolve(options.benchmark or env.benchmark or Benchmark.DEFAULT)
+  local benchmark = resolve(options.benchmark or env.benchmark or Benchmark.DEFAULT)
   local warm_up = env.compiler.warm_up
   local ready = in_time(self, {
     function()
@@ -288,7 +290,7 @@ function Job:set_up()
   self.seeds = lists.map(options.seeds or {}, function(seed)
     seed = type(seed) == "string" and json.read(seed) or seed
     local prepared = env:prepare(seed)
-    return parameters.is_configuration(seed) and prepared or seed
+    return candidates.kind(prepared) == "configuration" and prepared or seed
   end)
   self.tuner = self.tuner or Tuner.built_in(self.objective.tuner)
 
@@ -313,7 +315,10 @@ function Job:note_failures()
     if NOTED_FAILURES[kind] or failures.count >= math.max(search.evaluations * MANY, 3) then
       local what = NOTED_FAILURES[kind] or ("failed (%s)"):format(kind:gsub("_", " "))
       local first = tostring(failures.first):match("[^\n]*"):sub(1, 120)
-      table.insert(self.notes, ("%d of %d candidates %s; the first: %s"):format(failures.count, search.evaluations, what, first))
+      table.insert(
+        self.notes,
+        ("%d of %d candidates %s; the first: %s"):format(failures.count, search.evaluations, what, first)
+      )
     end
   end
 end
@@ -369,11 +374,11 @@ function Job:run()
   local _ <close> = errors.defer(function()
     core.on_signal(mode)
   end)
-  local ok, shrunk = pcall(self.explore, self)
+  local ok, shrunk = errors.catch(self.explore, self)
   if search.previews then
     search.previews:close()
   end
-  local failure, status = not ok and shrunk, not ok and errors.status(shrunk)
+  local failure = not ok and shrunk ---@type lope.Error|false
   if core.signal() then
     self.latest = math.min(self.latest, core.clock() + 2 + 3 * objective.confirm_seconds)
     self.notes[#self.notes + 1] = "interrupted; this is the best so far"
@@ -383,17 +388,21 @@ function Job:run()
     self.notes[#self.notes + 1] = "one compilation alone exceeds what is left of the time; raise --time"
   end
   if failure and not output then
-    errors.raise(status or 1, failure)
+    errors.raise(failure)
   end
   self:note_failures()
   local artifact, candidate = self:confirm(ok and shrunk or nil)
   local spoiled = not failure and self:spoiled(candidate ~= nil)
   if spoiled then
-    failure, artifact, candidate = spoiled, errors.expect(objective.confirm(nil, 0)), nil
+    failure, artifact, candidate =
+      { class = "failure", message = spoiled }, errors.expect(objective.confirm(nil, 0)), nil
   end
-  self.error = failure and tostring(failure):match("[^\n]*") or nil
+  self.error = failure and tostring(failure.message):match("[^\n]*") or nil
   local result = self:publish(artifact, candidate, true)
-  return failure and errors.raise(status or 1, failure) or result
+  if failure then
+    errors.raise(failure)
+  end
+  return result
 end
 
 --- Searches for a better build of one benchmark. docs/lua.md lists the options.
@@ -426,7 +435,10 @@ function tune.run(options)
   if options.on_result then
     options.on_result(result)
   end
-  return core.signal() and error("interrupted", 0) or result
+  if core.signal() then
+    errors.interrupt()
+  end
+  return result
 end
 
 return tune

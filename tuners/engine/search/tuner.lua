@@ -52,7 +52,10 @@ local function declare_option(name, given, origin)
     errors.fail("%s: the type must be integer, number, string or boolean, not '%s'", where, option.type)
   end
   local fault = option_fault(option, option.default)
-  return fault and errors.fail("%s: the default %s", where, fault) or option
+  if fault then
+    errors.fail("%s: the default %s", where, fault)
+  end
+  return option
 end
 
 ---@param declaration any
@@ -64,8 +67,10 @@ function Tuner.new(declaration, name, origin)
   check.fields(declaration, fields, origin, errors.fail)
   local options = {}
   for key, given in pairs(declaration.options or {}) do
-    options[type(key) == "string" and key or errors.fail("%s: 'options' goes by name", origin)] =
-      declare_option(key, given, origin)
+    if type(key) ~= "string" then
+      errors.fail("%s: 'options' goes by name", origin)
+    end
+    options[key] = declare_option(key, given, origin)
   end
   for _, kind in ipairs(declaration.searches or {}) do
     if kind ~= "sequence" and kind ~= "configuration" then
@@ -83,7 +88,7 @@ end
 
 ---@return string[]
 local function names()
-  return lists.map(fs.list(FOLDER), function(file)
+  return lists.gather(fs.list(FOLDER), function(file)
     return file:match("^(.*)%.lua$")
   end)
 end
@@ -112,6 +117,20 @@ function Tuner.list()
   return lists.map(names(), Tuner.built_in)
 end
 
+--- A tuner that a pack ships.
+---@param pack_name string
+---@param name string
+---@return lope.Tuner
+local function of_pack(pack_name, name)
+  local pack = require("lope.datasets").api.get(pack_name)
+  if not pack.tuner_file then
+    errors.fail("%s is not a pack, so it has no tuners", pack.name)
+  end
+  local path, label = pack:tuner_file(name), pack.name:match("://(.*)") .. ":" .. name
+  local declaration = pack.trusted and fs.run_lua(path) or require("lope.sandbox.host").tuner(fs.read(path), label)
+  return Tuner.new(declaration, label, path)
+end
+
 ---@param given string|table A name, a Lua file, "dataset:name" or a declaration.
 ---@return lope.Tuner
 function Tuner.resolve(given)
@@ -120,7 +139,7 @@ function Tuner.resolve(given)
   elseif given:find("%.lua$") then
     return Tuner.new(fs.run_lua(given), fs.name(given):sub(1, -5), given)
   elseif given:find(":") then
-    return require("lope.datasets").tuner(given:match("^(.*):(.*)$"))
+    return of_pack(given:match("^(.*):(.*)$"))
   end
   return Tuner.built_in(given)
 end

@@ -1,6 +1,8 @@
 --- Builds one benchmark under configurations, and measures what comes out.
 local Auditor = require("lope.safety.auditor")
 local audit = require("lope.safety.audit")
+local batches = require("lope.batches")
+local candidates = require("lope.candidates")
 local compiler_flags = require("lope.compiler_flags")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
@@ -10,11 +12,9 @@ local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")
 local object = require("lope.object")
-local parameters = require("lope.parameters")
 local process = require("lope.process")
 local runner = require("lope.runner")
 local size = require("lope.search.size")
-local spaces = require("lope.spaces")
 local survey = require("lope.safety.survey")
 
 --- What differs between gcc, clang, nvcc and a user's own space.
@@ -158,7 +158,7 @@ function Builds:with_build(configuration, target, use)
     end,
   }, recipe)
   if not ok or not value then
-    return failure("measurement", tostring(not ok and value or more or "it gave no value"))
+    return failure("measurement", tostring(not ok and value.message or more or "it gave no value"))
   end
   return value, more
 end
@@ -179,21 +179,25 @@ function Builds:batch(configurations, measure)
     end)
   end
   local function cancel()
-    lists.map(tasks, process.cancel)
+    for _, each in ipairs(tasks) do
+      process.cancel(each)
+    end
   end
-  return spaces.batch(function(seconds)
+  return batches.new(function(seconds)
     return self.pool:wait(tasks, seconds)
   end, function()
     cancel()
-    return spaces.cancel_rest(values, failures, #configurations)
+    return batches.cancel_rest(values, failures, #configurations)
   end, cancel)
 end
 
 ---@return lope.Timing
 function Builds:timer()
   local why = self.toolchain.cannot_time and self.toolchain.cannot_time()
+  if why then
+    errors.fail("cannot time %s: %s", self.benchmark.name, why)
+  end
   self.timing = self.timing
-    or why and errors.fail("cannot time %s: %s", self.benchmark.name, why)
     or require("lope.timing").new({
       jobs = self.options.jobs,
       tolerance = self.options.tolerance,
@@ -217,7 +221,7 @@ function Builds:observe(configuration, name)
   elseif name == "command_line" then
     return self:recipe(configuration, "object"):commandline()
   end
-  local key = name .. parameters.key(configuration)
+  local key = name .. candidates.key(configuration)
   if self.known[key] then
     return self.known[key]
   end
@@ -339,7 +343,7 @@ function Builds:measured_objective(name)
     errors.fail("cannot build %s: %s", self.benchmark.name, failure.error_details)
   end
   local behaviour = self:behaviour_check()
-  base.checked = behaviour.baseline
+  base.checked, base.is_checked = behaviour.baseline, behaviour.runs
 
   return {
     name = name,
@@ -368,7 +372,7 @@ function Builds:measured_objective(name)
       if difference then
         return nil, difference
       end
-      artifact.checked = behaviour.agreement
+      artifact.checked, artifact.is_checked = behaviour.agreement, behaviour.runs
       return artifact
     end,
   }
@@ -391,7 +395,7 @@ end
 ---@param cost number? The baseline's, where it repeats.
 ---@return string
 function Builds:identity(cost)
-  local sources = lists.map(self.benchmark.sources, function(source)
+  local sources = lists.gather(self.benchmark.sources, function(source)
     return errors.protect(fs.read, fs.absolute(source, self.benchmark.directory))
   end)
   local commands = lists.map(self:recipe(nil, "object").steps, function(step)
@@ -399,7 +403,7 @@ function Builds:identity(cost)
   end)
   -- What a header does shows in the baseline: in its bytes where they repeat, or else in its cost.
   local baseline = self.toolchain.reproducible and self:observe(self.space:configuration(), "Object") or cost or ""
-  local defaults = parameters.key(self.space:complete({}))
+  local defaults = json.encode(self.space:complete({}))
   return core.hash(table.concat(lists.join(sources, commands, { defaults, baseline }), "\0"))
 end
 

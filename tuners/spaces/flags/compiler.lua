@@ -33,7 +33,10 @@ local function list_actions(space)
   for _, parameter in ipairs(space) do
     for _, value in ipairs(listed_values(parameter)) do
       local name = parameter.name .. "=" .. parameters.show(value)
-      actions[#actions + 1], seen[name] = not seen[name] and { name = name, text = name } or nil, true
+      if not seen[name] then
+        table.insert(actions, { name = name, text = name })
+      end
+      seen[name] = true
     end
   end
   return actions

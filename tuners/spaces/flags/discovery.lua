@@ -109,14 +109,16 @@ function discovery.accepted(options, command)
       table.insert(rounds[i], { key = option.name .. tostring(value), words = discovery.words(option, value) })
     end
   end
-  lists.map(rounds, try)
-  return lists.map(options, function(option)
+  for _, each in ipairs(rounds) do
+    try(each)
+  end
+  return lists.filter(options, function(option)
     option.values = option.values
-      and lists.map(option.values, function(value)
-        return not rejected[option.name .. tostring(value)] and value
+      and lists.filter(option.values, function(value)
+        return not rejected[option.name .. tostring(value)]
       end)
     local whole = not (rejected[option.name .. tostring(option.min)] or rejected[option.name .. tostring(option.max)])
-    return (option.values and #option.values > 1 or not option.values and whole) and option
+    return (option.values and #option.values > 1 or not option.values and whole)
   end)
 end
 

@@ -1,4 +1,5 @@
 --- The toolchain of a compiler with gcc's command line.
+local Plan = require("lope.plan")
 local Recipe = require("lope.recipe")
 local compiler_flags = require("lope.compiler_flags")
 local discovery = require("lope.flags.discovery")
@@ -15,8 +16,8 @@ function driver.level_option(level)
   local default = tonumber(level:sub(3)) or level:sub(3)
   local values = lists.join(
     { default },
-    lists.map({ 0, 1, 2, 3, "s", "z" }, function(value)
-      return value ~= default and value
+    lists.filter({ 0, 1, 2, 3, "s", "z" }, function(value)
+      return value ~= default
     end)
   )
   return {
@@ -42,7 +43,7 @@ local function recipe_of(job, program, level)
   -- The user's flags come last, and so win.
   local theirs = compiler_flags.without(benchmark.flags, compiler_flags.outputs)
   local command = lists.join({ program, level, "-w" }, job.flags, theirs)
-  local name = ({ object = "tuned.o", program = "program", assembly = "tuned.s" })[job.target]
+  local name = ({ object = Plan.OBJECT, program = Plan.EXECUTABLE, assembly = "tuned.s" })[job.target]
   local recipe, output = Recipe.new(benchmark.directory, name), { "-o", Recipe.temporary(name) }
   if job.target == "assembly" or (job.target == "object" and #benchmark.sources <= 1) then
     local step =

@@ -1,4 +1,5 @@
 --- The nvcc environment: flags of nvcc itself, ptxas, nvlink and the host compiler.
+local Plan = require("lope.plan")
 local Recipe = require("lope.recipe")
 local compiler_flags = require("lope.compiler_flags")
 local discovery = require("lope.flags.discovery")
@@ -36,9 +37,13 @@ local function declare(name, tool, values, spellings, needs)
   for _, spelling in ipairs(text.words(name .. " " .. spellings)) do
     fixed_by[#fixed_by + 1] = ".-%-" .. discovery.pattern(spelling) .. "%f[^%w_-]"
   end
-  fixed_by[#fixed_by + 1] = name == "opt-level" and "%-+X?ptxas[%w-]*=.*%-O%d" or nil
+  if name == "opt-level" then
+    table.insert(fixed_by, "%-+X?ptxas[%w-]*=.*%-O%d")
+  end
   -- Fast math settles these too.
-  fixed_by[#fixed_by + 1] = needs == "numerics" and "%-+use_fast_math" or nil
+  if needs == "numerics" then
+    table.insert(fixed_by, "%-+use_fast_math")
+  end
   local form = tool and { "-X" .. tool, flag } or { flag }
   local option = discovery.choice((tool and tool .. ":" or "") .. name, form, values or { "on" }, fixed_by)
   option.needs = needs
@@ -51,7 +56,7 @@ local function discover(program)
     local beside = fs.folder(require("lope.core").real_path(fs.which(program) or program) or program) .. "/" .. tool
     help[tool] = errors.protect(discovery.ask, { fs.kind(beside) and beside or tool, "--help" })
   end
-  local options = lists.map(OPTIONS, function(row)
+  local options = lists.gather(OPTIONS, function(row)
     local listed = help[row[2] or "nvcc"]
     return (not listed or listed:find("\n--" .. row[1], 1, true)) and declare(table.unpack(row, 1, 5))
   end)
@@ -141,7 +146,7 @@ function nvcc.compiler(options)
       elseif wanted and not lists.index(found.architectures)[wanted] then
         errors.fail("this nvcc has no architecture %s; it lists %s", wanted, table.concat(found.architectures, ", "))
       end
-      local recipe = Recipe.new(benchmark.directory, linked and "program" or "tuned.o")
+      local recipe = Recipe.new(benchmark.directory, linked and Plan.EXECUTABLE or Plan.OBJECT)
       local theirs = compiler_flags.without(benchmark.flags, compiler_flags.outputs)
       recipe:add(
         { program, "-w" },

@@ -1,4 +1,6 @@
 --- A session whose state is a configuration. An action sets one parameter: "name=value".
+local batches = require("lope.batches")
+local candidates = require("lope.candidates")
 local check = require("lope.util.check")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
@@ -50,7 +52,7 @@ end
 ---@param from lope.Configuration?
 ---@return lope.Configuration
 function Session:reach(candidate, from)
-  if parameters.is_configuration(candidate) then
+  if candidates.kind(candidate) == "configuration" then
     return candidate
   end
   local space, configuration = self.builds.space, from or self.stack[#self.stack]
@@ -64,11 +66,11 @@ function Session:step(texts, observations)
   local states, unchanged = { [0] = self.stack[#self.stack] }, true
   for i, action in ipairs(texts) do
     states[i] = self:reach({ action }, states[i - 1])
-    unchanged = unchanged and parameters.key(states[i]) == parameters.key(states[i - 1])
+    unchanged = unchanged and candidates.key(states[i]) == candidates.key(states[i - 1])
   end
   local values = {}
   for i, name in ipairs(observations) do
-    local results, failures = require("lope.spaces").complete(self.builds:submit({ states[#texts] }, name))
+    local results, failures = batches.complete(self.builds:submit({ states[#texts] }, name))
     if failures[1] then
       return nil, failures[1]
     end
@@ -90,21 +92,21 @@ function Session.close() end
 
 ---@param candidates table[]
 ---@return lope.Configuration[]
-function Session:reach_all(candidates)
-  return lists.map(candidates, function(candidate)
+function Session:reach_all(list)
+  return lists.map(list, function(candidate)
     return self:reach(candidate)
   end)
 end
 
-function Session:submit(candidates, observation)
-  return self.builds:submit(self:reach_all(candidates), observation)
+function Session:submit(list, observation)
+  return self.builds:submit(self:reach_all(list), observation)
 end
 
-function Session.parameter(_, key)
+function Session.control(_, key)
   return errors.misuse("unknown session parameter '%s'; this environment has none", key)
 end
 
-function Session:parameters()
+function Session:tunables()
   return self.builds.space
 end
 
@@ -129,10 +131,10 @@ function Session:objective(name, env)
     return candidate and self:reach(candidate, self.stack[1])
   end
   return lists.merge(objective, {
-    submit = function(candidates)
+    submit = function(list)
       return objective.submit(env
         :open()--[[@as lope.FlagSession]]
-        :reach_all(candidates))
+        :reach_all(list))
     end,
     vet = function(candidate, product)
       return objective.vet(from_start(candidate), product)

@@ -28,8 +28,7 @@ function commandline.normalise(written, names)
   if written:find("\0") then
     return nil, "an action cannot hold a zero byte"
   end
-  local pipeline, why = core.pipeline(written)
-  local unknown = why and why:match("^unknown pass '(.*)'$")
+  local pipeline, why, _, unknown = core.pipeline(written)
   if unknown then
     return nil,
       check.unknown_message(unknown == written and "action" or "pass", unknown, lists.join(names or {}, core.passes()))

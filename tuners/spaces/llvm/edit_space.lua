@@ -3,10 +3,13 @@
 local Auditor = require("lope.safety.auditor")
 local Protection = require("lope.llvm.protection")
 local audit = require("lope.safety.audit")
+local build = require("lope.llvm.build")
 local edits = require("lope.llvm.edits")
 local errors = require("lope.util.errors")
+local graph = require("lope.util.graph")
 local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")
+local object = require("lope.object")
 local text = require("lope.util.text")
 
 ---@class lope.EditSpace
@@ -36,13 +39,42 @@ function EditSpace.new(program, actions, options)
   }, EditSpace)
 end
 
+--- The functions that --keep names. One that the baseline has inlined away stands for its callers.
+---@private
+---@return table<string, any>
+function EditSpace:kept_names()
+  local program, kept = self.program, {}
+  local named = lists.filter(program.summary.functions, function(defined)
+    return text.matches_glob(defined.name, self.keep)
+  end)
+  if not named[1] then
+    return kept
+  end
+  local surviving = object.read(program:baseline()).functions
+  local callers = graph.reverse(lists.keys(program.summary.by_name), function(name)
+    return program.summary.by_name[name].calls
+  end)
+  local holders = graph.reach(lists.pluck(named, "name"), function(name)
+    return surviving[name] and {} or callers(name)
+  end)
+  for name in pairs(holders) do
+    kept[name] = surviving[name]
+  end
+  return kept
+end
+
 ---@return lope.Protection
 function EditSpace:protection()
   if not self.made.protection then
-    local keeps_all = lists.any(self.program.benchmark.sources, function(source)
-      return needs.keeps_source(self.keep, source)
+    local protection = Protection.new(self.program.summary, self:kept_names())
+    local source = lists.find(self.program.sources, function(path)
+      return needs.keeps_source(self.keep, path)
     end)
-    self.made.protection = Protection.new(self.program.summary, keeps_all and { "*" } or self.keep)
+    protection.hazards.kept_whole = source and source .. " is named by --keep"
+    if not build.can_split(self.program.summary) then
+      protection.hazards.kept_inseparable = protection.hazards.kept
+    end
+    self.made.protection = protection
   end
   return self.made.protection
 end
@@ -60,9 +92,13 @@ function EditSpace:parameters()
 end
 
 ---@param configuration lope.Configuration
----@return lope.Plan
-function EditSpace:plan(configuration)
-  return edits.plan(configuration, self.program, self:protection())
+---@return lope.Design
+function EditSpace:design(configuration)
+  local design, kept = edits.design(configuration, self.program, self:protection()), self:protection().kept
+  if kept[1] and design.codegen[1] then
+    design.parts = { { functions = lists.pluck(kept, "name"), codegen = {} } }
+  end
+  return design
 end
 
 --- The action, or an idle one where it is a default action that is withheld.

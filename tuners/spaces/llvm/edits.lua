@@ -116,7 +116,9 @@ local function list_edits(program, protection, rejected)
   local occurrences, present = {}, {}
   each_pass(driver.pipeline, function(_, name, occurrence)
     present[occurrence] = true
-    occurrences[#occurrences + 1] = knobs.droppable[name] and { name, occurrence } or nil
+    if knobs.droppable[name] then
+      table.insert(occurrences, { name, occurrence })
+    end
   end)
   for _, found in ipairs(occurrences) do
     if found[2]:find("#1$") then
@@ -135,13 +137,13 @@ local function list_edits(program, protection, rejected)
     add("finish:" .. pass[1])
   end
 
-  local fixed = lists.index(lists.map(driver.options, function(option)
+  local fixed = lists.index(lists.gather(driver.options, function(option)
     return option:match("^%-*(%-[^=]*)")
   end))
   for _, stage in ipairs({ { "opt:", knobs.optimiser }, { "codegen:", knobs.codegen } }) do
     for _, option in ipairs(stage[2]) do
-      local values = lists.map(option.values, function(value)
-        return not rejected[option.name .. "=" .. value] and value
+      local values = lists.filter(option.values, function(value)
+        return not rejected[option.name .. "=" .. value]
       end)
       if #values > 0 and not fixed[option.name] and (option.targets or family) == family then
         add(stage[1] .. option.name, lists.join({ "unset" }, values))
@@ -172,7 +174,9 @@ end
 local function chosen_options(configuration, prefix)
   local options = {}
   for name, value in pairs(configuration) do
-    options[#options + 1] = name:sub(1, #prefix) == prefix and name:sub(#prefix + 1) .. "=" .. value or nil
+    if name:sub(1, #prefix) == prefix then
+      table.insert(options, name:sub(#prefix + 1) .. "=" .. value)
+    end
   end
   table.sort(options)
   return options
@@ -180,7 +184,7 @@ end
 
 local function chosen_passes(configuration, place, passes)
   return table.concat(
-    lists.map(passes, function(pass)
+    lists.gather(passes, function(pass)
       return configuration[place .. ":" .. pass[1]] and (pass[2] or pass[1])
     end),
     ","
@@ -234,8 +238,8 @@ end
 ---@param configuration lope.Configuration
 ---@param program lope.Program
 ---@param protection lope.Protection
----@return lope.Plan
-function edits.plan(configuration, program, protection)
+---@return lope.Design
+function edits.design(configuration, program, protection)
   local driver, inserted = program:driver(), {}
   local functions = lists.filter(program.summary.functions, function(defined)
     return Protection.is_nameable(defined.name)
@@ -258,16 +262,16 @@ function edits.plan(configuration, program, protection)
   apply_shields(configuration, functions, protection, late)
   local finishers = chosen_passes(configuration, "finish", knobs.finishers)
   late.passes = table.concat(
-    lists.map({
+    lists.filter({
       (#late.attributes > 0 or #late.options > #common) and "forceattrs" or "",
       inserted.late ~= "" and "function(" .. inserted.late .. ")" or "",
       finishers,
     }, function(part)
-      return part ~= "" and part
+      return part ~= ""
     end),
     ","
   )
-  return { early, late.passes ~= "" and late or nil, codegen = chosen_options(configuration, "codegen:") }
+  return { stages = { early, late.passes ~= "" and late or nil }, codegen = chosen_options(configuration, "codegen:") }
 end
 
 return edits

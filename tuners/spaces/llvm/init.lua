@@ -5,9 +5,9 @@ local Session = require("lope.llvm.session")
 local commandline = require("lope.llvm.commandline")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
-local features = require("lope.llvm.features")
 local lists = require("lope.util.lists")
-local made_in_lua = require("lope.llvm.observations")
+local native = require("lope.native")
+local offered = require("lope.llvm.observations")
 
 local llvm = {}
 
@@ -21,12 +21,8 @@ llvm.OPTIONS = {
   run_timeout = "positive?",
 }
 
---- A runtime, with its spaces as Lua wants them.
----@class lope.LlvmService
----@field runtime lope.Runtime
----@field action_spaces table[]
----@field observations lope.ObservationSpace[]
----@field indices table<string, integer> Where each of the runtime's observations is in its list.
+---@class lope.LlvmService: lope.Service
+---@field offered lope.ObservationSpace[]
 ---@field default_actions table<string, string> The name of each, by its text.
 ---@field legacy table<string, string>
 
@@ -40,8 +36,8 @@ function llvm.service(jobs)
   if services[jobs] then
     return services[jobs]
   end
-  local runtime = errors.expect(core.runtime(jobs))
-  local action_spaces, observations = runtime:spaces()
+  local service = native.service(jobs, "llvm")
+  local action_spaces = service.action_spaces
   local legacy, default_actions = {}, {}
   for _, space in ipairs(action_spaces) do
     for _, action in ipairs(space) do
@@ -52,17 +48,10 @@ function llvm.service(jobs)
   for _, action in ipairs(action_spaces[1]) do
     default_actions[action.text] = action.name
   end
-  for _, space in ipairs(observations) do
-    space.shape, space.length, space.labels = { space.length }, nil, features.labels[space.name]
-  end
-  services[jobs] = {
-    runtime = runtime,
-    action_spaces = action_spaces,
-    observations = observations,
-    indices = lists.index(lists.pluck(observations, "name")),
-    legacy = legacy,
-    default_actions = default_actions,
-  }
+  services[jobs] = lists.merge(
+    service,
+    { offered = offered(service.observations), legacy = legacy, default_actions = default_actions }
+  )
   return services[jobs]
 end
 
@@ -73,9 +62,15 @@ local programs = { ["-Oz"] = setmetatable({}, { __mode = "k" }), ["-O3"] = setme
 ---@return lope.Compiler
 function llvm.compiler(options)
   local service, level = llvm.service(options.jobs), options.level or "-Oz"
-  local known = programs[level] or errors.misuse("lope.make: 'level' must be -Oz or -O3, not '%s'", level)
+  local known = programs[level]
+  if not known then
+    errors.misuse("lope.make: 'level' must be -Oz or -O3, not '%s'", level)
+  end
+  if options.keep then
+    known = setmetatable({}, { __mode = "k" })
+  end
   local function program_of(benchmark)
-    known[benchmark] = known[benchmark] or Program.new(benchmark, level)
+    known[benchmark] = known[benchmark] or Program.new(benchmark, level, options.keep)
     return known[benchmark]
   end
   local edit_spaces = setmetatable({}, { __mode = "k" })
@@ -84,8 +79,8 @@ function llvm.compiler(options)
     version = service.runtime:version(),
     jobs = options.jobs,
     action_spaces = service.action_spaces,
-    observations = lists.join(service.observations, made_in_lua.observations),
-    rewards = made_in_lua.rewards,
+    observations = service.offered,
+    rewards = service.rewards,
     objectives = { "size", "instcount", "runtime" },
     action = function(text)
       if service.legacy[text] then
@@ -108,10 +103,10 @@ function llvm.compiler(options)
       local session = Session.start(service, program, edit_spaces[benchmark])
       session.tolerance, session.run_timeout = options.tolerance, options.run_timeout
       if options.time_limit then
-        session:parameter("llvm.set_time_limit_in_ms", tostring(math.ceil(options.time_limit * 1000)))
+        session:control("llvm.set_time_limit_in_ms", tostring(math.ceil(options.time_limit * 1000)))
       end
       if options.memory_limit then
-        session:parameter("llvm.set_memory_limit_in_bytes", ("%d"):format(options.memory_limit))
+        session:control("llvm.set_memory_limit_in_bytes", ("%d"):format(options.memory_limit))
       end
       return session
     end,

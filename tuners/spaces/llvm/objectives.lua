@@ -1,14 +1,18 @@
 --- What `lope tune` can minimise in the llvm environment. Workers measure the candidates, and stock
 --- tools build the winner.
 local Auditor = require("lope.safety.auditor")
+local Plan = require("lope.plan")
+local batches = require("lope.batches")
+local candidates = require("lope.candidates")
 local compiler_flags = require("lope.compiler_flags")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
-local parameters = require("lope.parameters")
+local object = require("lope.object")
+local observing = require("lope.env.observing")
 local runner = require("lope.runner")
 local size = require("lope.search.size")
-local spaces = require("lope.spaces")
 
 local objectives = {}
 
@@ -49,12 +53,12 @@ end
 ---@param artifact fun(files: table<string, string>): lope.Artifact
 ---@return lope.Batch
 local function preview(start, candidate, names, artifact)
-  local batches = {}
+  local making = {}
   for file, observation in pairs(names) do
-    batches[file] = spaces.submit(start, { candidate }, observation)
+    making[file] = observing.submit(start, { candidate }, observation)
   end
-  return spaces.batch(function(seconds)
-    for _, batch in pairs(batches) do
+  return batches.new(function(seconds)
+    for _, batch in pairs(making) do
       if not batch:wait(seconds) then
         return false
       end
@@ -62,13 +66,13 @@ local function preview(start, candidate, names, artifact)
     return true
   end, function()
     local files, whole = {}, true
-    for file, batch in pairs(batches) do
+    for file, batch in pairs(making) do
       files[file] = batch:finish()[1]
       whole = whole and files[file]
     end
     return { whole and artifact(files) }, {}
   end, function()
-    for _, batch in pairs(batches) do
+    for _, batch in pairs(making) do
       batch:close()
     end
   end)
@@ -83,11 +87,11 @@ function objectives.size(env)
   local builder = {
     auditor = auditor,
     behaviour = behaviour_check(session),
-    submit = function(candidates)
-      return spaces.submit(env, candidates, "Object")
+    submit = function(list)
+      return observing.submit(env, list, "Object")
     end,
     recipe = function(candidate)
-      return candidate and program:recipe(session:plan(candidate)) or program:baseline_recipe()
+      return (candidate and session:plan(candidate) or program:baseline_plan()):recipe(Plan.OBJECT)
     end,
     saved_input = function()
       return program:saved_input()
@@ -95,12 +99,12 @@ function objectives.size(env)
   }
   return lists.merge(size.objective(builder), {
     baseline_name = "clang " .. program.level .. (#program.benchmark.sources > 1 and ", per unit" or ""),
-    kinds = { "configuration", "sequence" },
+    kinds = program.plain_sources[1] and { "configuration" } or { "configuration", "sequence" },
     tuner = "odds",
     identity = program.key,
     confirm_seconds = 1.5 * program.baseline_seconds + 0.15 + core.clock() - started,
     preview = function(candidate)
-      return preview(start, candidate, { [size.OBJECT] = "Object", [size.BITCODE] = "Bitcode" }, function(files)
+      return preview(start, candidate, { [Plan.OBJECT] = "Object", [Plan.BITCODE] = "Bitcode" }, function(files)
         return size.artifact(builder, files, candidate, SEARCHING)
       end)
     end,
@@ -121,52 +125,62 @@ local function count_instructions(session, bitcode)
   return errors.expect(counted:step({}, { session.service.indices.IrInstructionCount }))[1]
 end
 
+--- An observation that passes can lower, and how the same is measured on what stock tools build.
+---@class lope.PassCost
+---@field name string The objective's.
+---@field observation string
+---@field unit string
+---@field measure fun(files: table<string, string>): integer
+
+--- An objective whose baseline is default<Oz>.
 ---@param env lope.Env
+---@param about lope.PassCost
 ---@return lope.Objective
-function objectives.instcount(env)
+local function against_oz(env, about)
   local session, program = parts_of(env)
-  local start, first, started = env:fork(), env:observe("IrInstructionCount"), core.clock()
+  local start, first, started = env:fork(), env:observe(about.observation), core.clock()
+  local is_of_code = env.observation_spaces[about.observation].needs.code
+  local product = is_of_code and Plan.OBJECT or Plan.BITCODE
   local stock, behaviour = { "default<Oz>" }, behaviour_check(session)
 
   local function build(candidate)
-    return size.build(program:recipe(session:plan(candidate)))
+    return size.build(session:plan(candidate):recipe(product))
   end
   local function artifact(candidate, files, checked, baseline)
-    local cost, recipe = count_instructions(session, files[size.BITCODE]), program:recipe(session:plan(candidate))
-    recipe.artifact = size.BITCODE
+    local cost, recipe = about.measure(files), session:plan(candidate):recipe(product)
     local state = { reward = (first - cost) / math.max(first - (baseline or cost), 1) }
-    if not parameters.is_configuration(candidate) then
+    if not is_of_code and candidates.kind(candidate) == "sequence" then
       state.commandline = session:commandline(candidate)
     end
-    return { cost = cost, files = files, recipe = recipe, checked = checked, state = state }
+    return { cost = cost, files = files, recipe = recipe, checked = checked, is_checked = behaviour.runs, state = state }
   end
   local stock_files, failure = build(stock)
-  if not stock_files[size.BITCODE] then
+  if not stock_files[product] then
     errors.fail("cannot optimise '%s': %s", program.benchmark.name, failure)
   end
   local base = artifact(stock, stock_files, behaviour.baseline)
   -- Where the baseline generates no code, the winner need not, and there is nothing to audit.
-  local judge = stock_files[size.OBJECT]
-    and size.judge(Auditor.new(stock_files[size.OBJECT], session.space:audit_options()), behaviour)
+  local judge = stock_files[Plan.OBJECT]
+    and size.judge(Auditor.new(stock_files[Plan.OBJECT], session.space:audit_options()), behaviour)
 
   return {
-    name = "instcount",
-    unit = "instructions",
+    name = about.name,
+    unit = about.unit,
     baseline = base.cost,
     baseline_name = "default<Oz>",
-    kinds = { "sequence", "configuration" },
+    kinds = about.observation == "TextSizeBytes" and { "sequence" } or { "sequence", "configuration" },
     tuner = "refine",
     identity = program.key,
     confirm_seconds = core.clock() - started,
-    submit = function(candidates)
-      return spaces.submit(env, candidates, "IrInstructionCount")
+    submit = function(list)
+      return observing.submit(env, list, about.observation)
     end,
     vet = judge and function(candidate)
-      local objects, failures = spaces.complete(spaces.submit(start, { candidate }, "Object"))
+      local objects, failures = batches.complete(observing.submit(start, { candidate }, "Object"))
       return failures[1] or judge(objects[1], candidate)
     end,
     preview = function(candidate)
-      return preview(start, candidate, { [size.BITCODE] = "Bitcode" }, function(files)
+      return preview(start, candidate, { [product] = is_of_code and "Object" or "Bitcode" }, function(files)
         return artifact(candidate, files, SEARCHING, base.cost)
       end)
     end,
@@ -175,10 +189,10 @@ function objectives.instcount(env)
         return base
       end
       local files, why = build(candidate)
-      if why and (judge or not files[size.BITCODE]) then
+      if why and (judge or not files[Plan.BITCODE]) then
         return nil, why
       end
-      local refusal = judge and judge(files[size.OBJECT], candidate)
+      local refusal = judge and judge(files[Plan.OBJECT], candidate)
       if refusal then
         return nil, refusal.error_details
       end
@@ -186,7 +200,7 @@ function objectives.instcount(env)
     end,
     changed_input = function()
       local path = program:saved_input()
-      if path and build(stock)[size.BITCODE] ~= stock_files[size.BITCODE] then
+      if path and build(stock)[Plan.BITCODE] ~= stock_files[Plan.BITCODE] then
         return path
       end
     end,
@@ -194,6 +208,31 @@ function objectives.instcount(env)
       start:close()
     end,
   }
+end
+
+for _, name in ipairs({ "instcount", "IrInstructionCount" }) do
+  objectives[name] = function(env)
+    local function measure(files)
+      return count_instructions(env:open(), files[Plan.BITCODE])
+    end
+    return against_oz(
+      env,
+      { name = name, observation = "IrInstructionCount", unit = "instructions", measure = measure }
+    )
+  end
+end
+
+for _, name in ipairs({ "ObjectTextSizeBytes", "TextSizeBytes" }) do
+  objectives[name] = function(env)
+    local _, program = parts_of(env)
+    local is_linked = name == "TextSizeBytes" and env:observe("IsBuildable")
+    local function measure(files)
+      local scratch <close> = fs.scratch()
+      local path = is_linked and errors.expect(program:link(files[Plan.OBJECT], scratch.path))
+      return object.read(path and fs.read(path) or files[Plan.OBJECT]).text
+    end
+    return against_oz(env, { name = name, observation = name, unit = "bytes", measure = measure })
+  end
 end
 
 ---@param env lope.Env
@@ -204,17 +243,15 @@ function objectives.runtime(env)
   if why then
     errors.fail("cannot time %s: %s", program.benchmark.name, why)
   end
-  local function recipe_of(candidate)
-    return candidate and program:recipe(session:plan(candidate)) or program:baseline_recipe()
+  local function plan_of(candidate)
+    return candidate and session:plan(candidate) or program:baseline_plan()
   end
   local timing = require("lope.timing").new({
     jobs = env.jobs,
     tolerance = session.tolerance,
     time_limit = session.run_timeout,
     recipe = function(candidate)
-      local recipe = program:add_link(recipe_of(candidate))
-      recipe.artifact = "program"
-      return recipe
+      return program:linked(plan_of(candidate))
     end,
     benchmark = function()
       return program.benchmark
@@ -225,19 +262,19 @@ function objectives.runtime(env)
     kinds = { "configuration", "sequence" },
     tuner = "bandit",
     identity = program.key,
-    submit = function(candidates)
-      return timing:submit(lists.map(candidates, function(candidate)
-        return parameters.is_configuration(candidate) and candidate or lists.join(env.texts, candidate)
+    submit = function(list)
+      return timing:submit(lists.map(list, function(candidate)
+        return candidates.kind(candidate) == "configuration" and candidate or lists.join(env.texts, candidate)
       end))
     end,
     vet = function(candidate)
-      local files, failure = size.build(recipe_of(candidate))
-      local fault = failure or session:auditor():fault(files[size.OBJECT])
+      local files, failure = size.build(plan_of(candidate):recipe(Plan.OBJECT))
+      local fault = failure or session:auditor():fault(files[Plan.OBJECT])
       return fault and { error_type = "audit", error_details = fault }
     end,
     changed_input = function()
       local path = program:saved_input()
-      if path and size.build(recipe_of(nil))[size.OBJECT] ~= program:baseline() then
+      if path and size.build(plan_of(nil):recipe(Plan.OBJECT))[Plan.OBJECT] ~= program:baseline() then
         return path
       end
     end,

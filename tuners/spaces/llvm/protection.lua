@@ -27,6 +27,7 @@ Protection.__index = Protection
 --- The hazards that one function's trait makes, with what is then true of that function.
 local HAZARDOUS_TRAITS = {
   volatile_blocks = { "volatile-block", "copies or fills a volatile structure" },
+  placed = { "section", "is in an explicit section" },
   dynamic_stack = { "dynamic-stack", "allocates stack as it runs" },
 }
 
@@ -87,9 +88,11 @@ end
 local function tail_loops(calls, summary)
   local cycles = graph.cycles(calls.functions, calls.tails)
   local starts = lists.filter(calls.functions, function(defined)
-    return defined.traits["indirect-tail"] or cycles[defined] or lists.any(defined.tails, function(name)
-      return not summary.by_name[name] and not library.has(name)
-    end)
+    return defined.traits["indirect-tail"]
+      or cycles[defined]
+      or lists.any(defined.tails, function(name)
+        return not summary.by_name[name] and not library.has(name)
+      end)
   end)
   local found = graph.reach(starts, graph.reverse(calls.functions, calls.tails))
   found[summary.by_name.main or {}] = nil
@@ -130,13 +133,18 @@ end
 function Protection:survey_inlining(calls)
   local functions = calls.functions
   local placed = having(functions, "section")
+  local has_dynamic_stack = having(functions, "dynamic-stack")[1] ~= nil
   local helpers = graph.reach(placed, calls.inlinable)
   self:refuse(lists.index(placed), "inline merge outline", "is in an explicit section")
   self:refuse(helpers, "noinline", "may be inlined into an explicit section")
   for _, caller in ipairs(functions) do
     for _, callee in ipairs(calls.callees(caller)) do
       if callee.target ~= caller.target then
-        self:refuse({ [callee] = true }, "inline noinline", "has a caller with other target features")
+        self:refuse(
+          { [callee] = true },
+          "inline noinline",
+          "has a caller with other target features or another stack protector"
+        )
       end
     end
   end
@@ -145,6 +153,8 @@ function Protection:survey_inlining(calls)
     local is_free = not has.noinline and not has.alwaysinline and defined.uses > 0
     if is_free and helpers[defined] then
       self.hazards.fixed_inlining = defined.name .. " is in an explicit section, or is called from one"
+    elseif is_free and has.assembly and has_dynamic_stack then
+      self.hazards.fixed_inlining = defined.name .. " has assembly that may use a caller's frame register"
     elseif is_free and has["reads-frame"] then
       self.hazards.fixed_inlining = defined.name .. " reads its own frame or return address"
     end
@@ -152,7 +162,7 @@ function Protection:survey_inlining(calls)
 end
 
 ---@param summary lope.ModuleSummary
----@param keep string[] Globs for the functions that stay as the user's flags build them.
+---@param keep table<string, any> The names of the functions that stay as the user's flags build them.
 ---@return lope.Protection
 function Protection.new(summary, keep)
   local self = setmetatable({ refusals = {}, hazards = {}, handlers = {} }, Protection)
@@ -162,13 +172,13 @@ function Protection.new(summary, keep)
     return graph.reach(having(functions, trait), inliners)
   end
   self.kept = lists.filter(functions, function(defined)
-    return text.matches_glob(defined.name, keep)
+    return keep[defined.name]
   end)
   local everything = "plain frame tail inline noinline merge outline"
   self:refuse(lists.index(self.kept), everything, "is named by --keep")
   self:refuse(lists.index(having(functions, "unknown")), everything, "uses a feature that Lope does not know")
   self:refuse(holding("unknown"), "frame tail merge outline", "may hold code that Lope does not know")
-  self:refuse(holding("assembly"), "frame merge", "may hold inline assembly")
+  self:refuse(holding("assembly"), "frame merge inline", "may hold inline assembly")
   self:refuse(holding("own-address"), "merge", "may use its own address")
   self:refuse(lists.index(having(functions, "replaceable")), "merge", "may be replaced by another definition")
   local loops = tail_loops(calls, summary)
@@ -196,9 +206,11 @@ function Protection.new(summary, keep)
   end
   if summary.triple:find("^thumb") or summary.triple:find("^arm") or summary.triple:find("^aarch64") then
     hazards.exclusives = self:first(functions, "frame")
-  elseif not lists.any({ "^x86", "^i%d86", "^riscv", "^wasm" }, function(start)
-    return summary.triple:find(start)
-  end) then
+  elseif
+    not lists.any({ "^x86", "^i%d86", "^riscv", "^wasm" }, function(start)
+      return summary.triple:find(start)
+    end)
+  then
     hazards.unfamiliar = "its target is " .. summary.triple
   end
   hazards.guarded = summary.guarded and "the code has landing pads or guarded returns" or nil

@@ -18,6 +18,9 @@ local text = require("lope.util.text")
 ---@field pic integer
 ---@field pie integer
 ---@field guarded boolean It is built with landing pads, return thunks or signed return addresses.
+---@field assembly boolean It has assembly outside any function.
+---@field exports string[] What it defines for other files.
+---@field hidden boolean One of those is hidden.
 ---@field functions lope.DefinedFunction[]
 ---@field by_name table<string, lope.DefinedFunction>
 
@@ -61,6 +64,9 @@ function summary.read(written)
     pic = math.tointeger(field("pic")),
     pie = math.tointeger(field("pie")),
     guarded = field("guarded") == "1",
+    assembly = field("assembly") == "1",
+    exports = fields_of(field("exports")),
+    hidden = field("hidden") == "1",
     functions = functions,
     by_name = by_name,
   }

@@ -13,15 +13,13 @@ local found = {}
 function tools.find(name)
   if not found[name] then
     local versioned, beside = ("%s-%d"):format(name, core.llvm_major), core.llvm_bindir .. "/" .. name
-    found[name] = fs.which(versioned) and versioned
-      or fs.kind(beside) and beside
-      or errors.fail(
-        "cannot find %s; install clang-%d, llvm-%d and lld-%d",
-        versioned,
-        core.llvm_major,
-        core.llvm_major,
-        core.llvm_major
-      )
+    if fs.which(versioned) then
+      found[name] = versioned
+    elseif fs.kind(beside) then
+      found[name] = beside
+    else
+      errors.fail("cannot find %s; install %s", versioned, (("clang-N, llvm-N and lld-N"):gsub("N", core.llvm_major)))
+    end
   end
   return found[name]
 end

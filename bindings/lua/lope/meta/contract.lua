@@ -1,10 +1,25 @@
 ---@meta
---- What lope.Env and lope.tune ask of a compiler. llvm/, flags/ and scripted.lua implement it.
+--- What lope.Env and lope.tune ask of a compiler. native.lua implements it for every backend of the
+--- C library, and flags/ and scripted.lua for those in Lua, which hosted.lua offers to C in turn.
 
 ---@class lope.Failure
 ---@field error_type string
 ---@field error_details string
 ---@field command string? What built the candidate.
+
+--- What a session says of a step: a lope.Failure, or else the rest.
+---@class lope.StepInfo
+---@field error_type string?
+---@field error_details string?
+---@field action_had_no_effect boolean?
+---@field done boolean? An action has ended the episode.
+---@field taken integer? How many were taken, where those after the end were not.
+---@field actions lope.ActionList? The action space, where it has changed.
+---@field new_action_space boolean? The same, as scripts see it.
+
+---@class lope.ActionList
+---@field [integer] { name: string, text: string }
+---@field name string
 
 --- Work in progress on some candidates. It is closed by `finish`, `close` or `<close>`.
 ---@class lope.Batch
@@ -17,7 +32,7 @@
 ---@field version string
 ---@field jobs integer
 ---@field benchmark lope.Benchmark? The default, where it is not Lope's own.
----@field action_spaces table[] Lists of { name, text }, each with a name.
+---@field action_spaces lope.ActionList[]
 ---@field observations lope.ObservationSpace[]
 ---@field rewards lope.RewardSpace[]
 ---@field objectives string[] The default first.
@@ -28,13 +43,14 @@
 
 --- Candidates here are checked configurations or lists of action texts.
 ---@class lope.Session
----@field step fun(self: any, texts: string[], observations: string[]): any[]?, table
+---@field step fun(self: any, texts: string[], observations: string[]): any[]?, lope.StepInfo
 ---@field undo fun(self: any, count: integer)
 ---@field fork fun(self: any): any
 ---@field close fun(self: any)
 ---@field submit fun(self: any, candidates: table[], observation: string): lope.Batch
----@field parameter fun(self: any, key: string, value: string): string
----@field parameters fun(self: any): lope.Parameters?
+---@field control fun(self: any, key: string, value: string): string Answers a session parameter.
+---@field as_action (fun(self: any, key: string, value: string): string?)? For one that is an action.
+---@field tunables fun(self: any): lope.Parameters? What a configuration may set.
 ---@field commandline fun(self: any, texts: string[]): string
 ---@field check_behaviour fun(self: any, candidate: table): boolean?, string?
 ---@field permitted (fun(self: any, text: string): string)? The action, or an idle one where it is withheld.
@@ -49,7 +65,7 @@
 ---@field baseline number
 ---@field baseline_name string
 ---@field baseline_candidate table? One that builds the baseline, where there is one.
----@field kinds ("sequence"|"configuration")[] The better first.
+---@field kinds lope.CandidateKind[] The better first.
 ---@field tuner string The default.
 ---@field noisy boolean?
 ---@field identity string Changes with the program, so that its trials are not mixed with those of another.
@@ -64,7 +80,8 @@
 --- A result, with what rebuilds it.
 ---@class lope.Artifact
 ---@field cost number
----@field checked string
+---@field checked string How its behaviour was compared, in words.
+---@field is_checked boolean? Whether it was.
 ---@field files table<string, string> Contents, by name in the output folder.
 ---@field recipe lope.Recipe?
 ---@field state { reward: number?, commandline: string }? In place of the ratio and the recipe.

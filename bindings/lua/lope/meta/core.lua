@@ -3,7 +3,7 @@
 
 ---@class lope.Runtime
 ---@field version fun(self: lope.Runtime): string
----@field spaces fun(self: lope.Runtime): table[], table[]
+---@field spaces fun(self: lope.Runtime): lope.ActionList[], lope.ObservationSpace[], lope.RewardSpace[]
 ---@field add_benchmark fun(self: lope.Runtime, uri: string, program: string): boolean?, string?
 ---@field start fun(self: lope.Runtime, uri: string): lope.NativeSession?, string?, string?
 
@@ -11,7 +11,7 @@
 ---@field step fun(self: any, texts: string[], observations: integer[]): any[]?, any, string?
 ---@field fork fun(self: any): lope.NativeSession?, string?
 ---@field undo fun(self: any, count: integer): boolean?, string?
----@field parameter fun(self: any, key: string, value: string): string?, string?, string?
+---@field control fun(self: any, key: string, value: string): string?, string?, string?
 ---@field submit fun(self: any, candidates: table[], observation: integer): lope.Batch?, string?
 ---@field close fun(self: any)
 
@@ -32,9 +32,12 @@
 ---@field llvm_bindir string
 ---@field llvm_major integer
 ---@field json_array table The metatable of lists.
----@field runtime fun(jobs: integer): lope.Runtime?, string?
----@field pipeline fun(text: string): string?, string?
+---@field runtime fun(jobs: integer, backend: string, argument: string?): lope.Runtime?, string?
+---@field pipeline fun(text: string): string?, string?, string?, string?
 ---@field passes fun(): string[]
+---@field plan_commands fun(settings: string[], folder: string): string[][]?, string?
+---@field ask_target fun(clang: string[], directory: string): table<string, string>?, string?
+---@field from_utf16 fun(bytes: string): string?, string?
 ---@field hash fun(bytes: string): string
 ---@field read_object fun(bytes: string): table?, string?
 ---@field json_encode fun(value: any, indented: boolean?): string

@@ -14,8 +14,10 @@ Database.__index = Database
 ---@return lope.Sqlite
 function Database.open(path, format, schema)
   local native, why = require("lope.sqlite").open(path, schema ~= nil)
-  local self =
-    setmetatable({ path = path, native = native or errors.fail("cannot open '%s': %s", path, why) }, Database)
+  if not native then
+    errors.fail("cannot open '%s': %s", path, why)
+  end
+  local self = setmetatable({ path = path, native = native }, Database)
   local found = self:run("PRAGMA user_version")[1].user_version
   if schema and found == 0 and #self:run("SELECT name FROM sqlite_master") == 0 then
     self:run("BEGIN IMMEDIATE")
@@ -35,7 +37,10 @@ end
 ---@return table[] rows
 function Database:run(sql, ...)
   local rows, why = self.native:run(sql, ...)
-  return rows or errors.fail("cannot use '%s': %s", self.path, why)
+  if not rows then
+    errors.fail("cannot use '%s': %s", self.path, why)
+  end
+  return rows
 end
 
 function Database:close()

@@ -1,13 +1,33 @@
---- Errors are plain strings. The last one raised on purpose is remembered, so that the command
---- line can print it without a traceback and choose its exit status.
+--- Errors, and their classes. Scripts catch plain strings, so that is what is raised; Lope's own code
+--- catches with `errors.try`, which gives the lope.Error that a string stands for.
 local core = require("lope.core")
+
+--- "failure": the input or the machine is at fault. "misuse": the caller is. "interrupt": a signal
+--- came. "stop": a search's budget is spent. "bug": Lope did not raise it on purpose.
+---@alias lope.ErrorClass "failure"|"misuse"|"interrupt"|"stop"|"bug"
+
+---@class lope.Error
+---@field class lope.ErrorClass
+---@field message any What was raised: a string, unless the class is "bug".
 
 local errors = {}
 
-local last_message, last_status
+local INTERRUPTED, STOPPED = "interrupted", "the budget is spent" -- The signal handler raises the first too.
+local FIXED = { [INTERRUPTED] = "interrupt", [STOPPED] = "stop" }
+local EXIT_STATUSES = { failure = 1, misuse = 2 }
 
-local function is_ours(frame)
-  return frame.source:find("/share/lua/5.4/lope/", 1, true) or frame.source:find("/share/lope/commands/", 1, true)
+--- The classes of the messages raised lately, so that one keeps its class when a script raises it again.
+local recent, older, recent_count = {}, {}, 0
+local MOST_RECENT = 4096
+
+--- Where the modules of the package are, as Lua names the source of a function.
+local PACKAGE = debug.getinfo(1, "S").source:match("^(.*)util.errors%.lua$")
+
+--- Whether a frame of the stack is in one of Lope's own modules.
+---@param frame debuginfo
+---@return boolean
+function errors.is_ours(frame)
+  return frame.source:sub(1, #PACKAGE) == PACKAGE
 end
 
 --- The line outside Lope that the running call came from, as "file:line: ".
@@ -18,38 +38,71 @@ local function caller()
     if not frame then
       break
     end
-    if frame.currentline > 0 and not is_ours(frame) then
+    if frame.currentline > 0 and not errors.is_ours(frame) then
       return ("%s:%d: "):format(frame.short_src, frame.currentline)
     end
   end
   return ""
 end
 
----@param status integer
----@param message any
----@return any never So that a call can end an `or`.
-function errors.raise(status, message)
-  last_message, last_status = message, status
-  error(message, 0)
+---@param caught lope.Error
+local function remember(caught)
+  if recent_count == MOST_RECENT then
+    recent, older, recent_count = {}, recent, 0
+  end
+  recent[caught.message], recent_count = caught.class, recent_count + 1
+end
+
+--- The error that a raised value stands for.
+---@param raised any
+---@return lope.Error
+function errors.classify(raised)
+  return { class = FIXED[raised] or recent[raised] or older[raised] or "bug", message = raised }
+end
+
+---@param caught lope.Error
+---@return any never
+function errors.raise(caught)
+  if EXIT_STATUSES[caught.class] then
+    remember(caught)
+  end
+  error(caught.message, 0)
 end
 
 --- The input or the machine is at fault.
 ---@param format string
 ---@return any never
 function errors.fail(format, ...)
-  return errors.raise(1, format:format(...))
+  return errors.raise({ class = "failure", message = format:format(...) })
 end
 
 --- The caller is at fault.
 ---@param format string
 ---@return any never
 function errors.misuse(format, ...)
-  return errors.raise(2, caller() .. format:format(...))
+  return errors.raise({ class = "misuse", message = caller() .. format:format(...) })
 end
 
---- Says so if the error being handled came from calling one of Lope's methods with a dot.
+--- A signal has come.
+function errors.interrupt()
+  error(INTERRUPTED, 0)
+end
+
+--- Ends a tuner that asks for more when its budget is spent.
+function errors.stop()
+  error(STOPPED, 0)
+end
+
+--- The command's exit status for a failure or a misuse; nil for any other class.
+---@param caught lope.Error
+---@return integer?
+function errors.exit_status(caught)
+  return EXIT_STATUSES[caught.class]
+end
+
+--- The misuse, if the error being handled came from calling one of Lope's methods with a dot.
 ---@param thread thread? One that has failed; by default the running one.
----@return string? message
+---@return lope.Error?
 function errors.missing_colon(thread)
   thread = thread or coroutine.running()
   for level = 0, 60 do
@@ -58,11 +111,10 @@ function errors.missing_colon(thread)
       break
     end
     local first, self = debug.getlocal(thread, level, 1)
-    local is_method = first == "self" and frame.namewhat == "field" and is_ours(frame) and not is_ours(from)
-    if is_method and (type(self) ~= "table" or self[frame.name] == nil) then
-      last_message, last_status =
-        ("%s:%d: write ':%s(...)', with a colon"):format(from.short_src, from.currentline, frame.name), 2
-      return last_message
+    local is_method = first == "self" and frame.namewhat == "field" and errors.is_ours(frame)
+    if is_method and not errors.is_ours(from) and (type(self) ~= "table" or self[frame.name] == nil) then
+      local message = ("%s:%d: write ':%s(...)', with a colon"):format(from.short_src, from.currentline, frame.name)
+      return { class = "misuse", message = message }
     end
   end
 end
@@ -79,23 +131,34 @@ function errors.expect(value, message)
   return value
 end
 
---- The exit status for an error raised by `fail` or `misuse`; nil for any other.
----@param message any
----@return integer?
-function errors.status(message)
-  return message == last_message and last_status or nil
+local function classified(ok, ...)
+  if ok then
+    return true, ...
+  end
+  return false, errors.classify((...))
 end
 
---- As `pcall`, but an interrupt goes on up.
+--- As `pcall`, but what it catches is a lope.Error.
+---@param action function
+---@return boolean ok
+---@return any ...
+function errors.catch(action, ...)
+  return classified(pcall(action, ...))
+end
+
+local function unless_interrupted(ok, result, ...)
+  if not ok and (result.class == "interrupt" or result.class == "stop") then
+    errors.raise(result)
+  end
+  return ok, result, ...
+end
+
+--- As `catch`, but an interrupt or the end of a budget goes on up.
 ---@param action function
 ---@return boolean ok
 ---@return any ...
 function errors.try(action, ...)
-  local results = table.pack(pcall(action, ...))
-  if not results[1] and results[2] == "interrupted" then
-    error("interrupted", 0)
-  end
-  return table.unpack(results, 1, results.n)
+  return unless_interrupted(errors.catch(action, ...))
 end
 
 --- Calls `action` and turns an expected failure into nil and a message.
@@ -103,19 +166,19 @@ end
 ---@return any
 ---@return any
 function errors.protect(action, ...)
-  local ok, result, more = errors.try(action, ...)
+  local ok, result, more = errors.catch(action, ...)
   if ok then
     return result, more
-  elseif errors.status(result) ~= 1 then
-    error(result, 0)
+  elseif result.class ~= "failure" then
+    errors.raise(result)
   end
-  return nil, result
+  return nil, result.message
 end
 
 --- For loops that wait inside coroutines, which the signal handler cannot reach.
 function errors.check_interrupt()
   if core.is_aborting() then
-    error("interrupted", 0)
+    errors.interrupt()
   end
 end
 

@@ -29,7 +29,10 @@ end
 function fs.read(path)
   local file <close> = fs.open(path, "rb")
   local bytes, why = file:read("a")
-  return bytes or errors.fail("cannot read '%s': %s", path, why)
+  if not bytes then
+    errors.fail("cannot read '%s': %s", path, why)
+  end
+  return bytes
 end
 
 ---@param path string
@@ -138,7 +141,9 @@ function fs.list(path)
       errors.fail("cannot read '%s': %s", path, cause(next_name))
     end
     for name in next_name, listing do
-      names[#names + 1] = name ~= "." and name ~= ".." and name or nil
+      if name ~= "." and name ~= ".." then
+        table.insert(names, name)
+      end
     end
   end
   table.sort(names)
@@ -193,7 +198,9 @@ function fs.absolute(path, base)
   path = path:find("^/") and path or (base or fs.cwd()) .. "/" .. path
   local steps = {}
   for step in path:gmatch("[^/]+") do
-    steps[#steps + 1] = step ~= "." and step or nil
+    if step ~= "." then
+      table.insert(steps, step)
+    end
   end
   return "/" .. table.concat(steps, "/")
 end
@@ -285,7 +292,10 @@ function fs.try_lock(path)
     return file
   end
   file:close()
-  return why and errors.fail("cannot lock '%s': %s", path, why) or nil
+  if why then
+    errors.fail("cannot lock '%s': %s", path, why)
+  end
+  return nil
 end
 
 --- Waits for an exclusive lock.
@@ -308,7 +318,7 @@ end
 function fs.run_lua(path)
   local ok, result = errors.try(text.load(fs.read(path), path))
   if not ok then
-    errors.raise(errors.status(result) or 1, tostring(result))
+    errors.raise(errors.exit_status(result) and result or { class = "failure", message = tostring(result.message) })
   end
   return result
 end

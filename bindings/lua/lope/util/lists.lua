@@ -20,16 +20,32 @@ function lists.slice(list, first, last)
   return table.move(list, first, math.min(last or #list, #list), 1, {})
 end
 
---- The results of `change` that are neither nil nor false.
----@param list any[]
----@param change fun(item: any): any
----@return any[]
+--- The result of `change` for each item.
+---@generic T, U
+---@param list T[]
+---@param change fun(item: T): U
+---@return U[]
 function lists.map(list, change)
   local mapped = {}
-  for _, item in ipairs(list) do
-    mapped[#mapped + 1] = change(item) or nil
+  for i, item in ipairs(list) do
+    mapped[i] = change(item)
   end
   return mapped
+end
+
+--- What `look` finds in the items. It gives nil or false for an item in which it finds nothing.
+---@param list any[]
+---@param look fun(item: any): any
+---@return any[]
+function lists.gather(list, look)
+  local found = {}
+  for _, item in ipairs(list) do
+    local value = look(item)
+    if value then
+      found[#found + 1] = value
+    end
+  end
+  return found
 end
 
 --- The items that pass a test.
@@ -79,12 +95,12 @@ function lists.difference(these, those)
   end)
 end
 
---- One field of each item.
+--- One field of each item that has it.
 ---@param list table[]
 ---@param field string
 ---@return any[]
 function lists.pluck(list, field)
-  return lists.map(list, function(item)
+  return lists.gather(list, function(item)
     return item[field]
   end)
 end

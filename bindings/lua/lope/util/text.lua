@@ -4,35 +4,16 @@ local errors = require("lope.util.errors")
 
 local text = {}
 
-local function from_utf16(bytes, order, start)
-  local characters, high = {}, nil
-  for i = start, #bytes - 1, 2 do
-    local unit = string.unpack(order .. "I2", bytes, i)
-    if unit >= 0xD800 and unit < 0xDC00 then
-      high = unit
-    else
-      local paired = high and unit >= 0xDC00 and unit < 0xE000
-      characters[#characters + 1] = utf8.char(paired and 0x10000 + (high - 0xD800 << 10) + unit - 0xDC00 or unit)
-      high = nil
-    end
-  end
-  return table.concat(characters)
-end
-
 --- A file as an editor may have saved it, as UTF-8 with no byte order mark.
 ---@param bytes string
 ---@return string
 function text.decode(bytes)
-  if bytes:find("^\xFF\xFE") then
-    return from_utf16(bytes, "<", 3)
-  elseif bytes:find("^\xFE\xFF") then
-    return from_utf16(bytes, ">", 3)
-  elseif bytes:find("^[^\0]\0[^\0]\0") then
-    return from_utf16(bytes, "<", 1)
-  elseif bytes:find("^\0[^\0]\0[^\0]") then
-    return from_utf16(bytes, ">", 1)
+  if bytes:find("^\xFF\xFE") or bytes:find("^\xFE\xFF") then
+    return errors.expect(core.from_utf16(bytes), "the file starts as UTF-16 does, but is not valid UTF-16")
+  elseif bytes:sub(1, 2):find("\0") then
+    errors.fail("the file starts with a zero byte; if it is UTF-16, save it as UTF-8 or with a byte order mark")
   end
-  return bytes:find("^\xEF\xBB\xBF") and bytes:sub(4) or bytes
+  return (bytes:gsub("^\xEF\xBB\xBF", ""))
 end
 
 ---@param value string
@@ -50,6 +31,17 @@ function text.words(value)
     words[#words + 1] = word
   end
   return words
+end
+
+--- The lines that are not empty.
+---@param value string
+---@return string[]
+function text.lines(value)
+  local lines = {}
+  for line in value:gmatch("[^\n]+") do
+    table.insert(lines, line)
+  end
+  return lines
 end
 
 --- Whether any of the globs matches the whole text.
@@ -91,6 +83,12 @@ end
 ---@return string? message
 function text.split_command(line)
   local words, parts, quote, at = {}, nil, nil, 1
+  local function end_word()
+    if parts then
+      table.insert(words, table.concat(parts))
+    end
+    parts = nil
+  end
   while at <= #line do
     local piece = line:match(quote == "'" and "^[^']+" or "^[^%s'\"\\]+", at) or line:sub(at, at)
     at = at + #piece
@@ -101,8 +99,8 @@ function text.split_command(line)
     elseif piece == "\\" and quote ~= "'" and (not quote or line:find('^["\\$`\n]', at)) then
       piece, at = line:sub(at, at):gsub("\n", ""), at + 1
     elseif not quote and piece:find("^%s") then
-      words[#words + 1] = parts and table.concat(parts)
-      parts, piece = nil, nil
+      end_word()
+      piece = nil
     end
     if piece then
       parts = parts or {}
@@ -112,7 +110,7 @@ function text.split_command(line)
   if quote then
     return nil, ("a %s quote is never closed"):format(quote == "'" and "single" or "double")
   end
-  words[#words + 1] = parts and table.concat(parts)
+  end_word()
   return words
 end
 
@@ -156,9 +154,7 @@ end
 ---@param file file*
 ---@return boolean
 function text.has_colour(file)
-  return core.terminal_width(file) ~= nil
-    and (os.getenv("NO_COLOR") or "") == ""
-    and os.getenv("TERM") ~= "dumb"
+  return core.terminal_width(file) ~= nil and (os.getenv("NO_COLOR") or "") == "" and os.getenv("TERM") ~= "dumb"
 end
 
 local colours = { bold = 1, red = 31, green = 32, cyan = 36 }
@@ -222,6 +218,16 @@ end
 function text.load(source, name, globals)
   local code = text.decode(source):gsub("^#[^\n]*", "")
   return errors.expect(load(code, "@" .. name, "t", globals or _G))
+end
+
+--- "a", "a or b", "a, b or c".
+---@param words string[]
+---@return string
+function text.either(words)
+  if #words < 2 then
+    return words[1] or ""
+  end
+  return table.concat(words, ", ", 1, #words - 1) .. " or " .. words[#words]
 end
 
 --- "1 job", "2 jobs".

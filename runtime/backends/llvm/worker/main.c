@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -32,12 +31,8 @@ static void reply_send(lope_status status, const lope_error *err) {
   }
   if (!wire_finish(&reply))
     _exit(WIRE_EXIT_MEMORY);
-  for (size_t sent = 0; sent < reply.size;) {
-    ssize_t size = send(STDIN_FILENO, reply.data + sent, reply.size - sent, MSG_NOSIGNAL);
-    if (size < 0 && errno != EINTR)
-      _exit(EXIT_FAILURE);
-    sent += size > 0 ? (size_t)size : 0;
-  }
+  if (!wire_send(&reply, STDIN_FILENO))
+    _exit(EXIT_FAILURE);
 }
 
 static lope_status reply_add_view(unit *loaded, uint64_t wanted, target machine, lope_error *err) {
@@ -127,6 +122,27 @@ static void serve_step(wire_reader *request, target machine) {
   reply_send(status, &err);
 }
 
+/* The forceattrs pass reads attributes from a file, here one in memory. */
+static lope_status set_options(lope_bytes options, lope_bytes attributes, lope_error *err) {
+  lope_buffer lines = {0}, argv = {0};
+  lope_buffer_printf(&lines, "lope-worker\n%s", options.data);
+  if (attributes.size > 0) {
+    int file = memfd_create("attributes", 0);
+    if (file < 0 || write(file, attributes.data, attributes.size) != (ssize_t)attributes.size)
+      lines.failed = true;
+    lope_buffer_printf(&lines, "-forceattrs-csv-path=/proc/self/fd/%d\n", file);
+  }
+  char *rest = lines.data;
+  for (char *word; !lines.failed && (word = strtok_r(rest, "\n", &rest));)
+    lope_buffer_add(&argv, (const void *)&word, sizeof word);
+  bool failed = lines.failed || argv.failed;
+  if (!failed && argv.size > sizeof(char *))
+    LLVMParseCommandLineOptions((int)(argv.size / sizeof(char *)), (const char **)argv.data, NULL);
+  lope_buffer_free(&argv);
+  lope_buffer_free(&lines);
+  return failed ? out_of_memory(err) : LOPE_OK;
+}
+
 /* How far the children have come through a probe's candidates. Shared with them. */
 static struct {
   wire_reader request;
@@ -140,11 +156,13 @@ static void probe_until_changed(unit *slot, uint64_t wanted, uint64_t uses, targ
     lope_error err;
     bool changed = false;
     lope_status status = apply_actions(&changed, slot, &probed->request, &err);
+    if (status == LOPE_OK && view_generates_code((view)wanted))
+      status = set_options(machine.options, text_bytes(""), &err);
     reply_begin();
     if (status == LOPE_OK)
       status = reply_add_view(slot, wanted, machine, &err);
     reply_send(status, &err);
-    untouched = status == LOPE_OK && !changed && wanted < VIEW_OBJECT &&
+    untouched = status == LOPE_OK && !changed && !view_generates_code((view)wanted) &&
                 fingerprint_uses(slot->module) == uses;
   }
 }
@@ -173,27 +191,6 @@ static void serve_probe(wire_reader *request, target machine) {
   }
 }
 
-/* The forceattrs pass reads attributes from a file, here one in memory. */
-static lope_status set_options(lope_bytes options, lope_bytes attributes, lope_error *err) {
-  lope_buffer lines = {0}, argv = {0};
-  lope_buffer_printf(&lines, "lope-worker\n%s", options.data);
-  if (attributes.size > 0) {
-    int file = memfd_create("attributes", 0);
-    if (file < 0 || write(file, attributes.data, attributes.size) != (ssize_t)attributes.size)
-      lines.failed = true;
-    lope_buffer_printf(&lines, "-forceattrs-csv-path=/proc/self/fd/%d\n", file);
-  }
-  char *rest = lines.data;
-  for (char *word; !lines.failed && (word = strtok_r(rest, "\n", &rest));)
-    lope_buffer_add(&argv, (const void *)&word, sizeof word);
-  bool failed = lines.failed || argv.failed;
-  if (!failed && argv.size > sizeof(char *))
-    LLVMParseCommandLineOptions((int)(argv.size / sizeof(char *)), (const char **)argv.data, NULL);
-  lope_buffer_free(&argv);
-  lope_buffer_free(&lines);
-  return failed ? out_of_memory(err) : LOPE_OK;
-}
-
 /* Much of a short build goes on what LLVM sets up at first use, such as a function's subtarget.
  * Done once here, it is inherited by every child. The first build goes without: it may be the last.
  */
@@ -212,7 +209,9 @@ static void serve_build(wire_reader *request, target machine) {
   lope_bytes options = wire_bytes(request);
   lope_bytes attributes = wire_bytes(request);
   lope_bytes pipeline = wire_bytes(request);
-  if (pipeline.size > 0)
+  lope_bytes script = wire_bytes(request);
+  bool optimises = pipeline.size > 0 || script.size > 0;
+  if (optimises)
     warm_up(program);
   if (!in_child())
     return;
@@ -224,7 +223,9 @@ static void serve_build(wire_reader *request, target machine) {
     status = unit_load(&loaded, program, true, &err);
   if (status == LOPE_OK && pipeline.size > 0)
     status = unit_run(&loaded, pipeline.data, &err);
-  if (status == LOPE_OK && pipeline.size > 0)
+  if (status == LOPE_OK) /* The request's bytes are this child's own copy. */
+    status = script_run(&loaded, (char *)script.data, &err);
+  if (status == LOPE_OK && optimises)
     status = unit_verify(&loaded, &err);
   reply_begin();
   if (status == LOPE_OK)
@@ -240,6 +241,7 @@ static void serve(wire_reader *request) {
   machine.cpu = wire_bytes(request).data;
   machine.features = wire_bytes(request).data;
   machine.abi = wire_bytes(request).data;
+  machine.options = wire_bytes(request);
   if (operation == OP_STEP)
     serve_step(request, machine);
   else if (operation == OP_PROBE)

@@ -3,7 +3,7 @@
  * Lines of tab-separated fields. Those for the module come first, and then for each definition:
  *
  *   function  instructions, uses, traits, name
- *   target    its CPU and features
+ *   target    its CPU, its features and the level of its stack protector
  *   calls     the functions that it calls by name
  *   tails     those of them whose call may be the last thing that it does
  *
@@ -239,6 +239,8 @@ static void add_function(lope_buffer *out, LLVMValueRef function, bool shared_li
                                                      !LLVMIsAConstant(LLVMGetOperand(i, 0)));
     }
   }
+  int protector = has_attribute(function, "ssp") + 2 * has_attribute(function, "sspstrong") +
+                  3 * has_attribute(function, "sspreq");
   size_t uses = 0;
   for (LLVMUseRef use = LLVMGetFirstUse(function); use; use = LLVMGetNextUse(use))
     uses++;
@@ -254,14 +256,24 @@ static void add_function(lope_buffer *out, LLVMValueRef function, bool shared_li
   add_trait(out, "dynamic-stack", seen.dynamic_stack);
   add_trait(out, "volatile-block", seen.volatile_block);
   add_trait(out, "handler", *text_attribute(function, "interrupt"));
-  lope_buffer_printf(out, "\t%s\ntarget\t%s %s\n", name_of(function),
+  lope_buffer_printf(out, "\t%s\ntarget\t%s %s %d\n", name_of(function),
                      text_attribute(function, "target-cpu"),
-                     text_attribute(function, "target-features"));
+                     text_attribute(function, "target-features"), protector);
   lope_buffer_printf(out, "calls\t%s\ntails\t%s\n", lope_buffer_bytes(&seen.calls).data,
                      lope_buffer_bytes(&seen.tails).data);
   out->failed |= seen.calls.failed || seen.tails.failed;
   lope_buffer_free(&seen.calls);
   lope_buffer_free(&seen.tails);
+}
+
+/* Names a definition that other files can use, and says whether it is one that is hidden. */
+static bool add_export(lope_buffer *out, LLVMValueRef global) {
+  LLVMLinkage linkage = LLVMGetLinkage(global);
+  if (LLVMIsDeclaration(global) || linkage == LLVMInternalLinkage ||
+      linkage == LLVMPrivateLinkage || linkage == LLVMAppendingLinkage)
+    return false;
+  lope_buffer_printf(out, "\t%s", name_of(global));
+  return LLVMGetVisibility(global) == LLVMHiddenVisibility;
 }
 
 void summary_add(lope_buffer *out, const unit *loaded) {
@@ -276,6 +288,18 @@ void summary_add(lope_buffer *out, const unit *loaded) {
   lope_buffer_printf(out, "triple\t%s\nassumed\t%d\nrelocation\t%s\n", LLVMGetTarget(module),
                      loaded->assumed_triple, target_relocation_model(module));
   lope_buffer_printf(out, "pic\t%" PRIu64 "\npie\t%" PRIu64 "\nguarded\t%d\n", pic, pie, guarded);
+  size_t assembly;
+  LLVMGetModuleInlineAsm(module, &assembly);
+  lope_buffer_printf(out, "assembly\t%d\nexports\t", assembly > 0);
+  bool hidden = false;
+  EACH_FUNCTION(f, module) hidden |= add_export(out, f);
+  for (LLVMValueRef g = LLVMGetFirstGlobal(module); g; g = LLVMGetNextGlobal(g))
+    hidden |= add_export(out, g);
+  for (LLVMValueRef a = LLVMGetFirstGlobalAlias(module); a; a = LLVMGetNextGlobalAlias(a))
+    hidden |= add_export(out, a);
+  for (LLVMValueRef i = LLVMGetFirstGlobalIFunc(module); i; i = LLVMGetNextGlobalIFunc(i))
+    hidden |= add_export(out, i);
+  lope_buffer_printf(out, "\nhidden\t%d\n", hidden);
   EACH_FUNCTION(f, module) {
     if (!LLVMIsDeclaration(f))
       add_function(out, f, pic > 0 && pie == 0);

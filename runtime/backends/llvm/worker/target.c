@@ -74,7 +74,8 @@ lope_status target_for_passes(LLVMTargetMachineRef *out, LLVMModuleRef module, l
   struct known *added = malloc(sizeof *added + strlen(triple) + 1);
   if (!added)
     return out_of_memory(err);
-  lope_status status = create(out, module, (target){"", "", ""}, LLVMCodeGenLevelNone, err);
+  lope_status status = create(out, module, (target){.cpu = "", .features = "", .abi = ""},
+                              LLVMCodeGenLevelNone, err);
   if (status != LOPE_OK) {
     free(added);
     return status;

@@ -70,12 +70,15 @@ lope_status unit_verify(unit *loaded, lope_error *err) {
   return status;
 }
 
-lope_status unit_run(unit *loaded, const char *pipeline, lope_error *err) {
+static LLVMPassBuilderOptionsRef pass_options(void) {
   static LLVMPassBuilderOptionsRef options;
   if (!options)
     options = LLVMCreatePassBuilderOptions();
+  return options;
+}
+
+static lope_status after_passes(unit *loaded, LLVMErrorRef failure, lope_error *err) {
   loaded->printed = false;
-  LLVMErrorRef failure = LLVMRunPasses(loaded->module, pipeline, loaded->machine, options);
   if (failure) {
     char *why = LLVMGetErrorMessage(failure);
     lope_fail(err, LOPE_EINVAL, "%s", why);
@@ -86,6 +89,36 @@ lope_status unit_run(unit *loaded, const char *pipeline, lope_error *err) {
     return lope_fail(err, LOPE_ECRASH, "%s", loaded->diagnostics.data);
   return LOPE_OK;
 }
+
+lope_status unit_run(unit *loaded, const char *pipeline, lope_error *err) {
+  return after_passes(
+      loaded, LLVMRunPasses(loaded->module, pipeline, loaded->machine, pass_options()), err);
+}
+
+#if LLVM_VERSION_MAJOR >= 20
+lope_status unit_run_on(unit *loaded, LLVMValueRef function, const char *passes, lope_error *err) {
+  return after_passes(
+      loaded, LLVMRunPassesOnFunction(function, passes, loaded->machine, pass_options()), err);
+}
+#else
+/* LLVM 19 runs passes only on a module, but they skip the functions that are marked optnone. */
+lope_status unit_run_on(unit *loaded, LLVMValueRef function, const char *passes, lope_error *err) {
+  unsigned kind = LLVMGetEnumAttributeKindForName("optnone", strlen("optnone"));
+  LLVMAttributeRef mark = LLVMCreateEnumAttribute(loaded->context, kind, 0);
+  EACH_FUNCTION(f, loaded->module) {
+    if (f != function)
+      LLVMAddAttributeAtIndex(f, LLVMAttributeFunctionIndex, mark);
+  }
+  lope_buffer pipeline = {0};
+  lope_buffer_printf(&pipeline, "function(%s)", passes);
+  lope_status status = unit_run(loaded, lope_buffer_bytes(&pipeline).data, err);
+  lope_buffer_free(&pipeline);
+  EACH_FUNCTION(f, loaded->module) {
+    LLVMRemoveEnumAttributeAtIndex(f, LLVMAttributeFunctionIndex, kind);
+  }
+  return status;
+}
+#endif
 
 static lope_status verify_changes(bool *changed, unit *loaded, const fingerprint *before,
                                   lope_error *err) {

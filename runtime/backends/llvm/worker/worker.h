@@ -2,8 +2,8 @@
 #ifndef LOPE_WORKER_H
 #define LOPE_WORKER_H
 
-#include "base/util.h"
 #include "backends/llvm/protocol.h"
+#include "base/util.h"
 
 #include <llvm-c/Core.h>
 #include <llvm-c/TargetMachine.h>
@@ -42,6 +42,7 @@ typedef struct {
 
 typedef struct {
   const char *cpu, *features, *abi;
+  lope_bytes options; /* For the code generator, each on a line. */
 } target;
 
 /* unit.c */
@@ -51,6 +52,8 @@ void unit_close(unit *loaded);
 lope_status unit_verify(unit *loaded, lope_error *err);
 /* Runs a pipeline and checks nothing. */
 lope_status unit_run(unit *loaded, const char *pipeline, lope_error *err);
+/* Runs function passes on one definition. */
+lope_status unit_run_on(unit *loaded, LLVMValueRef function, const char *passes, lope_error *err);
 /* Runs a pipeline, sets `changed` if it did anything, and verifies what it changed. */
 lope_status unit_apply(bool *changed, unit *loaded, const char *pipeline, lope_error *err);
 
@@ -72,6 +75,9 @@ uint64_t module_flag(LLVMModuleRef module, const char *name);
 /* features.c */
 void features_inst_count(int64_t out[INST_COUNT_LENGTH], LLVMModuleRef module);
 void features_autophase(int64_t out[AUTOPHASE_LENGTH], LLVMModuleRef module);
+
+/* script.c: changes `script`. */
+lope_status script_run(unit *loaded, char *script, lope_error *err);
 
 /* summary.c */
 int64_t count_instructions(LLVMValueRef function);

@@ -1,0 +1,63 @@
+--- The methods of an environment that save its state, and reach a saved one.
+local Uri = require("lope.uri")
+local core = require("lope.core")
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local lists = require("lope.util.lists")
+
+---@class lope.Env
+local Env = {}
+
+---@return lope.State
+function Env:state()
+  local commandline = self:open():commandline(self.texts)
+  return {
+    benchmark = self.benchmark.uri,
+    reward = self.episode_reward,
+    walltime = core.clock() - self.started,
+    commandline = commandline,
+  }
+end
+
+--- The actions that a state's command line stands for.
+---@param commandline string
+---@return string[]
+function Env:parse_commandline(commandline)
+  local by_text = lists.index(self.action_space.texts)
+  return lists.map(self.compiler.parse(commandline), function(text)
+    return self.action_space.names[by_text[text]] or text
+  end)
+end
+
+--- Takes a state's actions on top of the current episode. With none running, it starts one on the
+--- state's benchmark.
+---@param state lope.State
+---@param outermost lope.Env? Internal: the wrapper that is to take the actions.
+function Env:apply(state, outermost)
+  local actions = self:parse_commandline(state.commandline)
+  if not self.session then
+    self:reset(state.benchmark ~= tostring(self.benchmark) and state.benchmark or nil)
+  elseif state.benchmark and tostring(Uri.parse(state.benchmark)) ~= self.benchmark.uri then
+    errors.warn("applying a state of %s to %s", state.benchmark, self.benchmark.uri)
+  end
+  local _, _, _, info = (outermost or self):step(actions)
+  if info.error_type then
+    errors.fail("cannot apply the state: %s", info.error_details)
+  end
+end
+
+---@param path string
+---@return string path
+function Env:write_bitcode(path)
+  fs.write(fs.expand_home(path), self:observe("Bitcode"))
+  return fs.expand_home(path)
+end
+
+---@param path string
+---@return string path
+function Env:write_ir(path)
+  fs.write(fs.expand_home(path), self:observe("Ir"))
+  return fs.expand_home(path)
+end
+
+return Env

@@ -1,0 +1,99 @@
+/* The parts of a build that concern single functions. A script is lines of tab-separated fields:
+ *
+ *   refine   passes, then the functions to run them on
+ *   isolate  the only functions whose code is to stay
+ *   discard  the functions and variables whose definitions are to go */
+#include "worker.h"
+
+#include <llvm-c/Comdat.h>
+
+static void drop_definition(LLVMValueRef global) {
+  LLVMSetComdat(global, NULL);
+  LLVMSetLinkage(global, LLVMAvailableExternallyLinkage);
+}
+
+/* An alias needs a definition, and a list that holds a function would keep all that it uses. */
+static void drop_anchors(LLVMModuleRef module) {
+  static const char *const lists[] = {"llvm.used", "llvm.compiler.used", "llvm.global_ctors",
+                                      "llvm.global_dtors"};
+  for (size_t i = 0; i < COUNT_OF(lists); i++)
+    if (LLVMGetNamedGlobal(module, lists[i]))
+      LLVMDeleteGlobal(LLVMGetNamedGlobal(module, lists[i]));
+  LLVMSetModuleInlineAsm2(module, "", 0);
+}
+
+static bool is_aliased(LLVMValueRef global) {
+  for (LLVMUseRef use = LLVMGetFirstUse(global); use; use = LLVMGetNextUse(use))
+    if (LLVMIsAGlobalAlias(LLVMGetUser(use)) || LLVMIsAGlobalIFunc(LLVMGetUser(use)))
+      return true;
+  return false;
+}
+
+static bool is_local(LLVMValueRef global) {
+  LLVMLinkage linkage = LLVMGetLinkage(global);
+  return linkage == LLVMInternalLinkage || linkage == LLVMPrivateLinkage;
+}
+
+/* A hidden symbol is reached by the same instructions as a local one. */
+static void make_hidden(LLVMValueRef global, LLVMLinkage linkage) {
+  bool was_local = is_local(global);
+  LLVMSetLinkage(global, linkage);
+  if (was_local)
+    LLVMSetVisibility(global, LLVMHiddenVisibility);
+}
+
+static lope_status isolate(unit *loaded, char *names, lope_error *err) {
+  LLVMModuleRef module = loaded->module;
+  drop_anchors(module);
+  EACH_FUNCTION(f, module) {
+    if (!LLVMIsDeclaration(f) && !is_aliased(f)) {
+      make_hidden(f, LLVMAvailableExternallyLinkage);
+      LLVMSetComdat(f, NULL);
+    }
+  }
+  for (const char *name; (name = strsep(&names, "\t"));) {
+    LLVMValueRef kept = LLVMGetNamedFunction(module, name);
+    if (kept && !LLVMIsDeclaration(kept))
+      LLVMSetLinkage(kept, LLVMExternalLinkage);
+  }
+  for (LLVMValueRef g = LLVMGetFirstGlobal(module); g; g = LLVMGetNextGlobal(g))
+    if (!LLVMIsDeclaration(g) && !is_local(g) && !is_aliased(g))
+      drop_definition(g);
+  return unit_run(loaded, "elim-avail-extern,globaldce,strip-dead-prototypes", err);
+}
+
+static lope_status discard(unit *loaded, char *names, lope_error *err) {
+  for (const char *name; (name = strsep(&names, "\t"));) {
+    LLVMValueRef global = LLVMGetNamedFunction(loaded->module, name);
+    if (!global)
+      global = LLVMGetNamedGlobal(loaded->module, name);
+    if (global && !LLVMIsDeclaration(global) && !is_aliased(global))
+      drop_definition(global);
+  }
+  return unit_run(loaded, "elim-avail-extern,globaldce", err);
+}
+
+static lope_status refine(unit *loaded, char *fields, lope_error *err) {
+  const char *passes = strsep(&fields, "\t");
+  lope_status status = LOPE_OK;
+  for (const char *name; status == LOPE_OK && (name = strsep(&fields, "\t"));) {
+    LLVMValueRef function = LLVMGetNamedFunction(loaded->module, name);
+    if (function && !LLVMIsDeclaration(function))
+      status = unit_run_on(loaded, function, passes, err);
+  }
+  return status;
+}
+
+lope_status script_run(unit *loaded, char *script, lope_error *err) {
+  lope_status status = LOPE_OK;
+  for (char *line; status == LOPE_OK && (line = strsep(&script, "\n"));) {
+    const char *verb = strsep(&line, "\t");
+    if (strcmp(verb, "refine") == 0 && line)
+      status = refine(loaded, line, err);
+    else if (strcmp(verb, "isolate") == 0)
+      status = isolate(loaded, line, err);
+    else if (strcmp(verb, "discard") == 0)
+      status = discard(loaded, line, err);
+  }
+  return status;
+}
