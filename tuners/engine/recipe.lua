@@ -44,6 +44,26 @@ function Recipe:add(...)
   return self.steps[#self.steps]
 end
 
+--- Runs one step.
+---@private
+---@param step lope.RecipeStep
+---@param folder string
+---@param timeout number?
+---@return lope.ProcessResult
+---@return string? message Why it failed.
+function Recipe:run_step(step, folder, timeout)
+  local argv = lists.map(step, function(word)
+    return (word:gsub("\0", { ["\0"] = folder }))
+  end)
+  local result = process.run(argv, {
+    directory = self.directory,
+    environment = { "TMPDIR=" .. folder },
+    input = self.files[step.input],
+    timeout = timeout or BUILD_TIME_LIMIT,
+  })
+  return result, not result.ok and ("%s %s"):format(fs.name(argv[1]), process.describe(result)) or nil
+end
+
 --- Runs the steps with their temporary files in `folder`.
 ---@param folder string
 ---@param timeout number? For each step.
@@ -54,22 +74,42 @@ function Recipe:run(folder, timeout)
   for name, contents in pairs(self.files) do
     fs.write(folder .. "/" .. name, contents)
   end
-  local result
+  local result, why
   for _, step in ipairs(self.steps) do
-    local argv = lists.map(step, function(word)
-      return (word:gsub("\0", { ["\0"] = folder }))
-    end)
-    result = process.run(argv, {
-      directory = self.directory,
-      environment = { "TMPDIR=" .. folder },
-      input = self.files[step.input],
-      timeout = timeout or BUILD_TIME_LIMIT,
-    })
-    if not result.ok then
-      return nil, ("%s %s"):format(fs.name(argv[1]), process.describe(result)), result
+    result, why = self:run_step(step, folder, timeout)
+    if why then
+      return nil, why, result
     end
   end
   return result
+end
+
+--- As `run`, for the recipe of a plan, on all cores. A step needs the earlier ones whose output it names.
+---@param folder string
+---@return boolean? ok
+---@return string? message
+function Recipe:run_side_by_side(folder)
+  for name, contents in pairs(self.files) do
+    fs.write(folder .. "/" .. name, contents)
+  end
+  local rounds, made_in = {}, {}
+  for _, step in ipairs(self.steps) do
+    local round = 1
+    for _, word in ipairs(step) do
+      round = math.max(round, (made_in[word] or 0) + 1)
+    end
+    made_in[step[#step]], rounds[round] = round, lists.join(rounds[round] or {}, { step })
+  end
+  local failure
+  for _, steps in ipairs(rounds) do
+    process.map(steps, function(step)
+      failure = select(2, self:run_step(step, folder)) or failure
+    end)
+    if failure then
+      return nil, failure
+    end
+  end
+  return true
 end
 
 --- Runs the recipe in a scratch folder and returns the artifact's bytes.

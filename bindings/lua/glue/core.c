@@ -130,6 +130,7 @@ int luaopen_lope_core(lua_State *L) {
   set_text(L, "version", LOPE_VERSION);
   set_text(L, "prefix", prefix->data);
   set_text(L, "llvm_bindir", lope_llvm_bindir());
+  set_text(L, "llvm_version", lope_llvm_version());
   set_integer(L, "llvm_major", lope_llvm_major());
   open_sessions(L);
   open_processes(L);

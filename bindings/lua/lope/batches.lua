@@ -27,6 +27,32 @@ function batches.serial(count, evaluate)
   end)
 end
 
+--- A batch in which each item is a task of a pool.
+---@param pool lope.Pool
+---@param items any[]
+---@param evaluate fun(item: any): any, lope.Failure?, table?
+---@return lope.Batch
+function batches.tasks(pool, items, evaluate)
+  local values, failures, details, tasks = {}, {}, {}, {}
+  for i, item in ipairs(items) do
+    tasks[i] = pool:start(function()
+      values[i], failures[i], details[i] = evaluate(item)
+    end)
+  end
+  local function cancel()
+    for _, task in ipairs(tasks) do
+      process.cancel(task)
+    end
+  end
+  return batches.new(function(seconds)
+    return pool:wait(tasks, seconds)
+  end, function()
+    cancel()
+    batches.cancel_rest(values, failures, #items)
+    return values, failures, details
+  end, cancel)
+end
+
 --- Marks the candidates that have no value as cancelled.
 ---@param values any[]
 ---@param failures table<integer, lope.Failure>

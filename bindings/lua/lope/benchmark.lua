@@ -30,6 +30,8 @@ local text = require("lope.util.text")
 ---@field text string? The source itself, where it is generated rather than a file.
 ---@field language string? That of `text`, as clang's -x names it.
 ---@field in_dataset boolean?
+---@field is_merged boolean? A linker has made it of an image's units.
+---@field compiler string? The clang that a project's build names, which may imply a target.
 local Benchmark = {}
 Benchmark.__index = Benchmark
 

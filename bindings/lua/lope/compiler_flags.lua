@@ -1,4 +1,5 @@
 --- What Lope needs to know about the flags of a gcc-style command line.
+local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local text = require("lope.util.text")
 
@@ -9,7 +10,7 @@ local takes_value = lists.index(text.words([[
   -o -x -D -U -I -L -l -T -u -z -e -B -F -MF -MT -MQ -MJ -include -imacros -isystem -iquote -idirafter
   -isysroot -iprefix -iwithprefix -iwithprefixbefore -include-pch -ivfsoverlay --sysroot -target -arch
   -mllvm -Xclang -Xlinker -Xassembler -Xpreprocessor -Xanalyzer --param --serialize-diagnostics
-  -resource-dir -working-directory --config -Xptxas -Xnvlink -Xcompiler -gencode -ccbin
+  -dumpbase -dumpdir -specs -resource-dir -working-directory --config -Xptxas -Xnvlink -Xcompiler -gencode -ccbin
 ]]))
 
 --- Groups each flag with its value.
@@ -75,6 +76,47 @@ compiler_flags.untunable = text.words([[
   %-fpass%-plugin %-gsplit%-dwarf %-fembed%-bitcode %-ffat%-lto %-fmemory%-profile %-fauto%-profile
   %-fstack%-usage %-fsave%-optimization%-record %-ftime%-trace
 ]])
+
+--- These write files beside the object, and change nothing in it.
+compiler_flags.side_files = lists.join(
+  compiler_flags.outputs,
+  text.words([[
+    %-%-save%-temps %-fstack%-usage %-ftime%-trace %-%-write%-[%a-]*dependencies %-fcallgraph%-info %-fdump%-
+    %-Wa,%-a %-dumpbase %-dumpdir
+  ]])
+)
+
+--- The flag for which a project's unit cannot have a recipe.
+---@param flags string[]
+---@return string?
+function compiler_flags.untunable_in(flags)
+  local rest = compiler_flags.without(flags, lists.join(compiler_flags.side_files, { "%-flto" }))
+  return compiler_flags.find(rest, lists.join(compiler_flags.untunable, { "%-fmodules", "%-arch$", "%-Rpass" }))
+end
+
+--- The flags without clang's precompiled header, which suits only the level that it was made at.
+--- The header is read as text instead. Where only the precompiled one is named, it goes unchecked.
+---@param flags string[]
+---@return string[]
+function compiler_flags.without_precompiled(flags)
+  local groups, kept, precompiled, has_text = compiler_flags.group(flags), {}, nil, false
+  for i, group in ipairs(groups) do
+    if group[1] == "-include-pch" then
+      precompiled = group[2]
+    elseif (groups[i - 1] or {})[2] == "-include-pch" then
+      precompiled = group[2] -- CMake passes the flag and the file each after -Xclang.
+    elseif group[1] == "-include" and group[2] and fs.kind(group[2] .. ".pch") then
+      table.move({ "-Xclang", "-include", "-Xclang", group[2] }, 1, 4, #kept + 1, kept)
+    elseif group[2] ~= "-include-pch" then
+      has_text = has_text or group[1] == "-include" or group[2] == "-include"
+      table.move(group, 1, #group, #kept + 1, kept)
+    end
+  end
+  if precompiled and not has_text then
+    return lists.join(kept, { "-include-pch", precompiled, "-Xclang", "-fno-validate-pch" })
+  end
+  return kept
+end
 
 local harmless = text.words([[
   %-[DU][%a_][%w_]*$ %-[DU][%a_][%w_]*[=(] %-std=[%w+]+$ %-O[%dszg]?$ %-g[%d]?$ %-w$ %-W[%w=+-]+$ %-lm$

@@ -22,6 +22,7 @@ local parts = {
   tuners = { "lope.search.tuner", "list" },
   ask_tell = { "lope.search.ask_tell", "new" },
   tune_project = { "lope.project.tune", "run" },
+  tune_image = { "lope.image.tune", "run" },
   experiment = { "lope.experiment", "run" },
   report = { "lope.report", "new" },
   llvm_tool = { "lope.llvm.tools", "find" },

@@ -8,6 +8,7 @@ local lists = require("lope.util.lists")
 ---@field text integer
 ---@field exports string[] Defined global symbols, sorted.
 ---@field undefined string[]
+---@field defined table<string, boolean> Local symbols too.
 ---@field functions table<string, integer> Bytes of code and of its .eh_frame entry.
 ---@field is_dynamic boolean It has symbols for the dynamic linker.
 ---@field sections { name: string, contents: string, code: boolean }[]
@@ -19,8 +20,9 @@ local object = {}
 function object.read(bytes)
   local raw, why = core.read_object(bytes)
   raw = errors.expect(raw, "cannot measure the compiler's output: " .. tostring(why))
-  local exports, undefined, functions = {}, {}, {}
+  local exports, undefined, functions, defined = {}, {}, {}, {}
   for _, symbol in ipairs(raw.symbols) do
+    defined[symbol.name] = symbol.defined or nil
     if not symbol.defined then
       undefined[symbol.name] = true
     elseif symbol.global then
@@ -35,6 +37,7 @@ function object.read(bytes)
     text = raw.text,
     exports = lists.keys(exports),
     undefined = lists.keys(undefined),
+    defined = defined,
     functions = functions,
     sections = raw.sections,
     is_dynamic = lists.index(lists.pluck(raw.sections, "name"))[".dynsym"] ~= nil,

@@ -4,17 +4,20 @@ local candidates = require("lope.candidates")
 local check = require("lope.util.check")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
+local text = require("lope.util.text")
 
 ---@class lope.Parameter
 ---@field name string
----@field kind "enum"|"integer"|"log_integer"|"float"|"permutation"
----@field values any[]? The choices of an enum, or the items of a permutation.
+---@field kind "enum"|"integer"|"log_integer"|"float"|"permutation"|"subset"
+---@field values any[]? The choices of an enum, or the items of a permutation or a subset.
+--- A subset is its items as words.
 ---@field min number?
 ---@field max number?
 ---@field default any
 ---@field cheap boolean? Changing only such parameters reuses the first half of a build.
 ---@field part string? The function that it alone affects.
 ---@field trait string? What it has in common with that parameter of other functions.
+---@field instructions integer? The size of the function that it is a trait of.
 ---@field withheld string? Why it is to be left out of its space.
 
 ---@alias lope.Configuration table<string, any>
@@ -31,7 +34,7 @@ function parameters.show(value)
   if type(value) == "table" then
     return table.concat(lists.map(value, tostring), ",")
   end
-  return math.type(value) == "float" and require("lope.util.text").float(value) or tostring(value)
+  return math.type(value) == "float" and text.float(value) or tostring(value)
 end
 
 --- Whether the parameter can have this value.
@@ -41,6 +44,8 @@ end
 local function admits(parameter, value)
   if parameter.kind == "enum" then
     return lists.index(parameter.values)[value] ~= nil
+  elseif parameter.kind == "subset" then
+    return type(value) == "string" and not lists.difference(text.words(value), parameter.values)[1]
   elseif parameter.kind == "permutation" then
     local present = type(value) == "table" and #value == #parameter.values and lists.index(value)
     return present and #lists.gather(parameter.values, function(item)
@@ -200,6 +205,8 @@ end
 ---@field [integer] lope.Parameter
 ---@field by_name table<string, lope.Parameter>
 ---@field left_out table<string, string> Why each withheld "name", or "name=value", is not among them.
+---@field unlisted (fun(name: string): lope.Parameter?)? Gives the subsets, which are too many to list.
+---@field refuses_word (fun(parameter: lope.Parameter, word: string): string?)? Says why one may not have a word.
 ---@field constraints (fun(configuration: lope.Configuration): boolean)[]
 ---@field portfolio lope.Configuration[] Known to do well, best first.
 ---@field priors table<string, number> How much a "name=value" tends to pay.
@@ -257,11 +264,25 @@ function parameters.permitted(list, judge)
   return self
 end
 
+--- The parameter of this name, listed or not.
+---@param name any
+---@return lope.Parameter?
+function Parameters:find(name)
+  return self.by_name[name] or self.unlisted and type(name) == "string" and self.unlisted(name) or nil
+end
+
 --- Why a setting is left out of this space; nil if it is not, and "" if it is only a default.
 ---@param name string
 ---@param value any
 ---@return string?
 function Parameters:refusal(name, value)
+  local parameter = not self.by_name[name] and self:find(name)
+  for _, word in ipairs(parameter and admits(parameter, value) and text.words(value) or {}) do
+    local why = self.refuses_word(parameter --[[@as lope.Parameter]], word)
+    if why then
+      return why
+    end
+  end
   if next(self.left_out) then
     return self.left_out[("%s=%s"):format(name, value)] or self.left_out[name]
   end
@@ -274,7 +295,11 @@ function Parameters:configuration(...)
   local merged = lists.merge(...)
   for name, value in pairs(merged) do
     local default = (self.by_name[name] or {}).default
-    if value == default or (type(value) == "table" and parameters.show(value) == parameters.show(default)) then
+    if
+      value == default
+      or value == "" and self.unlisted
+      or (type(value) == "table" and parameters.show(value) == parameters.show(default))
+    then
       merged[name] = nil
     end
   end
@@ -286,7 +311,7 @@ end
 ---@return string?
 function Parameters:fault(configuration)
   for name, value in pairs(configuration) do
-    local parameter = self.by_name[name]
+    local parameter = self:find(name)
     local is_known = parameter and admits(parameter, value) or self:refusal(name, value)
     if not is_known and not parameter then
       return check.unknown_message("parameter", name, lists.pluck(self, "name"))
@@ -310,7 +335,7 @@ function Parameters:check(configuration)
   end
   local copy = self:configuration(configuration)
   for name, value in pairs(copy) do
-    local parameter, refusal = self.by_name[name], self:refusal(name, value)
+    local parameter, refusal = self:find(name), self:refusal(name, value)
     if refusal then
       copy[name] = nil
       if refusal ~= "" then
@@ -340,7 +365,7 @@ end
 ---@param configuration lope.Configuration
 ---@return table<string, any>
 function Parameters:complete(configuration)
-  local complete = {}
+  local complete = lists.merge(configuration)
   for _, parameter in ipairs(self) do
     complete[parameter.name] = parameters.value(configuration, parameter)
   end
@@ -394,7 +419,7 @@ end
 function parameters.range(parameter)
   if parameter.values then
     local listed = table.concat(lists.map(parameter.values, parameters.show), ", ")
-    return parameter.kind == "permutation" and "an order of " .. listed or listed
+    return (({ permutation = "an order of ", subset = "words from " })[parameter.kind] or "") .. listed
   end
   return ("%s to %s (%s)"):format(parameter.min, parameter.max, parameter.kind:gsub("_", " "))
 end
@@ -404,7 +429,7 @@ function Parameters:__tostring()
   for i, parameter in ipairs(self) do
     rows[i + 1] = { parameter.name, parameters.show(parameter.default), parameters.range(parameter) }
   end
-  local printed = require("lope.util.text").columns(rows)
+  local printed = text.columns(rows)
   for _, name in ipairs(lists.keys(self.left_out)) do
     local whole = name:match("^(.*)=")
     if self.left_out[name] ~= "" and not name:find("^fn:") and not self.left_out[whole] then

@@ -7,6 +7,7 @@
 #define BUILD_CACHE_BYTES ((uint64_t)128 << 20)
 #define ENTRY_OVERHEAD 160
 
+const char *lope_llvm_version(void) { return LOPE_LLVM_VERSION; }
 int lope_llvm_major(void) { return LOPE_LLVM_MAJOR; }
 const char *lope_llvm_bindir(void) { return LOPE_LLVM_BINDIR; }
 

@@ -18,7 +18,8 @@ LOPE_API lope_status lope_llvm_pipeline_checked(lope_buffer *out, lope_bytes *un
 /* The name of each pass that this LLVM has, from 0; NULL past the last. */
 LOPE_API const char *lope_llvm_pass(size_t index);
 
-/* The major version of LLVM, and the folder that held its tools when Lope was built. */
+/* LLVM's version, its major part, and the folder that held its tools when Lope was built. */
+LOPE_API const char *lope_llvm_version(void);
 LOPE_API int lope_llvm_major(void);
 LOPE_API const char *lope_llvm_bindir(void);
 

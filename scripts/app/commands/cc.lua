@@ -2,9 +2,10 @@
 local USAGE = [[
 Usage: lope cc COMPILER ARGS...
 
-Compiles a unit with the recipe that `lope tune --project` found for it. Any other command goes
-to the compiler unchanged. The recipes are in the nearest lope-tuning.json in the source's folder
-or above, or in the file that LOPE_TUNING names.
+Compiles and links with the recipes that `lope tune --build` or `--project` found. Any other command
+goes to the compiler unchanged. The recipes are in the nearest lope-tuning.json at or above the
+source's folder or the working directory, or in the file that LOPE_TUNING names.
+With LOPE_STRICT=1, it fails where it would otherwise warn and build without a recipe.
 
   make CC="lope cc clang-%d"
   cmake "-DCMAKE_C_COMPILER_LAUNCHER=lope;cc" ...

@@ -1,6 +1,5 @@
---- lope tune: makes one program, or a whole project, smaller or faster.
+--- lope tune: makes a program smaller or faster, or a project or a linked image smaller.
 local Benchmark = require("lope.benchmark")
-local Output = require("lope.search.output")
 local cli = require("lope.cli")
 local environments = require("lope.environments")
 local errors = require("lope.util.errors")
@@ -8,6 +7,7 @@ local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local lope = require("lope")
 local resolve = require("lope.datasets.resolve")
+local summaries = require("lope.commands.summaries")
 local text = require("lope.util.text")
 
 --- Kinds of file that belong to an option, not among the inputs.
@@ -53,95 +53,21 @@ local function make_parser()
       :count("*")
   )
   parser:group(
-    "Whole projects",
+    "Limits",
+    parser:option("--measure", "A shell command that prints lines of NAME NUMBER for the image, or for {}."),
+    parser
+      :option("--limit", "A bound on one of them, such as ticks=+2% or stack=2048.")
+      :argname("<name=bound>")
+      :count("*")
+  )
+  parser:group(
+    "Images and projects",
+    parser:option("--build", "The shell command that builds everything, with lope cc before the compiler."),
+    parser:option("--image", "The linked file that it makes. It is tuned, and lope-tuning.json written."),
     parser:option("--project", "Tune every unit of this compile_commands.json, and write lope-tuning.json."),
-    parser:option("--check", "A shell command that rebuilds and tests the project.")
+    parser:option("--check", "A shell command that tests the project.")
   )
   return parser
-end
-
-local function percent(before, after)
-  return before ~= 0 and 100 * (before - after) / math.abs(before) or 0
-end
-
-local function print_result(result, folder)
-  local function amount(cost)
-    return text.trim((math.type(cost) == "integer" and "%d %s" or "%.4g %s"):format(cost, result.unit))
-  end
-  local gain = result.best < result.baseline
-      and ("%.1f%% %s"):format(
-        percent(result.baseline, result.best),
-        result.objective == "runtime" and "less time" or "smaller"
-      )
-    or "no gain: the baseline stands"
-  print(text.paint("bold", text.printable(result.name)) .. ": " .. result.objective)
-  local rows = { { "  " .. result.baseline_name, amount(result.baseline) }, { "  tuned", amount(result.best), gain } }
-  print(text.columns(rows, "lr"))
-
-  local speedup, lines = result.speedup, {}
-  local function add(label, value)
-    if value then
-      table.insert(lines, { label, value })
-    end
-  end
-  add(
-    "Speed",
-    speedup
-      and ("%.3f times as fast; %.3f to %.3f at %g%% confidence"):format(
-        speedup.ratio,
-        speedup.low,
-        speedup.high,
-        speedup.confidence * 100
-      )
-  )
-  add("Flags", result.flags and result.flags[1] and text.command(result.flags))
-  for _, name in ipairs(lists.keys(result.kernels or {})) do
-    local kernel = result.kernels[name]
-    add(
-      "Kernel",
-      ("%s: %d bytes, %d registers, %d bytes spilled"):format(name, kernel.size, kernel.registers, kernel.spills)
-    )
-  end
-  local failed = result.failed > 0 and (", %d failed"):format(result.failed) or ""
-  add(
-    "Search",
-    ("%s%s in %.1f s (%s, seed %d)"):format(
-      text.count(result.evaluations, "candidate"),
-      failed,
-      result.seconds,
-      result.tuner,
-      result.seed
-    )
-  )
-  add("Behaviour", result.checked)
-  add("New symbols", (result.new_undefined or {})[1] and "it now needs " .. table.concat(result.new_undefined, ", "))
-  for _, note in ipairs(result.notes) do
-    add("Note", note)
-  end
-  local files = lists.filter(lists.join(Output.PRODUCTS, { "result.json" }), function(name)
-    return fs.kind(folder .. "/" .. name)
-  end)
-  add("Files", (files[2] and "%s/{%s}" or "%s/%s"):format(folder, table.concat(files, ",")))
-  add("Rebuild", fs.kind(folder .. "/replay.sh") and ("sh %s OUT"):format(text.quote(folder .. "/replay.sh")))
-  print("\n" .. text.columns(lines))
-end
-
-local function print_project(summary)
-  local rows = { { "unit", "-Oz", "tuned", "saved", "", "" } }
-  for _, unit in ipairs(lists.join(summary.units, { lists.merge(summary, { file = "total" }) })) do
-    rows[#rows + 1] = not unit.baseline and { unit.file, "", "", "", "", unit.note }
-      or {
-        unit.file,
-        unit.baseline,
-        unit.best,
-        unit.baseline - unit.best,
-        ("%.1f%%"):format(percent(unit.baseline, unit.best)),
-        unit.note,
-      }
-  end
-  print(text.columns(rows, "lrrrr"))
-  print("\nBehaviour: " .. summary.checked)
-  print(('Wrote %s. Rebuild from clean with CC="lope cc %s".'):format(summary.path, summary.compiler))
 end
 
 ---@return lope.Benchmark?
@@ -150,6 +76,24 @@ local function benchmark_of(given, flags)
     return lope.benchmark({ sources = given.input, flags = flags, run = given.run })
   elseif given.input[1] or given.run or flags[1] then
     return resolve(given.input[1] or Benchmark.DEFAULT):with(flags, given.run)
+  end
+end
+
+--- Refuses the inputs, and the options that are for one program.
+---@param given table
+---@param flags string[]
+---@param own string The options that are this mode's own, as words.
+---@param reason string
+local function refuse_strays(given, flags, own, reason)
+  local allowed = lists.index(text.words("time evals jobs seed notify keep without check " .. own))
+  local stray = given.input[1] or flags[1]
+  for _, name in ipairs(lists.keys(given)) do
+    if not stray and not allowed[name] and (type(given[name]) ~= "table" or given[name][1]) then
+      stray = "--" .. name:gsub("_", "-")
+    end
+  end
+  if stray then
+    errors.misuse("%s; leave out '%s'", reason, stray)
   end
 end
 
@@ -167,22 +111,28 @@ return function(argv)
     without = given.without[1] and given.without,
     progress = true,
   }
-  if given.project then
-    local stray = given.input[1] or flags[1]
-    for _, name in ipairs(lists.keys(given)) do
-      local value = given[name]
-      local is_set = common[name] == nil and (type(value) ~= "table" or value[1])
-      stray = stray or is_set and name ~= "project" and name ~= "check" and "--" .. name:gsub("_", "-")
+  local measuring = { measure = given.measure, limits = given.limit[1] and given.limit }
+  if given.build or given.image then
+    if not (given.build and given.image) then
+      errors.misuse("--build and --image go together: the command that builds, and the file that it links")
     end
-    if stray then
-      errors.misuse("--project takes each unit's flags from its file and tunes for size; leave out '%s'", stray)
-    end
-    return lope.tune_project(
-      lists.merge(common, { project = given.project, check = given.check, on_result = print_project })
-    ) and 0
-  end
-  if given.check then
-    errors.misuse("--check goes with --project; for one program use --run")
+    refuse_strays(given, flags, "build image measure limit", "--build takes all from the build and tunes for size")
+    lope.tune_image(
+      lists.merge(
+        common,
+        measuring,
+        { build = given.build, image = given.image, check = given.check, on_result = summaries.image }
+      )
+    )
+    return 0
+  elseif given.project then
+    refuse_strays(given, flags, "project", "--project takes each unit's flags from its file and tunes for size")
+    lope.tune_project(
+      lists.merge(common, { project = given.project, check = given.check, on_result = summaries.project })
+    )
+    return 0
+  elseif given.check then
+    errors.misuse("--check goes with --project or --build; for one program use --run")
   elseif (given.compiler or given.allow[1]) and not environments.accepts(given.env, "compiler") then
     local takers = lists.filter(environments.names(), function(name)
       return environments.is_built_in(name) and environments.accepts(name, "compiler")
@@ -206,7 +156,7 @@ return function(argv)
     end
   end
   local folder = given.out or "lope-out"
-  local options = lists.merge(common, {
+  local options = lists.merge(common, measuring, {
     benchmark = benchmark_of(given, flags),
     env = given.env,
     env_options = {
@@ -222,7 +172,7 @@ return function(argv)
     out = folder,
     resume = given.resume,
     on_result = function(result)
-      print_result(result, folder)
+      summaries.program(result, folder)
     end,
   })
   for _, setting in ipairs(given.set) do

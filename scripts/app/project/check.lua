@@ -1,25 +1,28 @@
---- `--check`: puts the tuned objects where the project's build expects them, runs its tests, and
---- finds the units at fault.
+--- `--project --check`: puts the tuned objects where the project's build expects them, runs its tests,
+--- and finds the units at fault. Afterwards the objects are the user's own again.
+local Budget = require("lope.project.budget")
+local Undo = require("lope.project.undo")
+local command = require("lope.project.command")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
-local tools = require("lope.llvm.tools")
+local record = require("lope.image.record")
 local tuning_file = require("lope.project.tuning_file")
 
 ---@class lope.CheckOptions
 ---@field command string
 ---@field jobs integer?
 ---@field root string
----@field compiler string
 ---@field say fun(message: string)
 
 ---@class lope.Check: lope.CheckOptions
 ---@field units lope.ProjectUnit[] With `entry` set.
 ---@field trial string The tuning file that the command's own `lope cc` reads.
----@field built table<lope.ProjectUnit, { tuned: boolean, bytes: string }>
+---@field built table<lope.ProjectUnit, { edits: table|false, bytes: string }>
 ---@field timeout number
+---@field undo lope.Undo
 ---@field replaced boolean? The command has put other objects in place of tuned ones.
 local Check = {}
 Check.__index = Check
@@ -27,20 +30,33 @@ Check.__index = Check
 local TIME_LIMIT, PATIENCE = 3600, 10 -- The second is in runs of the untuned tests.
 local CANARY = "Lope put this here to see whether its --check command links this file.\n"
 
+---@param unit lope.ProjectUnit
+---@return string
 local function object_of(unit)
   return fs.absolute(unit.command.output, unit.command.directory)
 end
 
+---@param unit lope.ProjectUnit
+---@return string?
 local function on_disk(unit)
   return (errors.protect(fs.read, object_of(unit)))
 end
 
+--- The user's own commands run first, so that what is put back afterwards is up to date.
 ---@param units lope.ProjectUnit[]
 ---@param options lope.CheckOptions
 ---@return lope.Check
 function Check.new(units, options)
   local trial = ("%s/.lope-tuning-%d.json"):format(options.root, core.pid())
-  return setmetatable(lists.merge(options, { units = units, trial = trial, built = {}, timeout = TIME_LIMIT }), Check)
+  local saved = process.map(units, function(unit)
+    local parsed = unit.command
+    fs.make_folder(fs.folder(object_of(unit)))
+    process.run(command.argv(unit.own), { directory = parsed.directory })
+    return { path = object_of(unit), is_fresh = true, source = fs.absolute(parsed.source, parsed.directory) }
+  end, options.jobs)
+  local undo = Undo.new(lists.join(saved, { { path = trial } }))
+  local fields = { units = units, trial = trial, built = {}, timeout = TIME_LIMIT, undo = undo }
+  return setmetatable(lists.merge(options, fields), Check)
 end
 
 --- Builds with the edits of these units alone. An object that is already right is left.
@@ -53,56 +69,51 @@ function Check:place(tuned)
     entry.edits = chosen[unit] and entry.edits or nil
     return entry
   end)
-  tuning_file.write(self.trial, self.compiler, entries)
-  process.map(self.units, function(unit)
-    local parsed, wanted, built = unit.command, chosen[unit] ~= nil, self.built[unit]
-    if not built or built.tuned ~= wanted or on_disk(unit) ~= built.bytes then
-      fs.make_folder(fs.folder(object_of(unit)))
-      local launcher = { process.lope, "cc", tools.find("clang") }
-      process.output(
-        lists.join(launcher, parsed.flags, { "-c", parsed.source, "-o", parsed.output }),
-        { directory = parsed.directory, environment = { "LOPE_TUNING=" .. self.trial } }
-      )
-      self.built[unit] = { tuned = wanted, bytes = fs.read(object_of(unit)) }
+  tuning_file.write(self.trial, { units = entries, images = {} })
+  process.map(self.units, function(unit, i)
+    local edits, built = entries[i].edits or false, self.built[unit]
+    if not built or built.edits ~= edits or on_disk(unit) ~= built.bytes then
+      local options = { directory = unit.command.directory, environment = { "LOPE_TUNING=" .. self.trial } }
+      process.output(lists.join({ process.lope, "cc" }, command.argv(unit.command)), options)
+      self.built[unit] = { edits = edits, bytes = fs.read(object_of(unit)) }
     end
   end, self.jobs)
 end
 
 ---@private
+---@param doing string
 ---@return lope.ProcessResult
-function Check:run()
-  local environment = { "LOPE_TUNING=" .. self.trial }
-  return process.run({ "sh", "-c", self.command }, { environment = environment, timeout = self.timeout })
+function Check:run(doing)
+  return record.shell(self.command, { "LOPE_TUNING=" .. self.trial }, function()
+    self.say(doing)
+  end, self.timeout)
 end
 
 --- Whether the command notices that no object is an object any more, or builds its own.
 ---@private
 ---@return boolean
 function Check:uses_objects()
-  local _ <close> = errors.defer(function()
-    for unit, built in pairs(self.built) do
-      fs.write(object_of(unit), built.bytes)
-    end
-  end)
   for _, unit in ipairs(self.units) do
     fs.write(object_of(unit), CANARY)
   end
-  return not self:run().ok or #lists.filter(self.units, function(unit)
-    return on_disk(unit) ~= CANARY
-  end) > 0
+  local is_noticed = not self:run("checking that the objects are linked").ok
+    or lists.any(self.units, function(unit)
+      return on_disk(unit) ~= CANARY
+    end)
+  for unit, built in pairs(self.built) do
+    fs.write(object_of(unit), built.bytes)
+  end
+  return is_noticed
 end
 
 --- Fails unless the command could tell a good build from a bad one.
-function Check:prove()
-  self.say("checking with plain -Oz")
+---@param level string The plain level for size.
+function Check:prove(level)
   self:place({})
-  local result = self:run()
+  local result = self:run("checking with plain " .. level)
   if not result.ok then
-    errors.fail(
-      "the check fails with plain -Oz, so it can say nothing about tuning: it %s\n%s",
-      process.describe(result),
-      result.stdout:sub(-1000)
-    )
+    local message = "the check fails with plain %s, so it can say nothing about tuning: it %s\n%s"
+    errors.fail(message, level, process.describe(result), result.stdout:sub(-1000))
   end
   self.timeout = 10 + PATIENCE * result.seconds
   if not self:uses_objects() then
@@ -117,9 +128,8 @@ end
 ---@param tuned lope.ProjectUnit[]
 ---@return boolean
 function Check:passes(tuned)
-  self.say(("checking with %d tuned units"):format(#tuned))
   self:place(tuned)
-  local result = self:run()
+  local result = self:run(("checking with %d tuned units"):format(#tuned))
   for _, unit in ipairs(tuned) do
     local bytes = self.built[unit].bytes
     self.replaced = self.replaced or (on_disk(unit) or bytes) ~= bytes
@@ -127,34 +137,34 @@ function Check:passes(tuned)
   return result.ok
 end
 
---- Returns each unit that fails the check to -Oz, and says what was checked.
+--- Returns each unit that fails the check to its old recipe, or else to none, and says what was checked.
 ---@return string
 function Check:judge()
-  local good, faulty = {}, 0
-  local function admit(group)
-    if self:passes(lists.join(good, group)) then
-      good = lists.join(good, group)
-    elseif #group > 1 then
-      admit(lists.slice(group, 1, #group // 2))
-      admit(lists.slice(group, #group // 2 + 1))
-    elseif group[1] then
-      local unit = group[1]
-      unit.entry.edits, unit.entry.best = nil, unit.entry.baseline
-      unit.note, faulty = "fails the check when tuned; left at -Oz", faulty + 1
-    end
-  end
-  admit(lists.filter(self.units, function(unit)
+  local faulty = {}
+  local tuned = lists.filter(self.units, function(unit)
     return unit.entry.edits
-  end))
-  self:place(good)
+  end)
+  Budget.bisect(tuned, function(group)
+    return self:passes(group)
+  end, function(unit)
+    local entry, old = unit.entry, unit.standing
+    faulty[unit.file], unit.standing = true, nil
+    if old and old.edits ~= entry.edits then
+      entry.edits, entry.best, unit.note = old.edits, old.best, "fails the check with its new recipe; keeps the old"
+      return true
+    end
+    entry.edits, entry.best, unit.note = nil, entry.baseline, "fails the check when tuned; left without a recipe"
+    return false
+  end)
   if self.replaced then
     return "not checked: the command rebuilt the objects without lope cc"
   end
-  return "the check passes" .. (faulty > 0 and (", with %d of the units back at -Oz"):format(faulty) or "")
+  local count = #lists.keys(faulty)
+  return "the check passes" .. (count > 0 and (", with %d of the units set back"):format(count) or "")
 end
 
 function Check:__close()
-  os.remove(self.trial)
+  local _ <close> = self.undo
 end
 
 return Check

@@ -1,4 +1,4 @@
---- One compiler command, as a build system writes it.
+--- One compiler command, as a build system writes it: a compilation or a link.
 local Benchmark = require("lope.benchmark")
 local compiler_flags = require("lope.compiler_flags")
 local core = require("lope.core")
@@ -7,42 +7,130 @@ local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local text = require("lope.util.text")
 
+--- A command that compiles one C or C++ file to an object.
 ---@class lope.Command
+---@field prefix string[] What runs the compiler, such as ccache.
 ---@field compiler string
 ---@field source string
 ---@field output string
 ---@field flags string[] All but the source, -c and -o.
 ---@field directory string
 
+--- A command that links.
+---@class lope.LinkCommand
+---@field prefix string[]
+---@field compiler string
+---@field words string[] All but -o. Each word for the linker has a -Wl of its own.
+---@field output string
+---@field directory string
+
 local command = {}
 
-local DEEPEST_RESPONSE, MOST_WORDS = 16, 200000
+local DEEPEST_RESPONSE, MOST_WORDS, LARGEST_RESPONSE = 16, 200000, 16 << 20
 
-local NOT_AN_OBJECT = text.words([[
-  %-E$ %-S$ %-M$ %-MM$ %-MJ %-fsyntax%-only %-emit%- %-### %-v$ %-%-help %-%-version %-%-analyze %-save%-temps
-  %-%-precompile %-fmodule %-Rpass %-arch$ %-%-$
+local BUILDS_NOTHING = text.words([[
+  %-E$ %-S$ %-M$ %-MM$ %-fsyntax%-only %-emit%- %-### %-%-help %-%-version %-%-analyze %-%-precompile %-%-$
+  %-%-?print%- %-dump[mvsf] %-cc1
 ]])
 
---- Flags that change nothing in the object's code, or whose effect shows in the headers' contents.
-local INERT = text.words([[
-  %-W[^pa] %-Wa[^,] %-Wp[^,] %-w$ %-pedantic %-pipe$ %-g %-I %-i[sqd]
-  %-f[no-]*diagnostics %-f[no-]*color %-f%a+%-prefix%-map
+local FOR_THE_LINKER = text.words([[
+  %-Wl, %-Xlinker %-[lLTuze]$ %-[lLT]. %-fuse%-ld %-%-ld%-path %-shared %-static %-nostdlib$ %-nostartfiles
+  %-nodefaultlibs %-nolibc %-pie$ %-no%-pie$ %-rdynamic %-s$ %-r$ %-%-?rtlib %-%-?unwindlib %-mexec%-model
 ]])
 
+---@param words string[]
+---@param directory string
+---@param depth integer
+---@param into string[]
+---@return string[]
 local function expand(words, directory, depth, into)
   for _, word in ipairs(words) do
-    local path = word:find("^@.") and fs.absolute(word:sub(2), directory)
+    local name = word:match("^@(.+)")
+    local path = name and fs.absolute(name, directory)
     if path and fs.kind(path) then
       if depth >= DEEPEST_RESPONSE then
-        errors.fail("the response file '%s' nests deeper than %d", word:sub(2), DEEPEST_RESPONSE)
+        errors.fail("the response file '%s' nests deeper than %d", name, DEEPEST_RESPONSE)
       end
-      local inner, why = text.split_command(text.decode(fs.read(path)))
-      expand(inner or errors.fail("cannot read '%s': %s", word:sub(2), why), directory, depth + 1, into)
+      local inner, why = text.split_command(text.decode(fs.read_at_most(path, LARGEST_RESPONSE)))
+      if not inner then
+        errors.fail("cannot read '%s': %s", name, why)
+      end
+      expand(inner, directory, depth + 1, into)
+    elseif #into == MOST_WORDS then
+      errors.fail("the command has over %d words", MOST_WORDS)
     else
-      into[#into + 1] = #into < MOST_WORDS and word or errors.fail("the command has over %d words", MOST_WORDS)
+      table.insert(into, word)
     end
   end
   return into
+end
+
+--- A command's words, sorted by what they are.
+---@class lope.Invocation
+---@field prefix string[]
+---@field compiler string
+---@field groups string[][] Each flag with its value, and each input alone. No -c and no -o.
+---@field output string?
+---@field compiles boolean
+---@field other string? The flag by which it builds neither an object nor an image.
+
+---@param argv string[]
+---@param directory string
+---@return lope.Invocation
+local function read(argv, directory)
+  local first, prefix = 1, {}
+  while true do
+    local name = fs.name(argv[first] or "")
+    if name == "lope" then
+      first = first + 2
+    elseif name == "ccache" or name == "sccache" or name == "distcc" then
+      table.insert(prefix, argv[first])
+      first = first + 1
+    else
+      break
+    end
+  end
+  local found = { prefix = prefix, compiler = argv[first] or "", groups = {}, compiles = false }
+  for _, group in ipairs(compiler_flags.group(expand(lists.slice(argv, first + 1), directory, 0, {}))) do
+    local word = group[1]
+    if compiler_flags.matches(word, BUILDS_NOTHING) or group[2] == "-emit-pch" then
+      found.other = group[2] or word
+    elseif word:find("^%-x") and table.concat(group):find("header$") then
+      found.other = table.concat(group, " ")
+    elseif word == "-c" then
+      found.compiles = true
+    elseif word:find("^%-o") and not word:find("^%-obj") then
+      found.output = group[2] or word:sub(3)
+    else
+      table.insert(found.groups, group)
+    end
+  end
+  return found
+end
+
+---@param word string
+---@return boolean
+function command.is_source(word)
+  local language = not word:find("^%-") and Benchmark.language_of(word)
+  return language == "c" or language == "c++"
+end
+
+---@param output string
+---@return boolean
+local function is_file(output)
+  return output ~= "" and output ~= "-" and not output:find("^/dev/[^/]*$")
+end
+
+--- The flags, with the language where the compiler's name and the source's suffix disagree.
+---@param compiler string
+---@param source string
+---@param flags string[]
+---@return string[]
+local function with_language(compiler, source, flags)
+  if Benchmark.language_of(source) == "c" and compiler:find("%+%+[^/]*$") then
+    return lists.join({ "-xc++" }, flags)
+  end
+  return flags
 end
 
 --- Reads a command that compiles one C or C++ file to an object.
@@ -51,86 +139,142 @@ end
 ---@return lope.Command?
 ---@return string? why It is some other command.
 function command.parse(argv, directory)
-  local first = 1
-  while argv[first] and fs.name(argv[first]):find("^s?ccache$") or fs.name(argv[first] or "") == "lope" do
-    first = first + (fs.name(argv[first]) == "lope" and 2 or 1)
+  local found, flags, sources = read(argv, directory), {}, {}
+  for _, group in ipairs(found.groups) do
+    local into = group[1]:find("^%-.") and flags or sources
+    table.move(group, 1, #group, #into + 1, into)
   end
-  local parsed, sources, compiles = { compiler = argv[first], flags = {}, directory = directory }, {}, false
-  for _, group in ipairs(compiler_flags.group(expand(lists.slice(argv, first + 1), directory, 0, {}))) do
-    local word = group[1]
-    if compiler_flags.matches(word, NOT_AN_OBJECT) or compiler_flags.matches(word, compiler_flags.untunable) then
-      return nil, "it is built with " .. word
-    elseif word == "-c" then
-      compiles = true
-    elseif word:find("^%-o") and not word:find("^%-obj") then
-      parsed.output = group[2] or word:sub(3)
-    elseif word:find("^%-.") then
-      table.move(group, 1, #group, #parsed.flags + 1, parsed.flags)
-    else
-      sources[#sources + 1] = word
-    end
-  end
-  local language = Benchmark.language_of(sources[1] or "")
-  if not compiles or #sources ~= 1 or (language ~= "c" and language ~= "c++") then
+  if found.other then
+    return nil, "it is built with " .. found.other
+  elseif not found.compiles or #sources ~= 1 or not command.is_source(sources[1]) then
     return nil, "it does not compile one C or C++ file"
   end
-  parsed.source, parsed.output = sources[1], parsed.output or fs.name(sources[1]):gsub("%.[^.]*$", ".o")
-  if parsed.output == "-" or parsed.output:find("^/dev/[^/]*$") then
+  local output = found.output or fs.name(sources[1]):gsub("%.[^.]*$", ".o")
+  if not is_file(output) then
     return nil, "its output is not a file"
-  elseif language == "c" and parsed.compiler:find("%+%+[^/]*$") then
-    parsed.flags = lists.join({ "-xc++" }, parsed.flags)
   end
-  return parsed
+  return {
+    prefix = found.prefix,
+    compiler = found.compiler,
+    source = sources[1],
+    output = output,
+    flags = with_language(found.compiler, sources[1], flags),
+    directory = directory,
+  }
 end
 
---- Whether the compiler is the clang that Lope's recipes are for.
----@param compiler string
----@return boolean
-function command.is_our_clang(compiler)
-  local path = fs.which(compiler)
-  local ours = fs.which(require("lope.llvm.tools").find("clang"))
-  return path ~= nil and ours ~= nil and core.real_path(path) == core.real_path(ours)
+--- The commands that a compilation of several sources stands for; none if it is another command.
+---@param argv string[]
+---@param directory string
+---@return string[][]
+function command.split(argv, directory)
+  local found, flags, inputs = read(argv, directory), {}, {}
+  for _, group in ipairs(found.groups) do
+    local into = group[1]:find("^%-.") and flags or inputs
+    table.move(group, 1, #group, #into + 1, into)
+  end
+  if found.other or found.output or not found.compiles or #inputs < 2 then
+    return {}
+  end
+  return lists.map(inputs, function(input)
+    return lists.join(found.prefix, { found.compiler }, flags, { "-c", input })
+  end)
 end
 
---- A digest of the flags that decide the code. It is the same in every checkout of a project.
----@param parsed lope.Command
----@param root string
----@return string
-function command.flags_digest(parsed, root)
-  local flags = compiler_flags.without(parsed.flags, lists.join(compiler_flags.outputs, INERT))
-  return core.hash((table.concat(flags, "\n"):gsub(root:gsub("%p", "%%%0"), "."))):sub(1, 12)
-end
-
---- The flags that make clang list the headers that it reads.
----@param path string
----@return string[]
-function command.listing_headers(path)
-  return { "-Xclang", "-header-include-file", "-Xclang", path }
-end
-
---- A digest of the source and of the project's headers that it includes.
----@param parsed lope.Command
----@param listing string The file that `listing_headers` named.
----@param root string
----@return string
-function command.source_digest(parsed, listing, root)
-  local digests = { [core.hash(fs.read(fs.absolute(parsed.source, parsed.directory)))] = true }
-  for line in (errors.protect(fs.read, listing) or ""):gmatch("[^\n]+") do
-    local path = core.real_path(fs.absolute(line:gsub("\\(.)", "%1"), parsed.directory))
-    if path and path:sub(1, #root + 1) == root .. "/" then
-      digests[core.hash(fs.read(path))] = true
+--- Reads a command that links.
+---@param argv string[]
+---@param directory string
+---@return lope.LinkCommand?
+function command.parse_link(argv, directory)
+  local found, words, has_input = read(argv, directory), {}, false
+  for _, group in ipairs(found.groups) do
+    if group[1]:find("^%-Wl,") then
+      for word in group[1]:sub(5):gmatch("[^,]+") do
+        table.insert(words, "-Wl," .. word)
+      end
+    elseif group[1] == "-Xlinker" and group[2] and not group[2]:find(",") then
+      table.insert(words, "-Wl," .. group[2])
+    else
+      table.move(group, 1, #group, #words + 1, words)
     end
+    has_input = has_input
+      or not group[1]:find("^%-")
+      or group[1]:find("^%-l") ~= nil
+      or group[1]:find("^%-Wl,.*%.a") ~= nil
   end
-  return core.hash(table.concat(lists.keys(digests))):sub(1, 12)
+  local output = found.output or "a.out"
+  if found.other or found.compiles or not has_input or not is_file(output) then
+    return nil
+  end
+  return { prefix = found.prefix, compiler = found.compiler, words = words, output = output, directory = directory }
 end
 
---- The path of the command's source from the project's root.
+--- The flags of a link that would also go to a compilation.
+---@param link lope.LinkCommand
+---@return string[]
+function command.compiling_flags(link)
+  return compiler_flags.without(link.words, lists.join(FOR_THE_LINKER, { "[^-]" }))
+end
+
+--- The compilation that a link does of one of its sources.
+---@param link lope.LinkCommand
+---@param source string
+---@param output string
+---@return lope.Command
+function command.within(link, source, output)
+  return {
+    prefix = {},
+    compiler = link.compiler,
+    source = source,
+    output = output,
+    flags = with_language(link.compiler, source, command.compiling_flags(link)),
+    directory = link.directory,
+  }
+end
+
+--- The words of a compilation.
 ---@param parsed lope.Command
+---@param flags string[]? In place of its own.
+---@param output string? In place of its own.
+---@return string[]
+function command.argv(parsed, flags, output)
+  return lists.join({ parsed.compiler }, flags or parsed.flags, { "-c", parsed.source, "-o", output or parsed.output })
+end
+
+--- Runs a compilation with these flags, writes none of the user's files, and returns the object.
+---@param parsed lope.Command
+---@param flags string[]
+---@return string
+function command.compile(parsed, flags)
+  local scratch <close> = fs.scratch()
+  local output = scratch.path .. "/" .. fs.name(parsed.output)
+  local quiet = lists.join(compiler_flags.without(flags, compiler_flags.side_files), { "-w" })
+  require("lope.process").output(command.argv(parsed, quiet, output), { directory = parsed.directory })
+  return fs.read(output)
+end
+
+--- A command's optimisation level.
+---@param parsed lope.Command
+---@return string
+function command.level(parsed)
+  return compiler_flags.find(parsed.flags, compiler_flags.levels) or "-O0"
+end
+
+--- Whether these flags leave code generation to the linker.
+---@param flags string[]
+---@return boolean
+function command.uses_lto(flags)
+  return (compiler_flags.find(flags, { "%-flto$", "%-flto=", "%-fno%-lto$" }) or "-fno-lto") ~= "-fno-lto"
+end
+
+--- The path of a file from the project's root.
+---@param path string
+---@param directory string What `path` starts from.
 ---@param root string
 ---@return string
-function command.relative_source(parsed, root)
-  local path = fs.absolute(parsed.source, parsed.directory)
-  path = (core.real_path(fs.folder(path)) or fs.folder(path)) .. "/" .. fs.name(path)
+function command.relative(path, directory, root)
+  path = fs.absolute(path, directory)
+  path = fs.absolute(fs.name(path), core.real_path(fs.folder(path)) or fs.folder(path))
   local up = ""
   while root ~= "/" and path:sub(1, #root + 1) ~= root .. "/" do
     root, up = fs.folder(root), up .. "../"

@@ -1,140 +1,103 @@
---- `lope cc`: compiles a unit by its recipe. Whenever that is not certain to work, the real
---- compiler takes over, so the worst outcome is the untuned object.
-local batches = require("lope.batches")
+--- `lope cc`: compiles and links by the recipes of a tuning file. Whenever that is not certain to
+--- work, it says why and the real compiler takes over, so the worst outcome is the untuned build.
+local apply = require("lope.project.apply")
 local command = require("lope.project.command")
-local compiler_flags = require("lope.compiler_flags")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
 local text = require("lope.util.text")
-local tuning_file = require("lope.project.tuning_file")
 
 local launcher = {}
 
-local NO_PASSES = { "-Xclang", "-disable-llvm-passes" }
-
---- The front end writes to a scratch file, so the dependency file must be told the real one's name.
----@param parsed lope.Command
----@return string[]
-local function dependency_flags(parsed)
-  local function has(...)
-    return compiler_flags.find(parsed.flags, { ... })
+--- Tries to build by a recipe.
+---@param name string What is being built.
+---@param action fun(): string? Gives the compiler's messages once it has built.
+---@return integer? status Nil where the compiler itself is to run.
+local function attempt(name, action)
+  local ok, said = errors.try(action)
+  if ok and said then
+    io.stderr:write(said)
+    return 0
+  elseif ok then
+    return nil
   end
-  local named = has("%-MF", "%-Wp,%-MM?D,")
-  local file = not named and { "-MF", parsed.output:gsub("%.[^./]*$", "") .. ".d" } or {}
-  local target = not has("%-MT", "%-MQ") and { "-MQ", parsed.output } or {}
-  return has("%-MM?D$", "%-Wp,%-MM?D,") and lists.join(file, target) or {}
+  local why = text.printable(tostring(said.message))
+  if (fs.variable("LOPE_STRICT") or "0") ~= "0" then
+    io.stderr:write(("lope: %s: cannot use its recipe, and LOPE_STRICT is set: %s\n"):format(name, why))
+    return 1
+  end
+  errors.warn("%s: cannot use its recipe, so it is built untuned: %s", name, why)
 end
 
---- Runs the recipe's passes in a worker, as the search did.
----@param parsed lope.Command
----@param edits table
----@param bitcode string
----@param runtime lope.LlvmService
----@return string bitcode
----@return string[] codegen
-local function optimise(parsed, edits, bitcode, runtime)
-  local Benchmark, Program = require("lope.benchmark"), require("lope.llvm.program")
-  local program = Program.new(Benchmark.new({ sources = parsed.source, flags = parsed.flags }), "-Oz")
-  program.bitcode, program.key = bitcode, "unit"
-  local space = require("lope.llvm.edit_space").new(program, {}, {})
-  local session = require("lope.llvm.session").start(runtime, program, space)
-  local fault = space:parameters():fault(edits)
-  if fault then
-    errors.fail("%s", fault)
+--- Runs `lope cc` for each of some commands, and passes on what they say.
+---@param commands string[][]
+---@return integer status
+function launcher.run_each(commands)
+  local status = 0
+  for _, argv in ipairs(commands) do
+    local result = process.run(lists.join({ process.lope, "cc" }, argv), { output_limit = 1 << 28 })
+    io.stdout:write(result.stdout)
+    io.stderr:write(result.stderr)
+    status = result.ok and status or result.status or 1
   end
-  edits = space:parameters():check(edits)
-  local values, failures = batches.complete(session:submit({ edits }, "Bitcode"))
-  return values[1] or errors.fail("%s", failures[1].error_details), space:design(edits).codegen
+  return status
 end
 
---- Builds the object. Returns the compiler's diagnostics, or else nothing or why the recipe is unused.
----@param parsed lope.Command
----@param path string The tuning file.
----@return string? diagnostics
----@return string? stale
-local function build(parsed, path)
-  local root = core.real_path(fs.folder(path)) or fs.folder(path)
-  local tuning = tuning_file.parse(fs.read(path), path)
-  local units = tuning_file.units_for(tuning, command.relative_source(parsed, root), path)
-  if #units == 0 then
-    return
-  end
-  local unit = units[lists.index(lists.pluck(units, "flags"))[command.flags_digest(parsed, root)]]
-  local service = require("lope.llvm").service(1)
-  if not command.is_our_clang(parsed.compiler) then
-    return nil, fs.name(parsed.compiler):find("clang") and "the compiler has changed" or nil
-  elseif not unit or tuning.compiler ~= service.runtime:version() then
-    return nil, unit and "the compiler has changed" or "its flags have changed"
-  end
-
+--- Links, having compiled by their recipes any sources that the command names.
+---@param link lope.LinkCommand
+---@return integer? status
+local function run_link(link)
   local scratch <close> = fs.scratch()
-  local clang = lists.join({ parsed.compiler }, compiler_flags.without(parsed.flags, compiler_flags.levels), { "-Oz" })
-  local colour = text.has_colour(io.stderr)
-    and not compiler_flags.find(clang, { "%-f[no-]*color", "%-f[no-]*diagnostics%-color" })
-  if colour then
-    table.insert(clang, "-fcolor-diagnostics")
+  local compilations, words = {}, lists.join(link.words)
+  for i, word in ipairs(link.words) do
+    local parsed = command.is_source(word) and command.within(link, word, ("%s/%d.o"):format(scratch.path, i))
+    if parsed and errors.protect(apply.entries, parsed) and apply.entries(parsed)[1] then
+      table.insert(compilations, command.argv(parsed))
+      words[i] = parsed.output
+    end
   end
-  local how = unit.edits and lists.join(NO_PASSES, { "-emit-llvm" }) or {}
-  local made, headers = scratch.path .. "/unit", scratch.path .. "/headers"
-  local front = process.run(
-    lists.join(
-      clang,
-      how,
-      dependency_flags(parsed),
-      command.listing_headers(headers),
-      { "-c", parsed.source, "-o", made }
-    ),
-    { output_limit = 1 << 28 }
-  )
-  if not front.ok then
-    return
-  elseif command.source_digest(parsed, headers, root) ~= unit.source then
-    return nil, "its source or a header has changed"
-  elseif not unit.edits then
-    fs.write(parsed.output, fs.read(made))
-    return front.stderr
+  local status = launcher.run_each(compilations)
+  if status ~= 0 then
+    return status
   end
-
-  local bitcode, codegen = optimise(parsed, unit.edits, fs.read(made), service)
-  local back = lists.join(
-    compiler_flags.without(clang, lists.join(compiler_flags.outputs, { "%-x" })),
-    NO_PASSES,
-    { "-Qunused-arguments" }
-  )
-  for _, option in ipairs(codegen) do
-    back = lists.join(back, { "-mllvm", option })
+  link = lists.merge(link, { words = words })
+  local linked = attempt(link.output, function()
+    return require("lope.image.apply")(link)
+  end)
+  if linked or not compilations[1] then
+    return linked
   end
-  local result = process.run(lists.join(back, { "-c", "-x", "ir", "-", "-o", parsed.output }), { input = bitcode })
-  return result.ok and front.stderr .. result.stderr or nil
+  local result =
+    process.run(lists.join({ link.compiler }, words, { "-o", link.output }), { output_limit = 1 << 28 })
+  io.stdout:write(result.stdout)
+  io.stderr:write(result.stderr)
+  return result.status or 1
 end
 
 --- Does what the command would, and returns the exit status, unless the compiler replaces this process.
 ---@param argv string[] The compiler and its arguments.
 ---@return integer
 function launcher.run(argv)
-  local parsed = errors.protect(command.parse, argv, fs.cwd())
-  local path = parsed and parsed.compiler == argv[1] and tuning_file.find(fs.absolute(parsed.source))
-  if path then
-    local ok, diagnostics, stale = errors.try(build, parsed, path)
-    if ok and diagnostics then
-      io.stderr:write(diagnostics)
-      return 0
-    elseif not ok then
-      errors.warn(
-        "%s: cannot use its recipe, so it is built untuned: %s",
-        parsed.source,
-        text.printable(tostring(diagnostics.message))
-      )
-    elseif stale then
-      errors.warn(
-        "%s: its recipe is stale, as %s; it is built untuned until lope tune --project runs again",
-        parsed.source,
-        stale
-      )
-    end
+  local directory, status = fs.cwd(), nil
+  local parsed = errors.protect(command.parse, argv, directory)
+  local several = errors.protect(command.split, argv, directory) or {}
+  local link = errors.protect(command.parse_link, argv, directory)
+  if several[1] then
+    return launcher.run_each(several)
+  elseif fs.variable("LOPE_RECORD") and (parsed or link) then
+    return require("lope.image.record").add(argv, parsed, link)
+  elseif parsed then
+    status = attempt(parsed.source, function()
+      local entries, root = apply.entries(parsed)
+      return entries[1] and apply.build(parsed, entries, root)
+    end)
+  elseif link then
+    status = run_link(link)
+  end
+  if status then
+    return status
   end
   io.stderr:write("lope: cannot run ", select(2, core.exec(argv)), "\n")
   return 127

@@ -1,38 +1,45 @@
 --- lope.tune_project: tunes each unit of a compile_commands.json, and writes lope-tuning.json.
-local Benchmark = require("lope.benchmark")
+local Budget = require("lope.project.budget")
 local Check = require("lope.project.check")
 local Progress = require("lope.util.progress")
 local check = require("lope.util.check")
 local command = require("lope.project.command")
 local compiler_flags = require("lope.compiler_flags")
+local compilers = require("lope.project.compilers")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
+local levels = require("lope.project.levels")
+local lfs = require("lfs")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
 local process = require("lope.process")
+local read_database = require("lope.project.database")
+local record = require("lope.image.record")
 local text = require("lope.util.text")
-local tools = require("lope.llvm.tools")
 local tuning_file = require("lope.project.tuning_file")
+local units_of = require("lope.project.unit")
 
----@class lope.ProjectUnit
----@field file string
----@field command lope.Command
----@field benchmark lope.Benchmark?
----@field entry lope.TunedUnit
----@field seconds number What one compilation takes.
----@field seed table? Its edits in the file that is being replaced.
----@field note string?
+---@class lope.ProjectUnit: lope.Subject
+---@field own lope.Command? As the build has it.
+---@field command lope.Command? With the compiler that is tuned for.
+---@field entry lope.TunedUnit?
+---@field standing lope.TunedUnit? Its old entry, if nothing that this was found for has changed.
+
+---@class lope.ProjectSummary
+---@field path string
+---@field compiler string
+---@field level string
+---@field baseline integer
+---@field best integer
+---@field checked string
+---@field units { file: string, baseline: integer?, best: integer?, note: string? }[]
+---@field notes string[]
 
 local project = {}
 
-local DEFAULT_SECONDS = 60
-local SHARED_WINNERS = 4
-local FEWEST_COMPILATIONS = 5 -- A search with less time than this finds nothing.
-
-local OPTIONS = {
-  project = "string",
+project.OPTIONS = {
   time = "positive?",
   evals = "count?",
   jobs = "count?",
@@ -45,243 +52,165 @@ local OPTIONS = {
   on_result = "function?",
 }
 
----@param path string
----@param root string
----@return lope.ProjectUnit[]
-local function read_units(path, root)
-  path = fs.kind(path) == "directory" and path .. "/compile_commands.json" or path
-  local units, seen = {}, {}
-  for i, entry in ipairs(json.read(path)) do
-    local where = ("%s: entry %d"):format(path, i)
-    if not (type(entry) == "table" and type(entry.directory) == "string" and type(entry.file) == "string") then
-      errors.fail("%s needs a 'directory' and a 'file'", where)
-    end
-    ---@type any, string?
-    local argv, why = entry.arguments, "it needs 'arguments' or a 'command'"
-    if not argv and type(entry.command) == "string" then
-      argv, why = text.split_command(entry.command)
-    end
-    if check.fault(argv, "strings") or not argv[1] then
-      errors.fail("%s: %s", where, why or "its command is empty")
-    end
-    local directory = fs.absolute(entry.directory, fs.absolute(fs.folder(path)))
-    local parsed, other = command.parse(argv, directory)
-    local file = command.relative_source(parsed or { source = entry.file, directory = directory }, root)
-    local key = file .. (parsed and command.flags_digest(parsed, root) or "")
-    -- bear also records the driver's own call of the front end.
-    if not seen[key] and argv[2] ~= "-cc1" then
-      units[#units + 1], seen[key] = { file = file, command = parsed, note = other and "skipped: " .. other }, true
-    end
-  end
-  if not units[1] then
-    errors.fail("'%s' lists no compiler commands", path)
-  end
-  return units
-end
-
---- Builds a unit's baseline, and takes the digests that `lope cc` will compare.
 ---@param unit lope.ProjectUnit
----@param env lope.Env
+---@return string
+local function level_of(unit)
+  return units_of.LEVELS[compilers.identify(unit.command).family]
+end
+
+--- Builds a unit's baseline, and makes it a subject.
+---@param unit lope.ProjectUnit
+---@param old fun(entry: lope.TunedUnit): lope.TunedUnit?
 ---@param root string
-local function measure(unit, env, root)
-  local parsed, started = unit.command, core.clock()
-  unit.benchmark = Benchmark.new({ sources = parsed.source, flags = parsed.flags, directory = parsed.directory })
-  local size = object.read(env.compiler.warm_up(unit.benchmark) --[[@as string]]).size
-  unit.seconds = core.clock() - started
-  local scratch <close> = fs.scratch()
-  local flags = compiler_flags.without(parsed.flags, lists.join(compiler_flags.outputs, compiler_flags.levels))
-  local listing = scratch.path .. "/headers"
-  process.output(
-    lists.join(
-      { tools.find("clang"), "-Oz", "-w" },
-      flags,
-      command.listing_headers(listing),
-      { "-E", parsed.source, "-o", "/dev/null" }
-    ),
-    { directory = parsed.directory }
-  )
-  unit.entry = {
-    file = unit.file,
-    flags = command.flags_digest(parsed, root),
-    source = command.source_digest(parsed, listing, root),
-    baseline = size,
-    best = size,
-  }
-end
-
---- The edits that this unit has parameters for.
-local function adapt(edits, space)
-  local kept = space:configuration()
-  for name, value in pairs(edits) do
-    if space.by_name[name] and not space:refusal(name, value) and not space:fault({ [name] = value }) then
-      kept[name] = value
-    end
-  end
-  return kept
-end
-
---- The largest go first, and each gets its share by size of what is left of the budget.
----@param units lope.ProjectUnit[]
----@param env lope.Env
 ---@param options table
-local function search(units, env, options, progress)
-  local bytes, evals, winners, saved = 0, options.evals, {}, 0
-  for _, unit in ipairs(units) do
-    bytes = bytes + unit.entry.baseline
+local function measure(unit, old, root, options)
+  local parsed, started = unit.command, core.clock()
+  local flags = compiler_flags.without(compiler_flags.without_precompiled(parsed.flags), compiler_flags.levels)
+  local size = object.read(command.compile(parsed, lists.join(flags, { level_of(unit) }))).size
+  unit.seconds = core.clock() - started
+  local entry = units_of.entry(parsed, root, size)
+  local before = old(entry) or {}
+  unit.entry, unit.weight, unit.seed = entry, size, before.edits
+  local is_same = not lists.any({ "compiler", "flags", "source", "baseline" }, function(field)
+    return before[field] ~= entry[field]
+  end)
+  if is_same and before.edits then
+    unit.standing, entry.best, entry.edits = before, before.best, before.edits
   end
-  local total = bytes
-  for i, unit in ipairs(units) do
-    local entry, left = unit.entry, options.deadline - core.clock()
-    local share, least = entry.baseline / math.max(bytes, 1), FEWEST_COMPILATIONS * unit.seconds
-    if entry.baseline > 0 and (left < least or evals == 0) then
-      unit.note = "the budget did not reach it"
-    elseif entry.baseline > 0 then
-      local _, why = errors.protect(function()
-        local started = core.clock()
-        env:reset(unit.benchmark)
-        require("lope.search.tune").run({
-          env = env,
-          -- Its final check comes on top, and takes about two compilations.
-          time = left < math.huge and math.max(left * share - (core.clock() - started) - 2 * unit.seconds, least / 2)
-            or nil,
-          evals = evals and math.ceil(evals * share),
-          seed = (options.seed or 0) + i,
-          seeds = lists.map(lists.join({ unit.seed }, winners), function(edits)
-            return adapt(edits, env.parameters)
-          end),
-          on_tick = progress and function()
-            progress:update(
-              1 - bytes / total,
-              "unit %d of %d, %d bytes saved: %s",
-              i,
-              #units,
-              saved,
-              text.printable(unit.file)
-            )
-          end,
-          on_result = function(result)
-            evals = evals and evals - result.evaluations
-            if result.best <= entry.best then
-              entry.best, entry.edits = result.best, result.configuration
-              unit.note = result.new_undefined[1] and "now needs " .. table.concat(result.new_undefined, ", ")
-            end
-          end,
-        })
-      end)
-      unit.note = why and "not searched: " .. why:match("[^\n]*") or unit.note
+  function unit.open()
+    return units_of.environment(parsed, options)
+  end
+  function unit.accept(result)
+    if result.best < entry.best or result.best == entry.best and not entry.edits then
+      entry.best, entry.edits = result.best, result.configuration
+      unit.note = result.new_undefined[1] and "now needs " .. table.concat(result.new_undefined, ", ")
     end
-    winners = lists.slice(lists.join({ entry.edits }, winners), 1, SHARED_WINNERS)
-    bytes, saved, unit.benchmark = bytes - entry.baseline, saved + entry.baseline - entry.best, nil
   end
 end
 
---- A recipe from the file that is being replaced seeds its unit's search. While nothing that it was
---- found for has changed it also stands, so that a shorter run loses nothing.
+--- Measures as many units as the budget could search, the longest sources first.
 ---@param all lope.ProjectUnit[]
----@param old table
----@param path string
----@param compiler string
----@return lope.TunedUnit[] unmeasured Old entries for the sources that this run has not built.
-local function inherit(all, old, path, compiler)
-  local unmeasured, by_file, measured = {}, {}, {}
-  for _, entry in ipairs(old.units) do
-    by_file[entry.file] = lists.join(by_file[entry.file] or {}, { entry })
-  end
-  for _, unit in ipairs(all) do
-    measured[unit.file] = measured[unit.file] or unit.entry ~= nil
-  end
-  for _, unit in ipairs(all) do
-    local entry = unit.entry
-    for _, before in ipairs(tuning_file.units_for({ units = by_file[unit.file] or {} }, unit.file, path)) do
-      unit.seed = unit.seed or before.edits
-      if old.compiler == compiler and not measured[unit.file] then
-        unmeasured[#unmeasured + 1], by_file[unit.file] = before, nil
-      elseif old.compiler == compiler and entry and before.edits then
-        if before.flags == entry.flags and before.source == entry.source and before.baseline == entry.baseline then
-          entry.best, entry.edits, unit.seed = before.best, before.edits, before.edits
-        end
-      end
+---@param budget lope.Budget
+---@param prepare fun(unit: lope.ProjectUnit)
+---@param jobs integer?
+---@return lope.ProjectUnit[] measured
+local function measure_all(all, budget, prepare, jobs)
+  local open = lists.filter(all, function(unit)
+    return unit.command and not unit.note
+  end)
+  lists.sort_by(open, function(unit)
+    return -(lfs.attributes(fs.absolute(unit.command.source, unit.command.directory), "size") or 0)
+  end)
+  local promised = 0
+  process.map(open, function(unit, i)
+    budget:say("building the baseline: %d of %d", i, #open)
+    if core.clock() + promised > budget.deadline then
+      unit.note = Budget.UNREACHED
+      return
     end
-  end
-  return unmeasured
-end
-
-local function tune(options)
-  local root = core.real_path(".") or fs.cwd()
-  local path, all = root .. "/" .. tuning_file.NAME, read_units(options.project, root)
-  local old = fs.kind(path) and tuning_file.parse(fs.read(path), path) or { units = {} }
-  local env <close> =
-    require("lope.environments").make("llvm", { jobs = options.jobs, keep = options.keep, without = options.without })
-  local progress <close> = options.progress and Progress.new("project") or nil
-  process.map(all, function(unit, i)
-    if progress then
-      progress:update(nil, "building with -Oz: %d of %d", i, #all)
-    end
-    local why = unit.command
-      and (
-        core.clock() > options.deadline and "the budget did not reach it"
-        or select(2, errors.protect(measure, unit, env, root))
-      )
-    unit.note = why and "skipped: " .. text.printable(why):sub(1, 200) or unit.note
-  end, options.jobs)
-  local units = lists.filter(all, function(unit)
+    local _, why = errors.protect(prepare, unit)
+    unit.note, promised =
+      why and "skipped: " .. text.printable(why):sub(1, 200), promised + Budget.least(unit.seconds or 0)
+  end, jobs)
+  return lists.filter(all, function(unit)
     return unit.entry
   end)
-  if not units[1] then
-    errors.fail("no unit of '%s' can be tuned; %s was %s", options.project, all[1].file, all[1].note)
-  end
-  local unmeasured = inherit(all, old, path, env.compiler_version)
+end
 
-  local tests <close> = options.check
-    and Check.new(units, {
-      command = options.check,
-      jobs = options.jobs,
-      root = root,
-      compiler = env.compiler_version,
-      say = function(message)
-        if progress then
-          progress:update(nil, "%s", message)
-        end
-      end,
-    })
-  if tests then
-    local started = core.clock()
-    tests:prove()
-    options.deadline = options.deadline + core.clock() - started
-  end
-  local largest_first = lists.sort_by(lists.join(units), function(unit)
-    return -unit.entry.baseline
-  end)
-  local ok, checked = errors.catch(function()
-    search(largest_first, env, options, progress)
-    return tests and tests:judge() or "not checked: no --check command was given"
-  end)
-  if not ok and checked.class ~= "interrupt" then
-    errors.raise(checked)
-  end
-  checked = ok and checked or "not checked: the run was interrupted"
-  local entries = lists.sort_by(lists.join(lists.pluck(units, "entry"), unmeasured), function(entry)
-    return entry.file
-  end)
-  tuning_file.write(path, env.compiler_version, entries)
-
-  local summary = { path = tuning_file.NAME, compiler = tools.find("clang"), checked = checked, baseline = 0, best = 0 }
+---@param all lope.ProjectUnit[]
+---@param first lope.ProjectUnit One that was measured.
+---@param prevailing string
+---@return lope.ProjectSummary
+local function summarise(all, first, prevailing)
+  local summary =
+    { path = tuning_file.NAME, compiler = first.command.compiler, level = level_of(first), baseline = 0, best = 0 }
   summary.units = lists.map(all, function(unit)
     local entry = unit.entry or {}
     summary.baseline, summary.best = summary.baseline + (entry.baseline or 0), summary.best + (entry.best or 0)
     return { file = unit.file, baseline = entry.baseline, best = entry.best, note = unit.note }
   end)
-  return summary, ("%d bytes with -Oz, %d tuned"):format(summary.baseline, summary.best)
+  summary.notes = lists.join({ levels.remark(prevailing, summary.level) }, { Budget.shortfall(all) })
+  return summary
 end
 
---- Writes lope-tuning.json in the working directory. docs/projects.md has the options.
 ---@param options table
----@return { path: string, baseline: integer, best: integer, checked: string, units: table[] }
-function project.run(options)
-  check.fields(options, OPTIONS, "lope.tune_project")
-  local deadline = core.clock() + (options.time or options.evals and math.huge or DEFAULT_SECONDS)
-  local summary = require("lope.notify").around(options.notify, "lope tune --project " .. options.project, function()
-    return tune(lists.merge(options, { deadline = deadline }))
+---@return lope.ProjectSummary
+---@return string line
+local function tune(options)
+  local progress <close> = options.progress and Progress.new("project") or nil
+  local budget, root = Budget.new(options, progress), core.real_path(".") or fs.cwd()
+  local path, all = root .. "/" .. tuning_file.NAME, read_database(options.project, root)
+  local tuning, kept = tuning_file.read(path), {}
+  local old = units_of.finder(tuning.units)
+  local compiled = lists.filter(all, function(unit)
+    return unit.command
+  end)
+  local prevailing = levels.prevailing(compiled)
+  for _, unit in ipairs(compiled) do
+    local why = levels.why_kept(unit.command, prevailing, options.keep)
+    local entry = why and errors.protect(units_of.entry, unit.command, root, 0)
+    unit.note = why and "left alone: " .. why
+    if entry then
+      table.insert(kept, lists.merge(entry, { role = "kept" }))
+    end
+  end
+  local units = measure_all(all, budget, function(unit)
+    measure(unit, old, root, options)
+  end, options.jobs)
+  if not units[1] then
+    errors.fail("no unit of '%s' can be tuned; %s was %s", options.project, all[1].file, all[1].note)
+  end
+
+  local started = core.clock()
+  local tests <close> = options.check
+    and Check.new(units, {
+      command = options.check,
+      jobs = options.jobs,
+      root = root,
+      say = function(message)
+        budget:say("%s", message)
+      end,
+    })
+  if tests then
+    tests:prove(level_of(units[1]))
+    budget.deadline = budget.deadline + core.clock() - started
+  end
+  local ok, checked = errors.catch(function()
+    budget:spend(units)
+    return tests and tests:judge() or "not checked: no --check command was given"
+  end)
+  if not ok and checked.class ~= "interrupt" then
+    errors.raise(checked)
+  end
+  tuning.units = units_of.replacing(tuning.units, lists.join(lists.pluck(units, "entry"), kept))
+  tuning_file.write(path, tuning)
+  errors.protect(function() -- `lope explain` builds the units again from these.
+    local name = ("%s/commands/%.6f"):format(fs.make_folder(record.folder(root)), core.wall_clock())
+    fs.make_folder(fs.folder(name))
+    fs.write(
+      name,
+      json.encode({
+        links = {},
+        units = lists.map(units, function(unit)
+          return { command = unit.command }
+        end),
+      })
+    )
+  end)
+
+  local summary = summarise(all, units[1], prevailing)
+  summary.checked = ok and checked or "not checked: the run was interrupted"
+  return summary, ("%d bytes with %s, %d tuned"):format(summary.baseline, summary.level, summary.best)
+end
+
+--- Runs a tuning with its notification, and gives its summary to `on_result` even after Ctrl-C.
+---@param options table
+---@param task string
+---@param action fun(options: table): table, string
+---@return table summary
+function project.conduct(options, task, action)
+  local summary = require("lope.notify").around(options.notify, task, function()
+    return action(options)
   end)
   if options.on_result then
     options.on_result(summary)
@@ -290,6 +219,14 @@ function project.run(options)
     errors.interrupt()
   end
   return summary
+end
+
+--- Writes lope-tuning.json in the working directory. docs/projects.md has the options.
+---@param options table
+---@return lope.ProjectSummary
+function project.run(options)
+  check.fields(options, lists.merge(project.OPTIONS, { project = "string" }), "lope.tune_project")
+  return project.conduct(options, "lope tune --project " .. options.project, tune)
 end
 
 return project

@@ -120,7 +120,7 @@ local function section_contents(tuned, baseline, options)
     local places, last_data = places_of(after[section] or {}), 0
     for _, symbol in ipairs(before[section]) do
       local place = places[listing.stem(symbol.name)]
-      local may_go = options.image and symbol.binding ~= "local" and not tuned.by_name[symbol.name]
+      local may_go = options.image and not tuned.by_name[symbol.name]
       if not place and not may_go then
         return ("%s is no longer in the section %s"):format(symbol.name, section)
       elseif place and symbol.kind == "O" and not options.image then

@@ -19,6 +19,7 @@ local text = require("lope.util.text")
 ---@field unfamiliar string? Its target is not one whose code generator has been reviewed.
 ---@field placed string? It has code in an explicit section, which must read no new table.
 ---@field kept string? --keep names one of its functions.
+---@field inseparable string? Its functions cannot be given to the code generator in parts.
 ---@field kept_inseparable string? And that function's code cannot be generated apart.
 ---@field kept_whole string? --keep rules out every change to it.
 

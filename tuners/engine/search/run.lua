@@ -1,4 +1,4 @@
---- What a tuner is given: `run`. Everything here is built on six primitives, which a search
+--- What a tuner is given: `run`. Everything here is built on seven primitives, which a search
 --- (search.lua), a technique inside another, and the sandbox each provide in their own way.
 local Random = require("lope.util.random")
 local lists = require("lope.util.lists")
@@ -19,10 +19,11 @@ local make_space = require("lope.search.space")
 ---@field best fun(self: lope.Run): table, number, table? The best candidate, its cost and its details.
 ---@field submit fun(self: lope.Run, candidates: lope.Candidate[]): any Starts measuring.
 ---@field collect fun(self: lope.Run, ticket: any): number[], table[] Waits for what `submit` started.
+---@field functions fun(self: lope.Run, base: lope.Configuration): lope.FunctionInfo[] Probes then start from `base`.
 local Run = {}
 Run.__index = Run
 
-Run.PRIMITIVES = { "has_budget", "progress", "cost", "best", "submit", "collect" }
+Run.PRIMITIVES = { "has_budget", "progress", "cost", "best", "submit", "collect", "functions" }
 
 ---@param primitives table<string, function> Plain functions, without `self`.
 ---@param env table
@@ -141,8 +142,8 @@ end
 function Run:technique(name, options)
   local tuner, queue, outer = require("lope.search.tuner").built_in(name), {}, {}
   for _, primitive in ipairs(Run.PRIMITIVES) do
-    outer[primitive] = function()
-      return self[primitive](self)
+    outer[primitive] = function(...)
+      return self[primitive](self, ...)
     end
   end
   function outer.submit(candidates)

@@ -22,6 +22,9 @@ local process = require("lope.process")
 ---@field deadline number
 ---@field limit number Of evaluations.
 ---@field evaluations integer Different candidates measured, or being measured.
+---@field probes integer Single functions measured. They count as evaluations by their share of the program.
+---@field private prober lope.Prober?
+---@field private owed number The part of an evaluation that probes have used and not yet counted.
 ---@field failed integer
 ---@field failures table<string, { count: integer, first: string }> By their type.
 ---@field best lope.Trial
@@ -45,6 +48,7 @@ Search.__index = Search
 --- A tuner that proposes nothing new this many times in a row has run dry.
 local MOST_REPEATS = 5000
 local MOST_RECENT, MOST_LEADERS = 4096, 256
+local LEAST_PROBE_SHARE = 0.02
 
 --- How long a tuner may ignore the end of its budget before it is stopped.
 local GRACE = 0.25
@@ -56,6 +60,8 @@ function Search.new(fields)
     lists.merge(fields, {
       evaluations = 0,
       failed = 0,
+      probes = 0,
+      owed = 0,
       failures = {},
       leaders = {},
       history = {},
@@ -115,6 +121,19 @@ function Search:needs_vetting(trial)
   return self.objective.vet ~= nil and trial.cost < self.objective.baseline
 end
 
+--- Runs a task for as long as there is time.
+---@private
+---@param action function
+---@return { done: boolean?, results: table }
+function Search:await(action)
+  local pool <close> = process.pool(1)
+  local task = pool:start(action)
+  repeat
+    local is_done = pool:wait(nil, 0.1)
+  until is_done or core.clock() >= self.deadline or core.signal()
+  return { done = task.done, results = task.results }
+end
+
 --- Checks the trials that would become the best, cheapest first, until one passes. One that fails
 --- becomes a failure; one that the budget does not reach becomes an interruption.
 ---@private
@@ -130,13 +149,9 @@ function Search:vet(trials)
     return trial.cost
   end)
   for _, trial in ipairs(order) do
-    local pool <close> = process.pool(1)
-    local task = pool:start(function()
+    local task = self:await(function()
       return self.objective.vet(trial.candidate, trial.details and trial.details.product)
     end)
-    repeat
-      local is_done = pool:wait(nil, 0.1)
-    until is_done or core.clock() >= self.deadline or core.signal()
     if not task.done then
       trial.failure = { error_type = "interrupted", error_details = "cancelled" }
     else
@@ -200,12 +215,48 @@ function Search:prepare(candidate)
     candidates.kind(prepared) == "configuration" and prepared or lists.join(self.env.texts or {}, prepared)
 end
 
----@param candidates lope.Candidate[]
+--- The functions of the program as a configuration optimises it. Probes then start from there.
+---@param base lope.Configuration
+---@return lope.FunctionInfo[] functions None where the compiler cannot build one alone.
+function Search:functions(base)
+  if not self.objective.prober then
+    return {}
+  end
+  local prepared = self.env:prepare(self.env.parameters:configuration(base))
+  local task = self:await(function()
+    return errors.protect(self.objective.prober, prepared)
+  end)
+  if not task.done then
+    errors.stop()
+  end
+  self.prober = task.results[1]
+  return self.prober and self.prober:functions() or {}
+end
+
+---@private
+---@param probes lope.Probe[]
+---@return table ticket
+function Search:submit_probes(probes)
+  local prober = self.prober --[[@as lope.Prober]]
+  local ticket = { fresh = {}, probes = #probes, batch = prober:submit(probes) }
+  for _, probe in ipairs(probes) do
+    self.owed = self.owed + math.max(prober:share(probe), LEAST_PROBE_SHARE)
+  end
+  local whole = math.floor(math.min(self.owed, self.limit - self.evaluations))
+  self.probes, self.evaluations, self.owed = self.probes + #probes, self.evaluations + whole, self.owed - whole
+  self.tickets[ticket], self.repeats = true, 0
+  return ticket
+end
+
+---@param list lope.Candidate[]
 ---@param free boolean? Measure even if the budget is spent.
 ---@return table ticket
 function Search:submit(list, free)
   if not free and not self:has_budget() then
     errors.stop()
+  end
+  if type(list[1]) == "table" and type(list[1].of) == "string" and self.prober then
+    return self:submit_probes(list)
   end
   local ticket, fresh = { keys = {}, fresh = {} }, {}
   for i, candidate in ipairs(list) do
@@ -257,6 +308,13 @@ function Search:collect(ticket)
   local values, failures, details = {}, {}, nil
   if batch then
     values, failures, details = batch:finish()
+  end
+  if ticket.probes then
+    self:tick()
+    for i = 1, ticket.probes do
+      values[i] = values[i] and self.objective.measure(values[i]) or math.huge
+    end
+    return values, {}
   end
   local trials = {}
   for i, value in ipairs(values) do

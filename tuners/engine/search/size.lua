@@ -103,6 +103,9 @@ function size.objective(builder)
         return tuned.size, nil, { parts = tuned.functions, product = bytes }
       end)
     end,
+    measure = function(bytes)
+      return object.read(bytes).size
+    end,
     vet = function(candidate, product)
       return judge(product --[[@as string]], candidate)
     end,

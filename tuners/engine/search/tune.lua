@@ -34,7 +34,9 @@ local OPTIONS = {
   env_options = "table?",
   keep = "strings?",
   without = "strings?",
-  objective = "string?",
+  objective = "string|function?",
+  measure = "string?",
+  limits = "strings?",
   tuner = "string|table?",
   options = "table?",
   time = "positive?",
@@ -132,6 +134,7 @@ function Job:publish(artifact, candidate, complete)
     checked = artifact.checked,
     is_checked = artifact.is_checked and complete or false,
     evaluations = search.evaluations,
+    probes = search.probes > 0 and search.probes or nil,
     tested = search.evaluations,
     failed = search.failed,
     seconds = seconds,
@@ -210,7 +213,7 @@ function Job:explore()
   local options, env, objective, search = self.options, self.env, self.objective, self.search
   local run = search:run(options.seed or 0, self.tuner:settle(options.options or {}))
   local deadline, limit = search.deadline, search.limit
-  local shrinks = search.kind == "configuration" and env.parameters:size() > 100
+  local shrinks = search.kind == "configuration" and env.parameters:size() > 100 and not self.tuner.prunes
   local share = not shrinks and 0 or objective.noisy and NOISY_SHRINK_SHARE or SHRINK_SHARE
   search.limit = limit < math.huge and limit - math.floor(limit * share) or limit
   search.deadline = deadline < math.huge and deadline - (deadline - core.clock()) * share or deadline
@@ -265,7 +268,8 @@ end
 function Job:set_up()
   local options, env = self.options, self.env
   local benchmark = resolve(options.benchmark or env.benchmark or Benchmark.DEFAULT)
-  local warm_up = env.compiler.warm_up
+  local is_own = type(options.objective) == "function" -- A project's, which knows its image.
+  local warm_up = not is_own and env.compiler.warm_up or nil
   local ready = in_time(self, {
     function()
       env:reset(benchmark)
@@ -275,7 +279,7 @@ function Job:set_up()
     end,
   }) and in_time(self, {
     function()
-      self.objective = make_objective(env, options.objective)
+      self.objective = is_own and options.objective(env) or make_objective(env, options.objective)
     end,
   })
   if not ready then
@@ -351,13 +355,13 @@ function Job:run()
 
   local progress <close> = options.progress and Progress.new(self.env.benchmark.name) or nil
   search.on_tick = function()
+    local best = math.min(search.best.cost, objective.baseline)
     if options.on_tick then
-      options.on_tick()
+      options.on_tick(objective.baseline - best, search:progress())
     end
     if not progress then
       return
     end
-    local best = math.min(search.best.cost, objective.baseline)
     local gain = 100 * (1 - best / math.max(objective.baseline, 1e-9))
     progress:update(
       search:progress(),

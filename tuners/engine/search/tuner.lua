@@ -17,6 +17,7 @@ local lists = require("lope.util.lists")
 ---@field description string
 ---@field options table<string, lope.TunerOption>
 ---@field searches string[] "sequence", "configuration" or both.
+---@field prunes boolean? It drops the settings that earn nothing by itself.
 ---@field run fun(env: lope.Env, run: lope.Run)
 local Tuner = {}
 Tuner.__index = Tuner
@@ -63,7 +64,8 @@ end
 ---@param origin string For messages.
 ---@return lope.Tuner
 function Tuner.new(declaration, name, origin)
-  local fields = { description = "string?", options = "table?", searches = "strings?", run = "function" }
+  local fields =
+    { description = "string?", options = "table?", searches = "strings?", prunes = "boolean?", run = "function" }
   check.fields(declaration, fields, origin, errors.fail)
   local options = {}
   for key, given in pairs(declaration.options or {}) do
@@ -82,6 +84,7 @@ function Tuner.new(declaration, name, origin)
     description = declaration.description or "",
     options = options,
     searches = declaration.searches or { "sequence" },
+    prunes = declaration.prunes,
     run = declaration.run,
   }, Tuner)
 end

@@ -168,27 +168,12 @@ end
 ---@param measure fun(configuration: lope.Configuration): any, lope.Failure?
 ---@return lope.Batch
 function Builds:batch(configurations, measure)
-  local values, failures, tasks = {}, {}, {}
-  for i, configuration in ipairs(configurations) do
-    tasks[i] = self.pool:start(function()
-      if self.space:allows(configuration) then
-        values[i], failures[i] = measure(configuration)
-      else
-        values[i], failures[i] = false, { error_type = "constraint", error_details = "it breaks a constraint" }
-      end
-    end)
-  end
-  local function cancel()
-    for _, each in ipairs(tasks) do
-      process.cancel(each)
+  return batches.tasks(self.pool, configurations, function(configuration)
+    if not self.space:allows(configuration) then
+      return false, { error_type = "constraint", error_details = "it breaks a constraint" }
     end
-  end
-  return batches.new(function(seconds)
-    return self.pool:wait(tasks, seconds)
-  end, function()
-    cancel()
-    return batches.cancel_rest(values, failures, #configurations)
-  end, cancel)
+    return measure(configuration)
+  end)
 end
 
 ---@return lope.Timing

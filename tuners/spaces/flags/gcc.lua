@@ -2,6 +2,7 @@
 local compiler_flags = require("lope.compiler_flags")
 local discovery = require("lope.flags.discovery")
 local driver = require("lope.flags.driver")
+local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local text = require("lope.util.text")
 
@@ -82,29 +83,67 @@ local function param_option(name, range, default)
   end
 end
 
+--- The options that a gcc lists. It may not accept every value of them.
+---@param program string
+---@param level string
+---@return lope.FlagOption[]
+function gcc.listed(program, level)
+  return discovery.remembered(program, "listed " .. level, function()
+    local options, seen = { driver.level_option(level) }, {}
+    local listing = discovery.ask({ program, level, "-Q", "--help=optimizers" }) .. "\n  -ffast-math [disabled]"
+    for name, range, state in listing:gmatch("\n  %-f([%w-]+)(%S*)[ \t]*([^\n]*)") do
+      local option = not seen[name] and flag_option(name, range, text.trim(state)) or nil
+      options[#options + 1], seen[name] = option, seen[name] or option
+    end
+    listing = discovery.ask({ program, level, "-Q", "--help=params" })
+    for name, range, default in listing:gmatch("\n  %-%-param=([%w-]+)=(%S*)[ \t]+(%d+)") do
+      options[#options + 1] = param_option(name, range, math.tointeger(default))
+    end
+    return options
+  end)
+end
+
+---@param program string
+---@param level string
+---@return { version: string, options: lope.FlagOption[] }
 local function discover(program, level)
-  local options, seen = { driver.level_option(level) }, {}
-  local listing = discovery.ask({ program, level, "-Q", "--help=optimizers" }) .. "\n  -ffast-math [disabled]"
-  for name, range, state in listing:gmatch("\n  %-f([%w-]+)(%S*)[ \t]*([^\n]*)") do
-    local option = not seen[name] and flag_option(name, range, text.trim(state)) or nil
-    options[#options + 1], seen[name] = option, seen[name] or option
-  end
-  for name, range, default in
-    discovery.ask({ program, level, "-Q", "--help=params" }):gmatch("\n  %-%-param=([%w-]+)=(%S*)[ \t]+(%d+)")
-  do
-    options[#options + 1] = param_option(name, range, math.tointeger(default))
-  end
   return {
     version = discovery.ask({ program, "--version" }):match("[^\n]*"),
-    options = discovery.accepted(options, { program, level, "-Werror", "-xc", "-S", "-", "-o", "-" }),
+    options = discovery.accepted(
+      gcc.listed(program, level),
+      { program, level, "-Werror", "-xc", "-S", "-", "-o", "-" }
+    ),
   }
+end
+
+--- What scripts/train.lua has learned for a gcc's target.
+---@param program string
+---@return table
+local function priors_for(program)
+  local all = require("lope.flags.gcc_priors")
+  return all[require("lope.llvm.knobs").family(discovery.ask({ program, "-dumpmachine" }))] or all.x86
+end
+
+--- Gives the space of flags for size, given the user's flags and a judge.
+---@param program string
+---@return fun(flags: string[], judge: function?): lope.Parameters
+function gcc.space(program)
+  local found = discovery.remembered(program, "-Os", function()
+    return discover(program, "-Os")
+  end)
+  local make_space, trained = discovery.space(found.options), priors_for(program)
+  return function(flags, judge)
+    local space = make_space(flags, judge)
+    space:adopt(trained)
+    return space
+  end
 end
 
 ---@param options table
 ---@return lope.Compiler
 function gcc.compiler(options)
   local program, level = options.compiler or "gcc", options.level or "-Os"
-  local trained = level == "-Os" and require("lope.flags.gcc_priors").size or nil
+  local trained = level == "-Os" and fs.which(program) and priors_for(program) or nil
   return driver.compiler("gcc", program, level, discover, options, trained)
 end
 

@@ -1,6 +1,6 @@
 --- Written by scripts/train.lua. A weight is how much an edit tends to pay, in arbitrary units.
 return {
-  size = {
+  x86 = {
     portfolio = {
       [[
         -O=z

@@ -90,7 +90,7 @@ end
 
 function Session.close() end
 
----@param candidates table[]
+---@param list table[]
 ---@return lope.Configuration[]
 function Session:reach_all(list)
   return lists.map(list, function(candidate)

@@ -53,6 +53,18 @@ function build.add_optimiser(plan, program, input, design)
   return input
 end
 
+--- Adds a step that drops what the program's image does not hold. Only workers can take it.
+---@param plan lope.Plan
+---@param program lope.Program
+---@param input string
+---@return string output
+function build.add_discard(plan, program, input)
+  if not (program.unused or {})[1] then
+    return input
+  end
+  return plan:add("discard", "used.bc", { input = { input }, symbol = program.unused })
+end
+
 --- Adds a step that puts several objects in one file.
 ---@param plan lope.Plan
 ---@param program lope.Program

@@ -7,9 +7,11 @@ local build = require("lope.llvm.build")
 local edits = require("lope.llvm.edits")
 local errors = require("lope.util.errors")
 local graph = require("lope.util.graph")
+local knobs = require("lope.llvm.knobs")
 local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")
 local object = require("lope.object")
+local recipes = require("lope.llvm.recipes")
 local text = require("lope.util.text")
 
 ---@class lope.EditSpace
@@ -18,7 +20,7 @@ local text = require("lope.util.text")
 ---@field without string[] Globs for edits.
 ---@field private actions table<string, string> The name of each default action, by its text.
 ---@field private permits table<string, string> What `permitted` has answered.
----@field private made { protection: lope.Protection?, parameters: lope.Parameters?, auditor: lope.Auditor? }
+---@field private made { protection: lope.Protection?, parameters: lope.Parameters?, auditor: lope.Auditor?, [string]: any }
 local EditSpace = {}
 EditSpace.__index = EditSpace
 
@@ -72,6 +74,7 @@ function EditSpace:protection()
     end)
     protection.hazards.kept_whole = source and source .. " is named by --keep"
     if not build.can_split(self.program.summary) then
+      protection.hazards.inseparable = "the module cannot be split"
       protection.hazards.kept_inseparable = protection.hazards.kept
     end
     self.made.protection = protection
@@ -82,22 +85,95 @@ end
 ---@private
 ---@return fun(name: string, value: any): string?
 function EditSpace:judge()
-  return needs.judge({ hazards = self:protection().hazards, flags = self.program.flags, without = self.without })
+  self.made.judge = self.made.judge
+    or needs.judge({ hazards = self:protection().hazards, flags = self.program.flags, without = self.without })
+  return self.made.judge
+end
+
+--- Each "-option=value" of the code generator that is on offer.
+---@private
+---@return string[]
+function EditSpace:options()
+  if not self.made.options then
+    self.made.options = {}
+    for _, parameter in ipairs(self:parameters()) do
+      for _, value in ipairs(parameter.name:find("^codegen:") and lists.slice(parameter.values, 2) or {}) do
+        table.insert(self.made.options, parameter.name:sub(#"codegen:" + 1) .. "=" .. value)
+      end
+    end
+  end
+  return self.made.options
+end
+
+--- Why a word of a function's recipe may not be used; nil if it may.
+---@private
+---@param parameter lope.Parameter
+---@param word string
+---@return string?
+function EditSpace:recipe_refusal(parameter, word)
+  local defined, is_step = self.program.summary.by_name[parameter.part], parameter.name:find("^passes:")
+  if not defined then
+    return ("the program has no function %s"):format(parameter.part)
+  elseif not is_step and word ~= recipes.NO_OPTIONS and not self.made.is_option[word] then
+    return ("the option %s is not on offer for this program"):format(word)
+  end
+  return recipes.refusal(defined, is_step and word or nil, self:protection(), self:judge())
 end
 
 ---@return lope.Parameters
 function EditSpace:parameters()
-  self.made.parameters = self.made.parameters or edits.parameters(self.program, self:protection(), self:judge())
+  if not self.made.parameters then
+    local space, known_options = edits.parameters(self.program, self:protection(), self:judge()), {}
+    for _, option in ipairs(knobs.codegen) do
+      for _, value in ipairs(option.values) do
+        table.insert(known_options, option.name .. "=" .. value)
+      end
+    end
+    function space.unlisted(name)
+      return recipes.parameter(name, known_options)
+    end
+    function space.refuses_word(parameter, word)
+      return self:recipe_refusal(parameter, word)
+    end
+    self.made.parameters = space
+    self.made.is_option = lists.index(self:options())
+  end
   return self.made.parameters
+end
+
+--- What one function may be given.
+---@param defined lope.DefinedFunction As the program has it.
+---@param optimised lope.DefinedFunction As it is once the module is optimised.
+---@return table fields Of a lope.FunctionInfo.
+function EditSpace:choices(defined, optimised)
+  local by_name, protection, judge = self:parameters().by_name, self:protection(), self:judge()
+  local steps = lists.filter(recipes.steps, function(step)
+    return (not step.only or optimised.traits[step.only]) and not recipes.refusal(defined, step.name, protection, judge)
+  end)
+  local traits = lists.filter(edits.LATE_TRAITS, function(trait)
+    return by_name[("fn:%s:%s"):format(trait.name, defined.name)]
+  end)
+  return {
+    steps = lists.pluck(steps, "name"),
+    traits = lists.pluck(traits, "name"),
+    options = recipes.refusal(defined, nil, protection, judge) and {} or self:options(),
+    can_inline = by_name["fn:inline:" .. defined.name] ~= nil,
+  }
 end
 
 ---@param configuration lope.Configuration
 ---@return lope.Design
 function EditSpace:design(configuration)
   local design, kept = edits.design(configuration, self.program, self:protection()), self:protection().kept
+  design.layers, design.parts = recipes.design(configuration)
   if kept[1] and design.codegen[1] then
-    design.parts = { { functions = lists.pluck(kept, "name"), codegen = {} } }
+    table.insert(design.parts, { functions = lists.pluck(kept, "name"), codegen = {} })
   end
+  -- Running passes on single functions takes the mark off those that had it from the start.
+  local unoptimised = lists.gather(design.layers[1] and self.program.summary.functions or {}, function(defined)
+    return defined.traits.optnone and defined.name .. ",optnone"
+  end)
+  design.closing = unoptimised[1] and { passes = "forceattrs", options = {}, attributes = unoptimised }
   return design
 end
 

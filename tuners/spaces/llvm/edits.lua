@@ -91,6 +91,7 @@ local function add_traits(add, family, program, protection)
         if suits(defined, trait) then
           local parameter = add(("fn:%s:%s"):format(trait.name, defined.name))
           parameter.trait, parameter.part = trait.name, not trait.callee and defined.name or nil
+          parameter.instructions = defined.instructions
           parameter.cheap, parameter.withheld = not trait.early, settled or protection:lacks(defined, trait.need)
         end
       end
@@ -171,7 +172,11 @@ function edits.parameters(program, protection, judge)
   return space
 end
 
-local function chosen_options(configuration, prefix)
+--- The options that a configuration sets, sorted.
+---@param configuration lope.Configuration
+---@param prefix "opt:"|"codegen:"
+---@return string[]
+function edits.chosen_options(configuration, prefix)
   local options = {}
   for name, value in pairs(configuration) do
     if name:sub(1, #prefix) == prefix then
@@ -191,6 +196,25 @@ local function chosen_passes(configuration, place, passes)
   )
 end
 
+--- Gives a function a trait, if the settings ask for that and it can take it.
+---@param stage lope.Stage
+---@param trait lope.Trait
+---@param defined lope.DefinedFunction
+---@param setting fun(name: string): any
+---@param protection lope.Protection
+local function apply_trait(stage, trait, defined, setting, protection)
+  local name = defined.name
+  local wanted = not setting("all:" .. trait.name) ~= not setting(("fn:%s:%s"):format(trait.name, name))
+  local clash = trait.name == "noinline" and setting("fn:inline:" .. name)
+  if not wanted or clash or protection:lacks(defined, trait.need) then
+    return
+  elseif trait.add then
+    table.insert(stage.attributes, name .. "," .. trait.add)
+  else
+    table.insert(stage.options, ("-force-remove-attribute=%s:%s"):format(name, trait.remove))
+  end
+end
+
 ---@param configuration lope.Configuration
 ---@param functions lope.DefinedFunction[] Those that can be named.
 ---@param protection lope.Protection
@@ -201,20 +225,51 @@ local function apply_traits(configuration, functions, protection, early, late)
   for name in pairs(configuration) do
     used[name:match("^fn:([^:]*)") or name:match("^all:(.*)") or ""] = true
   end
+  local function setting(name)
+    return configuration[name]
+  end
   for _, trait in ipairs(knobs.traits) do
-    local stage, all = trait.early and early or late, configuration["all:" .. trait.name] or false
     for _, defined in ipairs(used[trait.name] and functions or {}) do
-      local name = defined.name
-      local wanted = all ~= (configuration[("fn:%s:%s"):format(trait.name, name)] or false)
-      local clash = trait.name == "noinline" and configuration["fn:inline:" .. name]
-      local is_set = wanted and not clash and not protection:lacks(defined, trait.need)
-      if is_set and trait.add then
-        table.insert(stage.attributes, name .. "," .. trait.add)
-      elseif is_set then
-        table.insert(stage.options, ("-force-remove-attribute=%s:%s"):format(name, trait.remove))
+      apply_trait(trait.early and early or late, trait, defined, setting, protection)
+    end
+  end
+end
+
+--- The traits that only the code generator reads.
+---@type lope.Trait[]
+edits.LATE_TRAITS = lists.filter(knobs.traits, function(trait)
+  return not trait.early
+end)
+
+--- A configuration less those traits, so that a probe can choose them for its own function.
+---@param configuration lope.Configuration
+---@return lope.Configuration
+function edits.without_late_traits(configuration)
+  local is_late, kept = lists.index(lists.pluck(edits.LATE_TRAITS, "name")), {}
+  for name, value in pairs(configuration) do
+    if not is_late[name:match("^fn:([^:]*)") or name:match("^all:(.*)") or ""] then
+      kept[name] = value
+    end
+  end
+  return kept
+end
+
+--- A run of opt that gives some functions their late traits; nil if they have none.
+---@param setting fun(name: string): any
+---@param names string[]
+---@param protection lope.Protection
+---@param summary lope.ModuleSummary
+---@return lope.Stage?
+function edits.late_traits(setting, names, protection, summary)
+  local stage = { passes = "forceattrs", options = {}, attributes = {} }
+  for _, trait in ipairs(edits.LATE_TRAITS) do
+    for _, name in ipairs(names) do
+      if summary.by_name[name] then
+        apply_trait(stage, trait, summary.by_name[name], setting, protection)
       end
     end
   end
+  return (stage.options[1] or stage.attributes[1]) and stage or nil
 end
 
 --- Keeps the passes that span functions away from those that must stay whole. mergefunc joins only
@@ -256,7 +311,7 @@ function edits.design(configuration, program, protection)
   -- LLVM-C writes bitcode without the order of use lists, so opt is told to do the same.
   local common = lists.join({ "-preserve-bc-uselistorder=false" }, driver.options)
   local early =
-    { passes = pipeline, options = lists.join(common, chosen_options(configuration, "opt:")), attributes = {} }
+    { passes = pipeline, options = lists.join(common, edits.chosen_options(configuration, "opt:")), attributes = {} }
   local late = { options = lists.join(common), attributes = {} }
   apply_traits(configuration, functions, protection, early, late)
   apply_shields(configuration, functions, protection, late)
@@ -271,7 +326,10 @@ function edits.design(configuration, program, protection)
     end),
     ","
   )
-  return { stages = { early, late.passes ~= "" and late or nil }, codegen = chosen_options(configuration, "codegen:") }
+  return {
+    stages = { early, late.passes ~= "" and late or nil },
+    codegen = edits.chosen_options(configuration, "codegen:"),
+  }
 end
 
 return edits

@@ -2,6 +2,7 @@
 --- tools build the winner.
 local Auditor = require("lope.safety.auditor")
 local Plan = require("lope.plan")
+local Prober = require("lope.llvm.prober")
 local batches = require("lope.batches")
 local candidates = require("lope.candidates")
 local compiler_flags = require("lope.compiler_flags")
@@ -98,6 +99,7 @@ function objectives.size(env)
     end,
   }
   return lists.merge(size.objective(builder), {
+    prober = Prober.maker(session),
     baseline_name = "clang " .. program.level .. (#program.benchmark.sources > 1 and ", per unit" or ""),
     kinds = program.plain_sources[1] and { "configuration" } or { "configuration", "sequence" },
     tuner = "odds",

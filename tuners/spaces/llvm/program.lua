@@ -29,6 +29,7 @@ local tools = require("lope.llvm.tools")
 ---@field compiler string? clang, where it is not to be called by Lope's own name for it.
 ---@field sources string[] Those that make the module.
 ---@field plain_sources string[] Those that --keep names, which are compiled as they are.
+---@field unused string[]? Its exported symbols that the linker will throw away.
 ---@field is_ir boolean It is one .ll or .bc file, which needs no compiling.
 ---@field bitcode string
 ---@field key string Names the bitcode in the runtime's cache.
@@ -48,7 +49,7 @@ Program.UNOPTIMISED = { "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c" }
 ---@param keep string[]? Globs for the sources that are to be compiled as they are, unless all are.
 ---@return lope.Program
 function Program.new(benchmark, level, keep)
-  local flags = compiler_flags.without(benchmark.flags, lists.join(compiler_flags.outputs, compiler_flags.levels))
+  local flags = compiler_flags.without(benchmark.flags, lists.join(compiler_flags.side_files, compiler_flags.levels))
   local is_ir = benchmark:has("ir") and #benchmark.sources <= 1
   if benchmark:has("cuda") then
     errors.fail("%s is CUDA; tune it with --env nvcc", benchmark.name)
@@ -59,6 +60,7 @@ function Program.new(benchmark, level, keep)
   plain = #plain < #benchmark.sources and plain or {}
   return setmetatable({
     benchmark = benchmark,
+    compiler = benchmark.compiler,
     level = level,
     flags = flags,
     sources = lists.difference(benchmark.sources, plain),

@@ -14,7 +14,8 @@ local text = require("lope.util.text")
 ---   noinline  it may be kept out of its callers
 ---   merge     another function with the same code may stand in for it
 ---   outline   parts of it may move to other functions
----@alias lope.FunctionNeed "plain"|"frame"|"tail"|"inline"|"noinline"|"merge"|"outline"
+---   move      its code may be generated apart from the rest
+---@alias lope.FunctionNeed "plain"|"frame"|"tail"|"inline"|"noinline"|"merge"|"outline"|"move"
 
 ---@class lope.Protection
 ---@field hazards lope.Hazards
@@ -135,7 +136,7 @@ function Protection:survey_inlining(calls)
   local placed = having(functions, "section")
   local has_dynamic_stack = having(functions, "dynamic-stack")[1] ~= nil
   local helpers = graph.reach(placed, calls.inlinable)
-  self:refuse(lists.index(placed), "inline merge outline", "is in an explicit section")
+  self:refuse(lists.index(placed), "inline merge outline move", "is in an explicit section")
   self:refuse(helpers, "noinline", "may be inlined into an explicit section")
   for _, caller in ipairs(functions) do
     for _, callee in ipairs(calls.callees(caller)) do
@@ -174,13 +175,15 @@ function Protection.new(summary, keep)
   self.kept = lists.filter(functions, function(defined)
     return keep[defined.name]
   end)
-  local everything = "plain frame tail inline noinline merge outline"
+  local everything = "plain frame tail inline noinline merge outline move"
   self:refuse(lists.index(self.kept), everything, "is named by --keep")
   self:refuse(lists.index(having(functions, "unknown")), everything, "uses a feature that Lope does not know")
-  self:refuse(holding("unknown"), "frame tail merge outline", "may hold code that Lope does not know")
-  self:refuse(holding("assembly"), "frame merge inline", "may hold inline assembly")
+  self:refuse(holding("unknown"), "frame tail merge outline move", "may hold code that Lope does not know")
+  self:refuse(holding("assembly"), "frame merge inline move", "may hold inline assembly")
   self:refuse(holding("own-address"), "merge", "may use its own address")
   self:refuse(lists.index(having(functions, "replaceable")), "merge", "may be replaced by another definition")
+  self:refuse(lists.index(having(functions, "shared")), "move", "may have a copy in other files")
+  self:refuse(lists.index(having(functions, "anchored")), "move", "has an alias, or is marked to be retained")
   local loops = tail_loops(calls, summary)
   self:refuse(loops, "tail", "may need its tail calls to keep the stack flat")
   self:survey_inlining(calls)

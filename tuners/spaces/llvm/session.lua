@@ -1,4 +1,5 @@
 --- One of liblope's sessions, with what needs the stock tools: targets, linking and running.
+local Plan = require("lope.plan")
 local batches = require("lope.batches")
 local build = require("lope.llvm.build")
 local candidates = require("lope.candidates")
@@ -42,7 +43,7 @@ local function warn_about(program)
   if module.assumed and not program.benchmark.in_dataset then
     errors.warn("%s names no target; assuming %s", name, module.triple)
   end
-  for _, defined in ipairs(program.benchmark:has("ir") and module.functions or {}) do
+  for _, defined in ipairs(program.benchmark:has("ir") and not program.benchmark.is_merged and module.functions or {}) do
     if defined.traits.optnone then
       return errors.warn(
         "%s has optnone functions, which passes skip; make the IR with"
@@ -133,6 +134,19 @@ function Session:submit(prepared, observation)
     return candidates.kind(candidate) == "configuration" and self:plan(candidate).settings or candidate
   end)
   return native.Session.submit(self, submitted, observation)
+end
+
+--- Starts making the objects of configurations, without what the program's image does not hold.
+---@param configurations lope.Configuration[]
+---@return lope.Batch
+function Session:submit_used(configurations)
+  local plans = lists.map(configurations, function(configuration)
+    local plan, design = Plan.new(self.program.benchmark.directory), self.space:design(configuration)
+    local optimised = build.add_optimiser(plan, self.program, Plan.PROGRAM, design)
+    build.add_back_end(plan, self.program, build.add_discard(plan, self.program, optimised), design, Plan.OBJECT)
+    return plan.settings
+  end)
+  return native.Session.submit(self, plans, "Object")
 end
 
 function Session.as_action(_, key, value)

@@ -72,10 +72,30 @@
 ---@field confirm_seconds number About how long `confirm` takes.
 ---@field submit fun(candidates: table[]): lope.Batch
 ---@field vet (fun(candidate: table, product: string?): lope.Failure?)? Checks a new best, given its details' `product`.
+---@field prober (fun(base: lope.Configuration): lope.Prober)? For a compiler that can build one function alone.
+---@field measure (fun(object: string): integer)? The cost of such a function's object.
 ---@field changed_input (fun(): string?)? A source or header that is no longer what the search measured.
 ---@field preview (fun(candidate: table): lope.Batch)? One unchecked artifact, from the search's own work.
 ---@field confirm fun(candidate: table?, seconds: number): lope.Artifact?, string? Nil is the baseline.
 ---@field close function?
+
+--- A function that a tuner can probe, and what it may be given.
+---@class lope.FunctionInfo
+---@field name string
+---@field instructions integer
+---@field has_loops boolean
+---@field callers string[]
+---@field steps string[] For "passes:NAME".
+---@field options string[] For "own:NAME".
+---@field traits string[] For "fn:TRAIT:NAME".
+---@field can_inline boolean "fn:inline:NAME" is on offer.
+---@field can_vanish boolean Nothing would be left of it once it is inlined.
+
+--- A candidate that builds one function.
+---@class lope.Probe
+---@field of string The function.
+---@field settings table<string, any>? Its own, in place of the base's.
+---@field inlined boolean? True measures its callers with it inside them. False is what to compare that with.
 
 --- A result, with what rebuilds it.
 ---@class lope.Artifact

@@ -31,6 +31,7 @@
 ---@field prefix string
 ---@field llvm_bindir string
 ---@field llvm_major integer
+---@field llvm_version string
 ---@field json_array table The metatable of lists.
 ---@field runtime fun(jobs: integer, backend: string, argument: string?): lope.Runtime?, string?
 ---@field pipeline fun(text: string): string?, string?, string?, string?

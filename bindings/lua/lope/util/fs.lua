@@ -35,6 +35,25 @@ function fs.read(path)
   return bytes
 end
 
+--- Reads a file that must not be larger than a limit, which applies before any of it is read.
+---@param path string
+---@param limit integer Bytes.
+---@return string
+function fs.read_at_most(path, limit)
+  local file <close> = fs.open(path, "rb")
+  local size = lfs.attributes(path, "size") or 0
+  local bytes, why = nil, nil
+  if size <= limit then
+    bytes, why = file:read(fs.kind(path) == "file" and size or limit + 1)
+  end
+  if why then
+    errors.fail("cannot read '%s': %s", path, why)
+  elseif size > limit or #(bytes or "") > limit then
+    errors.fail("'%s' is larger than %d MB", path, limit >> 20)
+  end
+  return bytes or ""
+end
+
 ---@param path string
 ---@return string? mode "file", "directory" and so on; nil where nothing is there.
 function fs.kind(path)
@@ -233,7 +252,8 @@ function fs.home(which)
     return fs.absolute(os.getenv("LOPE_HOME") .. "/" .. which)
   end
   local usual = fs.expand_home(which == "data" and "~/.local/share" or "~/.cache")
-  return (fs.variable(("XDG_%s_HOME"):format(which:upper())) or usual) .. "/lope"
+  local chosen = fs.variable(("XDG_%s_HOME"):format(which:upper())) or ""
+  return (chosen:find("^/") and chosen or usual) .. "/lope" -- The specification ignores a relative path.
 end
 
 --- The full path of a program on PATH.

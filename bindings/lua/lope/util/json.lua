@@ -22,9 +22,10 @@ end
 
 --- Reads a file that holds an object or an array.
 ---@param path string
+---@param limit integer? On its bytes.
 ---@return table
-function json.read(path)
-  local value, why = json.decode(text.decode(fs.read(path)))
+function json.read(path, limit)
+  local value, why = json.decode(text.decode(limit and fs.read_at_most(path, limit) or fs.read(path)))
   if type(value) ~= "table" then
     errors.fail("'%s' is not valid JSON: %s", path, why or "expected an object or an array")
   end

@@ -22,7 +22,7 @@ function stats.median(values)
 end
 
 local function all_positive(values)
-  return #values > 0 and #values == #lists.map(values, function(value)
+  return #values > 0 and #values == #lists.filter(values, function(value)
     return value > 0
   end)
 end

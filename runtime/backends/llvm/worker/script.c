@@ -1,15 +1,17 @@
 /* The parts of a build that concern single functions. A script is lines of tab-separated fields:
  *
  *   refine   passes, then the functions to run them on
- *   isolate  the only functions whose code is to stay
- *   discard  the functions and variables whose definitions are to go */
+ *   isolate  the only functions whose code is to stay, or "*" for all. No data stays
+ *   discard  the functions and variables that are to go, unless the rest needs them */
 #include "worker.h"
 
 #include <llvm-c/Comdat.h>
+#include <llvm-c/DebugInfo.h>
 
-static void drop_definition(LLVMValueRef global) {
+static void make_local(LLVMValueRef global) {
   LLVMSetComdat(global, NULL);
-  LLVMSetLinkage(global, LLVMAvailableExternallyLinkage);
+  LLVMSetVisibility(global, LLVMDefaultVisibility);
+  LLVMSetLinkage(global, LLVMInternalLinkage);
 }
 
 /* An alias needs a definition, and a list that holds a function would keep all that it uses. */
@@ -20,13 +22,6 @@ static void drop_anchors(LLVMModuleRef module) {
     if (LLVMGetNamedGlobal(module, lists[i]))
       LLVMDeleteGlobal(LLVMGetNamedGlobal(module, lists[i]));
   LLVMSetModuleInlineAsm2(module, "", 0);
-}
-
-static bool is_aliased(LLVMValueRef global) {
-  for (LLVMUseRef use = LLVMGetFirstUse(global); use; use = LLVMGetNextUse(use))
-    if (LLVMIsAGlobalAlias(LLVMGetUser(use)) || LLVMIsAGlobalIFunc(LLVMGetUser(use)))
-      return true;
-  return false;
 }
 
 static bool is_local(LLVMValueRef global) {
@@ -42,12 +37,25 @@ static void make_hidden(LLVMValueRef global, LLVMLinkage linkage) {
     LLVMSetVisibility(global, LLVMHiddenVisibility);
 }
 
+/* A variable that is only available keeps its value for the optimiser, and takes no bytes. */
+static void set_variables(LLVMModuleRef module, LLVMLinkage linkage) {
+  for (LLVMValueRef g = LLVMGetFirstGlobal(module); g; g = LLVMGetNextGlobal(g)) {
+    if (!LLVMIsDeclaration(g) && !is_anchored(g)) {
+      make_hidden(g, linkage);
+      LLVMSetComdat(g, NULL);
+    }
+  }
+}
+
 static lope_status isolate(unit *loaded, char *names, lope_error *err) {
   LLVMModuleRef module = loaded->module;
+  bool keeps_all = names && strcmp(names, "*") == 0;
+  LLVMStripModuleDebugInfo(module);
   drop_anchors(module);
   EACH_FUNCTION(f, module) {
-    if (!LLVMIsDeclaration(f) && !is_aliased(f)) {
-      make_hidden(f, LLVMAvailableExternallyLinkage);
+    if (!LLVMIsDeclaration(f)) {
+      make_hidden(f, keeps_all || is_anchored(f) ? LLVMExternalLinkage
+                                                 : LLVMAvailableExternallyLinkage);
       LLVMSetComdat(f, NULL);
     }
   }
@@ -56,10 +64,10 @@ static lope_status isolate(unit *loaded, char *names, lope_error *err) {
     if (kept && !LLVMIsDeclaration(kept))
       LLVMSetLinkage(kept, LLVMExternalLinkage);
   }
-  for (LLVMValueRef g = LLVMGetFirstGlobal(module); g; g = LLVMGetNextGlobal(g))
-    if (!LLVMIsDeclaration(g) && !is_local(g) && !is_aliased(g))
-      drop_definition(g);
-  return unit_run(loaded, "elim-avail-extern,globaldce,strip-dead-prototypes", err);
+  set_variables(module, LLVMExternalLinkage);
+  lope_status status = unit_run(loaded, "elim-avail-extern", err);
+  set_variables(module, LLVMAvailableExternallyLinkage);
+  return status == LOPE_OK && !keeps_all ? unit_run(loaded, "globaldce", err) : status;
 }
 
 static lope_status discard(unit *loaded, char *names, lope_error *err) {
@@ -67,10 +75,10 @@ static lope_status discard(unit *loaded, char *names, lope_error *err) {
     LLVMValueRef global = LLVMGetNamedFunction(loaded->module, name);
     if (!global)
       global = LLVMGetNamedGlobal(loaded->module, name);
-    if (global && !LLVMIsDeclaration(global) && !is_aliased(global))
-      drop_definition(global);
+    if (global && !LLVMIsDeclaration(global) && !is_anchored(global))
+      make_local(global);
   }
-  return unit_run(loaded, "elim-avail-extern,globaldce", err);
+  return unit_run(loaded, "globaldce", err);
 }
 
 static lope_status refine(unit *loaded, char *fields, lope_error *err) {

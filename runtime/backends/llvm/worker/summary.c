@@ -148,6 +148,7 @@ static bool may_be_tail(LLVMValueRef call) {
 /* What a function's instructions show. */
 typedef struct {
   bool unknown, assembly, indirect_tail, reads_frame, dynamic_stack, volatile_block;
+  bool loops, switches;
   lope_buffer calls, tails;
 } body;
 
@@ -197,6 +198,34 @@ static bool is_address_used(LLVMValueRef value, LLVMValueRef inside) {
   return false;
 }
 
+bool is_anchored(LLVMValueRef global) {
+  LLVMValueRef used = LLVMGetNamedGlobal(LLVMGetGlobalParent(global), "llvm.used");
+  for (LLVMUseRef use = LLVMGetFirstUse(global); use; use = LLVMGetNextUse(use)) {
+    LLVMValueRef user = LLVMGetUser(use);
+    if (LLVMIsAGlobalAlias(user) || LLVMIsAGlobalIFunc(user) ||
+        (used && user == LLVMGetInitializer(used)))
+      return true;
+  }
+  return false;
+}
+
+/* Whether the block branches to itself or to a block with a phi before it, as a loop's last does.
+ * It looks only so far back. */
+static bool branches_back(LLVMBasicBlockRef block) {
+  LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
+  for (unsigned n = 0; last && n < LLVMGetNumSuccessors(last); n++) {
+    LLVMBasicBlockRef earlier = block, next = LLVMGetSuccessor(last, n);
+    if (!LLVMIsAPHINode(LLVMGetFirstInstruction(next)))
+      continue;
+    for (int steps = 0; earlier && steps < 100; steps++) {
+      if (earlier == next)
+        return true;
+      earlier = LLVMGetPreviousBasicBlock(earlier);
+    }
+  }
+  return false;
+}
+
 static void add_trait(lope_buffer *out, const char *trait, bool present) {
   if (present)
     lope_buffer_printf(out, " %s", trait);
@@ -231,9 +260,11 @@ static void add_function(lope_buffer *out, LLVMValueRef function, bool shared_li
                                            "minsize", "optsize",  "naked"};
   body seen = {.unknown = !has_harmless_interface(function)};
   EACH_BLOCK(block, function) {
+    seen.loops = seen.loops || branches_back(block);
     EACH_INSTRUCTION(i, block) {
       if (is_call(i))
         note_call(&seen, i);
+      seen.switches |= LLVMIsASwitchInst(i) != NULL;
       seen.unknown |= LLVMIsAIndirectBrInst(i) != NULL;
       seen.dynamic_stack |= LLVMIsAAllocaInst(i) && (block != LLVMGetFirstBasicBlock(function) ||
                                                      !LLVMIsAConstant(LLVMGetOperand(i, 0)));
@@ -255,6 +286,9 @@ static void add_function(lope_buffer *out, LLVMValueRef function, bool shared_li
   add_trait(out, "reads-frame", seen.reads_frame);
   add_trait(out, "dynamic-stack", seen.dynamic_stack);
   add_trait(out, "volatile-block", seen.volatile_block);
+  add_trait(out, "loops", seen.loops);
+  add_trait(out, "switches", seen.switches);
+  add_trait(out, "anchored", is_anchored(function));
   add_trait(out, "handler", *text_attribute(function, "interrupt"));
   lope_buffer_printf(out, "\t%s\ntarget\t%s %s %d\n", name_of(function),
                      text_attribute(function, "target-cpu"),

@@ -81,6 +81,8 @@ lope_status script_run(unit *loaded, char *script, lope_error *err);
 
 /* summary.c */
 int64_t count_instructions(LLVMValueRef function);
+/* Whether an alias, an ifunc or the list llvm.used needs this definition to be in its module. */
+bool is_anchored(LLVMValueRef global);
 void summary_add(lope_buffer *out, const unit *loaded);
 
 /* constructors.c: gives an ELF module the .init_array and .fini_array that clang would. */

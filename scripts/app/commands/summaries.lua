@@ -1,0 +1,175 @@
+--- What `lope tune` prints at its end, for a program, a project or an image.
+local Output = require("lope.search.output")
+local fs = require("lope.util.fs")
+local levels = require("lope.project.levels")
+local lists = require("lope.util.lists")
+local text = require("lope.util.text")
+
+local summaries = {}
+
+local MOST_UNITS, MOST_NOTES = 12, 6
+
+---@param before number
+---@param after number
+---@return number
+local function percent(before, after)
+  return before ~= 0 and 100 * (before - after) / math.abs(before) or 0
+end
+
+--- Lines with a label each. One without a value is left out.
+---@return string[][] lines
+---@return fun(label: string, value: any)
+local function labelled()
+  local lines = {}
+  return lines, function(label, value)
+    if value then
+      table.insert(lines, { label, value })
+    end
+  end
+end
+
+---@param add fun(label: string, value: any)
+---@param notes string[]
+local function add_notes(add, notes)
+  for _, note in ipairs(lists.slice(notes, 1, MOST_NOTES)) do
+    add("Note", note)
+  end
+  add("Note", #notes > MOST_NOTES and ("and %d more"):format(#notes - MOST_NOTES))
+end
+
+---@param add fun(label: string, value: any)
+---@param measurements lope.Measurement[]?
+local function add_measurements(add, measurements)
+  for _, each in ipairs(measurements or {}) do
+    local function change(value)
+      return ("%+.1f%%"):format(0 - percent(each.baseline, value))
+    end
+    local interval = each.low and ("; %s to %s at 95%% confidence"):format(change(each.low), change(each.high)) or ""
+    local limit = each.limit and "; the limit is " .. each.limit or ""
+    add(
+      "Measured",
+      ("%s %.10g -> %.10g (%s%s%s)"):format(each.name, each.baseline, each.best, change(each.best), interval, limit)
+    )
+  end
+end
+
+---@param before number
+---@param after number
+---@param word string
+---@return string
+local function gain(before, after, word)
+  return after < before and ("%.1f%% %s"):format(percent(before, after), word) or "no gain: the baseline stands"
+end
+
+---@param result table
+---@param folder string
+function summaries.program(result, folder)
+  local function amount(cost)
+    return text.trim((math.type(cost) == "integer" and "%d %s" or "%.4g %s"):format(cost, result.unit))
+  end
+  print(text.paint("bold", text.printable(result.name)) .. ": " .. result.objective)
+  local verdict = gain(result.baseline, result.best, result.objective == "runtime" and "less time" or "smaller")
+  print(
+    text.columns(
+      { { "  " .. result.baseline_name, amount(result.baseline) }, { "  tuned", amount(result.best), verdict } },
+      "lr"
+    )
+  )
+
+  local lines, add = labelled()
+  local speedup, sizes = result.speedup, result.sizes
+  if speedup then
+    local line = "%.3f times as fast; %.3f to %.3f at %g%% confidence"
+    add("Speed", line:format(speedup.ratio, speedup.low, speedup.high, speedup.confidence * 100))
+  end
+  if sizes then
+    local parts = lists.gather({ "code", "unwind", "data" }, function(part)
+      local before, after = sizes.baseline[part], sizes.best[part]
+      return before + after > 0 and ("%s %d -> %d"):format(part == "unwind" and "unwind tables" or part, before, after)
+    end)
+    add("Bytes", parts[1] and table.concat(parts, ", "))
+  end
+  add_measurements(add, result.measurements)
+  add("Flags", result.flags and result.flags[1] and text.command(result.flags))
+  for _, name in ipairs(lists.keys(result.kernels or {})) do
+    local kernel = result.kernels[name]
+    add(
+      "Kernel",
+      ("%s: %d bytes, %d registers, %d bytes spilled"):format(name, kernel.size, kernel.registers, kernel.spills)
+    )
+  end
+  local failed = result.failed > 0 and (", %d failed"):format(result.failed) or ""
+  local probes = result.probes and ("; %s of single functions"):format(text.count(result.probes, "probe")) or ""
+  local searched = text.count(result.evaluations, "candidate") .. failed
+  add("Search", ("%s in %.1f s (%s, seed %d)%s"):format(searched, result.seconds, result.tuner, result.seed, probes))
+  add("Behaviour", result.checked)
+  add("New symbols", (result.new_undefined or {})[1] and "it now needs " .. table.concat(result.new_undefined, ", "))
+  add_notes(add, result.notes)
+  local files = lists.filter(lists.join(Output.PRODUCTS, { "result.json" }), function(name)
+    return fs.kind(folder .. "/" .. name)
+  end)
+  add("Files", (files[2] and "%s/{%s}" or "%s/%s"):format(folder, table.concat(files, ",")))
+  add("Rebuild", fs.kind(folder .. "/replay.sh") and ("sh %s OUT"):format(text.quote(folder .. "/replay.sh")))
+  add("Why", result.configuration and result.best < result.baseline and "lope explain " .. text.quote(folder))
+  print("\n" .. text.columns(lines))
+end
+
+---@param summary lope.ProjectSummary
+function summaries.project(summary)
+  local measured = lists.filter(summary.units, function(unit)
+    return unit.baseline
+  end)
+  local shown = lists.join(measured)
+  if #shown > MOST_UNITS then
+    lists.sort_by(shown, function(unit)
+      return unit.best - unit.baseline
+    end)
+    local rest = { file = text.count(#shown - MOST_UNITS, "other unit"), baseline = 0, best = 0 }
+    for _, unit in ipairs(lists.slice(shown, MOST_UNITS + 1)) do
+      rest.baseline, rest.best = rest.baseline + unit.baseline, rest.best + unit.best
+    end
+    shown = lists.join(lists.slice(shown, 1, MOST_UNITS), { rest })
+  end
+  local rows = { { "unit", summary.level, "tuned", "saved", "" } }
+  for _, unit in ipairs(lists.join(shown, { lists.merge(summary, { file = "total" }) })) do
+    local share = ("%.1f%%"):format(percent(unit.baseline, unit.best))
+    table.insert(rows, { unit.file, unit.baseline, unit.best, unit.baseline - unit.best, share })
+  end
+  print(text.columns(rows, "lrrrr") .. "\n")
+  local lines, add = labelled()
+  add_notes(add, lists.join(summary.notes, levels.notes(summary.units)))
+  if lines[1] then
+    print(text.columns(lines))
+  end
+  print("Behaviour: " .. summary.checked)
+  print(('Wrote %s. Rebuild from clean with CC="lope cc %s".'):format(summary.path, summary.compiler))
+end
+
+---@param summary lope.ImageSummary
+function summaries.image(summary)
+  print(text.paint("bold", text.printable(summary.image)) .. ": size")
+  print(text.columns({
+    { "", "your build", "tuned" },
+    { "  flash", summary.baseline, summary.best, gain(summary.baseline, summary.best, "smaller") },
+    { "  RAM", summary.ram.baseline, summary.ram.best },
+  }, "lrr"))
+  local lines, add = labelled()
+  add_measurements(add, summary.measurements)
+  add("Behaviour", summary.checked)
+  add_notes(add, summary.notes)
+  for _, each in ipairs(summary.advice.choices) do
+    add("Yours to choose", ("%d bytes less by %s"):format(each.bytes, each.change))
+  end
+  local calls = lists.map(summary.advice.calls, function(each)
+    return ("%s %d"):format(each.change, each.bytes)
+  end)
+  add("Library", calls[1] and "bytes that only one call brings in: " .. table.concat(calls, ", "))
+  if summary.best < summary.baseline then
+    add("Wrote", summary.path .. "; the files on disk are your untuned build's")
+    add("Rebuild", summary.build)
+    add("Why", "lope explain " .. summary.path)
+  end
+  print("\n" .. text.columns(lines))
+end
+
+return summaries

@@ -1,0 +1,192 @@
+--- Shares a budget among the searches of a project: one for each unit, or for a whole image.
+local core = require("lope.core")
+local errors = require("lope.util.errors")
+local lists = require("lope.util.lists")
+local text = require("lope.util.text")
+
+--- Something that gets a search and a recipe of its own.
+---@class lope.Subject
+---@field file string
+---@field weight number Its share of the budget goes by this.
+---@field seconds number What one compilation takes.
+---@field seed table? Its edits in the file that is being replaced.
+---@field tuner_options table?
+---@field start table? Its edits so far in this run.
+---@field remarks string[]? The notes of its search.
+---@field open fun(): lope.Env, (fun(env: lope.Env): lope.Objective)? The objective, where it is not plain size.
+---@field accept fun(result: table) Takes the result of lope.tune.
+---@field note string?
+
+---@class lope.Budget
+---@field deadline number
+---@field evals integer? What is left of them.
+---@field seed integer
+---@field saved integer Bytes so far.
+---@field progress lope.Progress?
+local Budget = {}
+Budget.__index = Budget
+
+local DEFAULT_SECONDS = 60
+local SHARED_WINNERS = 4
+
+--- A search with less time than this many compilations, and this much for its start, finds nothing.
+local FEWEST_COMPILATIONS, START_SECONDS = 5, 0.15
+
+Budget.UNREACHED = "the budget did not reach it"
+
+---@param options { time: number?, evals: integer?, seed: integer? }
+---@param progress lope.Progress?
+---@return lope.Budget
+function Budget.new(options, progress)
+  local deadline = core.clock() + (options.time or options.evals and math.huge or DEFAULT_SECONDS)
+  local fields =
+    { deadline = deadline, evals = options.evals, seed = options.seed or 0, saved = 0, progress = progress }
+  return setmetatable(fields, Budget)
+end
+
+--- Shows what is going on.
+---@param format string
+function Budget:say(format, ...)
+  if self.progress then
+    self.progress:update(nil, format, ...)
+  end
+end
+
+--- The least time that a search of a unit needs.
+---@param seconds number What one compilation of it takes.
+---@return number
+function Budget.least(seconds)
+  return FEWEST_COMPILATIONS * seconds + START_SECONDS
+end
+
+--- Those of some edits that a space has.
+---@param edits table<string, any>
+---@param space lope.Parameters
+---@return lope.Configuration
+function Budget.adapt(edits, space)
+  local kept = space:configuration()
+  for name, value in pairs(edits) do
+    if space:find(name) and not space:refusal(name, value) and not space:fault({ [name] = value }) then
+      kept[name] = value
+    end
+  end
+  return kept
+end
+
+---@private
+---@param subject lope.Subject
+---@param share number Of what is left.
+---@param seeds table[]
+---@param on_tick fun(saved: number, fraction: number)
+---@return table result
+function Budget:search(subject, share, seeds, on_tick)
+  local started, left = core.clock(), self.deadline - core.clock()
+  local opened, objective = subject.open()
+  local env <close> = opened
+  local result
+  self.seed = self.seed + 1
+  require("lope.search.tune").run({
+    env = env,
+    objective = objective,
+    options = subject.tuner_options,
+    -- Its final check comes on top, and takes about two compilations.
+    time = left < math.huge and math.max(
+      left * share - (core.clock() - started) - (share < 1 and 2 * subject.seconds or 0),
+      Budget.least(subject.seconds) / 2
+    ) or nil,
+    evals = self.evals and math.ceil(self.evals * share),
+    seed = self.seed,
+    seeds = lists.map(lists.join({ subject.start }, seeds), function(edits)
+      return Budget.adapt(edits, env.parameters)
+    end),
+    on_tick = on_tick,
+    on_result = function(found)
+      result, self.evals = found, self.evals and math.max(self.evals - found.evaluations, 0)
+      subject.remarks = found.notes
+      subject.accept(found)
+      self.saved = self.saved + math.max(found.baseline - found.best, 0)
+    end,
+  })
+  return result
+end
+
+--- Searches the subjects, the largest first. Each starts from its old recipe and the recent winners.
+---@param subjects lope.Subject[]
+---@param portion number? Of what is left of the budget; by default all.
+function Budget:spend(subjects, portion)
+  local weight, winners = 0, {}
+  subjects = lists.sort_by(lists.join(subjects), function(subject)
+    weight = weight + subject.weight
+    return -subject.weight
+  end)
+  weight = weight / (portion or 1)
+  local total = weight
+  for i, subject in ipairs(subjects) do
+    local share = subject.weight / math.max(weight, 1)
+    local function on_tick(saved, fraction)
+      if self.progress then
+        local place = #subjects > 1 and ("unit %d of %d, "):format(i, #subjects) or ""
+        local done = 1 - (weight - subject.weight * (fraction or 0)) / total
+        self.progress:update(
+          done,
+          "%s%d bytes saved: %s",
+          place,
+          self.saved + math.floor(saved or 0),
+          text.printable(subject.file)
+        )
+      end
+    end
+    local is_short = self.deadline - core.clock() < Budget.least(subject.seconds) and i > 1
+    if subject.weight > 0 and (is_short or self.evals == 0) then
+      subject.note = Budget.UNREACHED
+    elseif subject.weight > 0 then
+      local result, why =
+        errors.protect(self.search, self, subject, math.min(share, 1), lists.join({ subject.seed }, winners), on_tick)
+      subject.note = why and "not searched: " .. why:match("[^\n]*") or subject.note
+      winners = lists.slice(lists.join({ result and result.configuration }, winners), 1, SHARED_WINNERS)
+    end
+    weight = weight - subject.weight
+  end
+end
+
+--- What to tell the user if the time did not reach every unit.
+---@param units { note: string?, seconds: number? }[]
+---@return string?
+function Budget.shortfall(units)
+  local timed, missed = lists.pluck(units, "seconds"), 0
+  for _, unit in ipairs(units) do
+    missed = missed + (unit.note == Budget.UNREACHED and 1 or 0)
+  end
+  if missed > 0 then
+    local needed = 2 * #units * Budget.least(require("lope.util.stats").mean(timed))
+    return ("the budget did not reach %d of %d units; a search of each needs about --time %d"):format(
+      missed,
+      #units,
+      math.ceil(needed)
+    )
+  end
+end
+
+--- Finds the units that a test blames, by halving. Each is demoted until it passes or has nothing left.
+---@generic T
+---@param units T[] Those with a recipe.
+---@param passes fun(tuned: T[]): boolean
+---@param demote fun(unit: T): boolean Gives it its next recipe, and says whether there was one.
+---@return T[] good
+function Budget.bisect(units, passes, demote)
+  local good = {}
+  local function admit(group)
+    if passes(lists.join(good, group)) then
+      good = lists.join(good, group)
+    elseif #group > 1 then
+      admit(lists.slice(group, 1, #group // 2))
+      admit(lists.slice(group, #group // 2 + 1))
+    elseif group[1] and demote(group[1]) then
+      admit(group)
+    end
+  end
+  admit(units)
+  return good
+end
+
+return Budget

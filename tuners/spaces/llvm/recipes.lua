@@ -1,0 +1,135 @@
+--- What may be done to one function by itself, as two settings of a configuration:
+---
+---   passes:NAME = "resink gvn clean"       steps that run on it after the whole module's passes
+---   own:NAME    = "-disable-lsr=true ..."  the code generator's options for it, in place of the module's
+---
+--- Tuning files name the steps, so none may change its meaning or its place in the order.
+local Protection = require("lope.llvm.protection")
+local lists = require("lope.util.lists")
+local text = require("lope.util.text")
+
+local recipes = {}
+
+--- A function with this as its own options has none at all.
+recipes.NO_OPTIONS = "none"
+
+local COMBINE = "instcombine<no-verify-fixpoint>"
+local SHARE = "hoist-common-insts;sink-common-insts;switch-range-to-icmp"
+
+---@class lope.FunctionStep
+---@field name string
+---@field passes string
+---@field only string? The trait without which it can change nothing.
+
+--- In the order in which they run.
+---@type lope.FunctionStep[]
+recipes.steps = {}
+for line in
+  ([[
+  unswitch      switches  lower-switch
+  thread        -         jump-threading
+  propagate     -         correlated-propagation
+  constrain     -         constraint-elimination
+  rotate        loops     loop(loop-rotate<header-duplication>)
+  licm          loops     loop-mssa(licm)
+  indvars       loops     loop(indvars)
+  idiom         loops     loop(loop-idiom)
+  unroll        loops     loop(loop-unroll-full)
+  reassociate   -         reassociate
+  combine       -         COMBINE
+  resink        -         reg2mem,simplifycfg<SHARE>,sroa
+  rehoist       -         reg2mem,gvn-hoist,sroa
+  rebuild       -         reg2mem,sroa
+  pre           -         gvn<pre;load-pre>
+  gvn           -         gvn<no-pre;no-load-pre>
+  hoist         -         gvn-hoist
+  cse           -         early-cse<memssa>
+  motion        -         mldst-motion<split-footer-bb>
+  nary          -         nary-reassociate
+  memory        -         memcpyopt,dse
+  compares      -         mergeicmps
+  recombine     -         COMBINE
+  speculate     -         simplifycfg<SHARE;bonus-inst-threshold=4;forward-switch-cond;no-keep-loops>
+  lookup        switches  simplifycfg<switch-to-lookup>
+  clean         -         simplifycfg<SHARE>
+  reduce        loops     loop(loop-reduce)
+  edges         -         break-crit-edges
+  sink          -         sink
+  constants     -         consthoist
+  simplify      -         instsimplify
+  ]]):gmatch("[^\n]*%S")
+do
+  local name, only, passes = table.unpack(text.words(line))
+  passes = passes:gsub("COMBINE", COMBINE):gsub("SHARE", SHARE)
+  table.insert(recipes.steps, { name = name, passes = passes, only = only ~= "-" and only or nil })
+end
+
+local STEP_NAMES = lists.pluck(recipes.steps, "name")
+
+--- The setting of a function that a name stands for, with every word that it could ever take.
+---@param name string
+---@param options string[] Each "-option=value" of the code generator.
+---@return lope.Parameter?
+function recipes.parameter(name, options)
+  local family, part = name:match("^(%l+):(.+)$")
+  if family == "passes" then
+    return { name = name, kind = "subset", values = STEP_NAMES, default = "", part = part }
+  elseif family == "own" then
+    local values = lists.join(options, { recipes.NO_OPTIONS })
+    return { name = name, kind = "subset", values = values, default = "", part = part }
+  end
+end
+
+--- Why a function may not have a step, or else its own options; nil if it may.
+---@param defined lope.DefinedFunction
+---@param step string?
+---@param protection lope.Protection
+---@param judge fun(name: string, value: any): string?
+---@return string?
+function recipes.refusal(defined, step, protection, judge)
+  if not Protection.is_nameable(defined.name) then
+    return "its name cannot be given to the tools"
+  elseif step then
+    return protection:lacks(defined, "plain")
+      or judge("passes:" .. step, true)
+      or judge("passes:" .. defined.name, true)
+  end
+  return protection:lacks(defined, "move") or protection.hazards.inseparable or judge("own:" .. defined.name, true)
+end
+
+--- The words of an "own:" setting, as options.
+---@param value string
+---@return string[]
+function recipes.options(value)
+  return lists.difference(text.words(value), { recipes.NO_OPTIONS })
+end
+
+--- The layers and parts that a configuration's settings for single functions make.
+---@param configuration lope.Configuration
+---@return lope.Layer[]
+---@return lope.Part[]
+function recipes.design(configuration)
+  local takers, sharers = {}, {}
+  local function add(groups, key, name)
+    groups[key] = groups[key] or {}
+    table.insert(groups[key], name)
+  end
+  for _, key in ipairs(lists.keys(configuration)) do
+    local family, name = key:match("^(%l+):(.+)$")
+    if family == "own" then
+      add(sharers, configuration[key], name)
+    end
+    for _, step in ipairs(family == "passes" and text.words(configuration[key]) or {}) do
+      add(takers, step, name)
+    end
+  end
+  local layers = lists.gather(recipes.steps, function(step)
+    return takers[step.name] and { passes = step.passes, functions = takers[step.name] }
+  end)
+  local parts = lists.map(lists.keys(sharers), function(options)
+    return { functions = sharers[options], codegen = recipes.options(options) }
+  end)
+  return layers, parts
+end
+
+return recipes
