@@ -22,9 +22,10 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-foreach(package lua5.4 jansson libxxhash libcurl libarchive libcrypto sqlite3 libedit)
+foreach(package lua5.4 jansson libxxhash libarchive libcrypto sqlite3 libedit)
   pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
+pkg_check_modules(libcurl REQUIRED IMPORTED_TARGET libcurl>=7.85) # For CURLOPT_PROTOCOLS_STR.
 
 # The build tree has the layout of an installed one. Each part finds the others from where
 # liblope lies, so either can be moved.

@@ -223,13 +223,18 @@ tar({
   suffix = ".bc",
 })
 
+local JOTAI = "https://github.com/ChrisCummins/jotai-benchmarks/raw/ca26ccd27afecf38919c1e101c64e3cc17e39631"
+  .. "/benchmarks/jotaibench.bz2"
+
+-- CompilerGym declares this and never registers it. Its digest there is jotaibench-v0's, so it is that
+-- archive, and has that archive's layout.
 tar({
   name = "jotai-runnable-v0",
   description = "Jotai: C functions with drivers that run them",
   license = "GNU General Public License v3.0 (GPLv3)",
-  urls = { "https://github.com/lac-dcc/jotai-benchmarks/blob/main/benchmarks/jotaibench.bz2?raw=true" },
+  urls = { JOTAI },
   sha256 = "b5a51af3d4e2f77a66001635ec64ed321e0ece19873c4a888040859af7556401",
-  strip_prefix = "jotaibench-v0",
+  strip_prefix = "jotaibench/jotaibench-v0",
   suffix = ".c",
   flags = OLD_C,
   run = { "{}", "0" },
@@ -240,10 +245,7 @@ tar({
   description = "Jotai: C functions mined from GitHub",
   license = "GNU General Public License v3.0 (GPLv3)",
   count = 18761,
-  urls = {
-    "https://github.com/ChrisCummins/jotai-benchmarks/raw/ca26ccd27afecf38919c1e101c64e3cc17e39631"
-      .. "/benchmarks/jotaibench.bz2",
-  },
+  urls = { JOTAI },
   sha256 = "b5a51af3d4e2f77a66001635ec64ed321e0ece19873c4a888040859af7556401",
   manifest_urls = { BITCODES .. "jotaibench-v0.bz2" },
   manifest_sha256 = "ac4ee456e52073964d472d3e3969058b2f3052f8a4b402719013a3c603eb4b62",

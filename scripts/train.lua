@@ -1,29 +1,43 @@
 --- Learns which edits to clang's pipeline, or which of gcc's flags, tend to make code smaller.
 ---
 ---   mkdir sources && (cd sources && apt-get source lua5.4 bzip2 libyaml)
----   build/lope scripts/train.lua sources llvm > priors.lua    for bindings/lua/lope/llvm/
----   build/lope scripts/train.lua sources gcc > gcc_priors.lua  for bindings/lua/lope/flags/
+---   build/lope scripts/train.lua sources llvm [FAMILY...]    rewrites tuners/spaces/llvm/priors.lua
+---   build/lope scripts/train.lua sources gcc [FAMILY...]     rewrites tuners/spaces/flags/gcc_priors.lua
 ---
---- For each family of targets it tries every edit on a few programs, combines those that pay on
---- average into a base, then weighs every edit against that base on all the programs. Short
---- searches from the base give the rest of the portfolio.
+--- For each family of targets it starts from the present base, drops what no longer pays, tries every
+--- edit on a few programs and those that matter on all, and adds those that pay on average. Short
+--- searches from that base give the rest of the portfolio, and the weights for single functions.
 package.path = arg[0]:gsub("[^/]*$", "?.lua;") .. package.path
 local lope = require("lope")
 local programs = require("lib.programs")
 local tablex = require("pl.tablex")
+local text = require("lope.util.text")
 
+local NEWLIB = "-isystem/usr/include/newlib"
+
+--- `every` takes only each so-manyth program, where a family has less time.
 local TARGETS = {
-  llvm = { { name = "arm", flags = programs.CORTEX_M4 }, { name = "x86", flags = {} } },
-  gcc = { { name = "size", flags = {}, every = 2 } }, -- A trial is a whole compilation, so it has fewer programs.
+  llvm = {
+    { name = "arm", flags = programs.CORTEX_M4, every = 1 },
+    { name = "x86", flags = {}, every = 2 },
+    { name = "thumb1", flags = { "--target=thumbv6m-none-eabi", NEWLIB }, every = 2 },
+    { name = "riscv", flags = { "--target=riscv32-unknown-elf", "-march=rv32imac", NEWLIB }, every = 2 },
+    { name = "wasm", flags = { "--target=wasm32", "-D__IEEE_LITTLE_ENDIAN", "-D_JBLEN=8", NEWLIB }, every = 2 },
+  },
+  gcc = {
+    { name = "arm", flags = { "-mcpu=cortex-m4", "-mthumb" }, compiler = "arm-none-eabi-gcc", every = 1 },
+    { name = "x86", flags = {}, every = 2 },
+  },
 }
-local PORTFOLIO_SIZE = 5
+local FILES = { llvm = "tuners/spaces/llvm/priors.lua", gcc = "tuners/spaces/flags/gcc_priors.lua" }
+local PORTFOLIO_SIZE, SEARCH_SECONDS, LEAST_WEIGHT = 5, 6, 10
 
 local function log(format, ...)
   io.stderr:write(format:format(...), "\n")
 end
 
 local function key_of(name, value)
-  return value == true and name or name .. "=" .. value
+  return value == true and name or name .. "=" .. tostring(value)
 end
 
 --- The key of a setting's weight. A number has one for all its values.
@@ -37,15 +51,20 @@ local function with(configuration, edit)
   return copy
 end
 
+--- A configuration without what is withheld from one program.
+local function fitted(env, configuration)
+  return require("lope.project.budget").adapt(configuration, env.parameters)
+end
+
 --- gains[i][p] is the logarithm of base ÷ size, for edit i on program p. A failure counts as a loss.
 local function measure(envs, base, edits)
   local gains = tablex.imap(function()
     return {}
   end, edits)
   for p, env in ipairs(envs) do
-    local candidates = { env.parameters:configuration(base) }
+    local candidates = { fitted(env, base) }
     for i, edit in ipairs(edits) do
-      candidates[i + 1] = env.parameters:configuration(with(base, edit))
+      candidates[i + 1] = fitted(env, with(base, edit))
     end
     local sizes, failures = env:evaluate(candidates, "size")
     for i, edit in ipairs(edits) do
@@ -71,7 +90,6 @@ local function rank(envs, base, edits)
       return math.sqrt(math.max(gain, 0))
     end) ^ 1.5
     edits[i].matters = mean(gains, math.abs) > 0
-    log("%-60s mean %7.4f upside %7.4f", edits[i].key, edits[i].mean, edits[i].upside)
   end
   local ranked = tablex.copy(edits)
   table.sort(ranked, function(a, b)
@@ -83,7 +101,7 @@ end
 --- Adds each of the first edits that still pays on average, and returns each stage of the growth.
 local function grow(envs, base, ranked, count)
   local stages = { base }
-  for i = 1, count do
+  for i = 1, math.min(count, #ranked) do
     local gain = ranked[i].mean > 0 and mean(measure(envs, stages[#stages], { ranked[i] })[1]) or 0
     if gain > 0.0004 then
       stages[#stages + 1] = with(stages[#stages], ranked[i])
@@ -95,20 +113,24 @@ end
 
 --- Tunes each program briefly. What the winners add gains weight, as it pays in company too.
 local function search_each(envs, base, weights)
-  local winners = {}
+  local winners, tally = {}, {}
   for p, env in ipairs(envs) do
-    env.parameters.portfolio = { env.parameters:configuration(base) }
+    env.parameters.tally = tally
+    env.parameters.portfolio = { fitted(env, base) }
     env.parameters.priors = tablex.union({ undo = 100 }, weights)
-    winners[p] = lope.tune({ env = env, tuner = "odds", evals = 120, seed = p }).configuration or {}
+    winners[p] = lope.tune({ env = env, tuner = "functions", time = SEARCH_SECONDS, seed = p }).configuration or {}
   end
   for p, winner in ipairs(winners) do
     for name, value in pairs(winner) do
-      winner[name] = not name:find("^fn:") and value or nil
+      winner[name] = envs[p].parameters.by_name[name] and not name:find("^fn:") and value or nil
       if winner[name] and base[name] ~= value then
         local key = weight_key(envs[p].parameters.by_name[name], value)
         weights[key] = (weights[key] or 0) + 25
       end
     end
+  end
+  for key, seen in pairs(tally) do
+    weights["function " .. key] = math.floor(1000 * seen.gain / (seen.probes + 4))
   end
   return winners
 end
@@ -119,7 +141,7 @@ local function cover(envs, base, winners)
   for p, env in ipairs(envs) do
     sizes[p] = env:evaluate(
       tablex.imap(function(configuration)
-        return env.parameters:configuration(configuration)
+        return fitted(env, configuration)
       end, { base, table.unpack(winners) }),
       "size"
     )
@@ -144,17 +166,31 @@ local function cover(envs, base, winners)
   return portfolio
 end
 
+--- The base without the settings that do not pay on average.
+local function thin(envs, base)
+  for name in tablex.sort(tablex.copy(base)) do
+    if mean(measure(envs, base, { { name = name, key = name } })[1]) >= 0 then
+      base = with(base, { name = name })
+    end
+  end
+  return base
+end
+
 local function train(environment, target, sources)
   local envs, few, edits = {}, {}, {}
   for i, program in ipairs(programs.training(sources)) do
-    if (#target.flags == 0 or not program.hosted) and i % (target.every or 1) == 0 then
-      envs[#envs + 1] = lope.make(environment, { benchmark = programs.benchmark(program, target.flags) })
-      if #envs % 4 == 1 then
-        table.insert(few, envs[#envs])
+    if (#target.flags == 0 or not program.hosted) and i % target.every == 0 then
+      local env =
+        lope.make(environment, { benchmark = programs.benchmark(program, target.flags), compiler = target.compiler })
+      if pcall(env.observe, env, "size") then
+        table.insert(envs, env)
+        few[#few + 1] = #envs % 5 == 2 and env or nil
       end
     end
   end
-  for _, parameter in ipairs(envs[1].parameters) do
+  log("%s: %d programs", target.name, #envs)
+  local known = envs[1].parameters.priors
+  for _, parameter in ipairs(few[1].parameters) do
     for _, value in ipairs(parameter.trait and {} or parameter.values or { parameter.min, parameter.max }) do
       local edit = { name = parameter.name, value = value, key = key_of(parameter.name, value), parameter = parameter }
       local is_idle = value == parameter.default or (parameter.priors and parameter.priors[value] or 1) < 1
@@ -164,50 +200,58 @@ local function train(environment, target, sources)
     end
   end
 
-  local first = grow(envs, {}, rank(few, {}, edits), 50)
-  local base, remaining = first[#first], {}
-  for _, edit in ipairs(edits) do
+  local base, likely = thin(envs, tablex.copy(few[1].parameters.portfolio[1] or {})), {}
+  for _, edit in ipairs(rank(few, base, edits)) do
     edit.first_upside = edit.upside
-    if edit.matters and base[edit.name] ~= edit.value then
-      table.insert(remaining, edit)
+    if (edit.upside > 0.0002 or (known[edit.key] or 0) >= 80) and base[edit.name] ~= edit.value then
+      table.insert(likely, edit)
     end
   end
-  local second = grow(envs, base, rank(envs, base, remaining), 40)
-
-  local likely = tablex.filter(remaining, function(edit)
-    return edit.upside > 0.0004 and second[#second][edit.name] ~= edit.value
-  end)
-  local third = grow(envs, second[#second], rank(envs, second[#second], likely), 20)
+  log("%d of %d edits are likely", #likely, #edits)
+  local stages = grow(envs, base, rank(envs, base, likely), 30)
+  base = stages[#stages]
 
   local weights = {}
   for _, edit in ipairs(edits) do
     local key = weight_key(edit.parameter, edit.value)
     weights[key] = (weights[key] or 0) + math.floor((0.8 * edit.upside + 0.2 * edit.first_upside) * 1e5)
   end
-  local winners = search_each(envs, third[#third], weights)
-  return cover(envs, third[#third], winners), weights
+  local winners = search_each(envs, base, weights)
+  return cover(envs, base, winners), weights
 end
 
-local function write(family, portfolio, weights)
-  print(("  %s = {\n    portfolio = {"):format(family))
-  for _, configuration in ipairs(portfolio) do
-    local listed = tablex.pairmap(key_of, configuration)
-    table.sort(listed)
-    print(("      [[\n        %s\n      ]],"):format(table.concat(listed, "\n        ")))
+local function write(path, families)
+  local file <close> = assert(io.open(path, "w"))
+  file:write(
+    "--- Written by scripts/train.lua. A weight is how much an edit tends to pay, in arbitrary units.\nreturn {\n"
+  )
+  for family, trained in tablex.sort(families) do
+    file:write(("  %s = {\n    portfolio = {\n"):format(family))
+    for _, listed in ipairs(trained.portfolio) do
+      file:write(("      [[\n%s\n      ]],\n"):format(text.wrap(text.words(listed), "        ")))
+    end
+    file:write("    },\n    weights = {\n")
+    for key, weight in tablex.sort(trained.weights) do
+      file:write(weight >= LEAST_WEIGHT and ("      [%q] = %d,\n"):format(key, weight) or "")
+    end
+    file:write("    },\n  },\n")
   end
-  print("    },\n    weights = {")
-  for key, weight in tablex.sort(weights) do
-    io.write(weight > 0 and ("      [%q] = %d,\n"):format(key, weight) or "")
-  end
-  print("    },\n  },")
+  file:write("}\n")
 end
 
 local sources, environment = arg[1], arg[2]
-local targets = assert(TARGETS[environment], "usage: lope scripts/train.lua SOURCES llvm|gcc")
-print("--- Written by scripts/train.lua. A weight is how much an edit tends to pay, in arbitrary units.")
-print("return {")
+local targets = assert(TARGETS[environment], "usage: lope scripts/train.lua SOURCES llvm|gcc [FAMILY...]")
+local path = arg[0]:gsub("[^/]*$", "../") .. FILES[environment]
 for _, target in ipairs(targets) do
-  write(target.name, train(environment, target, sources))
-  io.stdout:flush()
+  if not arg[3] or tablex.find(arg, target.name) then
+    local portfolio, weights = train(environment, target, sources)
+    local families = dofile(path)
+    families[target.name] = { portfolio = {}, weights = weights }
+    for i, configuration in ipairs(portfolio) do
+      local listed = tablex.pairmap(key_of, configuration)
+      table.sort(listed)
+      families[target.name].portfolio[i] = table.concat(listed, " ")
+    end
+    write(path, families)
+  end
 end
-print("}")

@@ -7,6 +7,9 @@ local OVERHEAD, SMALLEST = 60, 6
 --- The weight of a change that has no prior, and how many probes a prior counts for.
 local FLOOR, PRIOR_PROBES = 0.01, 12
 
+--- How much more a function that the user has edited is probed, and when one counts as settled.
+local FOCUS, SETTLED = 30, 300
+
 --- A function as the search has it.
 ---@class lope.Subject: lope.FunctionInfo
 ---@field chosen table<string, boolean> Its steps, traits and own options, as words.
@@ -16,7 +19,7 @@ local FLOOR, PRIOR_PROBES = 0.01, 12
 ---@field moves string[] The words that it may take or drop.
 ---@field odds table<string, number> By word: less than 1 once that has been tried here.
 ---@field stale integer Probes since it last gained.
----@field tried table<string, boolean>
+---@field urgency number
 
 local function copy(map)
   local twin = {}
@@ -102,16 +105,20 @@ end
 
 --- Runs the tuner `odds` on the whole module until a share of the budget is spent.
 ---@param run lope.Run
+---@param odds lope.Technique
 ---@param share number
-local function search_module(run, share)
-  local odds = run:technique("odds", { sweep = 1000000 })
+---@return number pace The share that one trial takes.
+local function search_module(run, odds, share)
+  local trials = 2 -- Those that every search starts with.
   run:stream(function()
     if run:progress() < share then
       return odds:ask()
     end
   end, function(_, cost, token, details)
     odds:tell(token, cost, details)
+    trials = trials + 1
   end)
+  return run:progress() / trials
 end
 
 --- Measures probes side by side until a share of the budget is spent. Those not reached have no cost.
@@ -234,7 +241,8 @@ local function list_subjects(run, base)
     return a.instructions > b.instructions or a.instructions == b.instructions and a.name < b.name
   end)
   for rank, subject in ipairs(subjects) do
-    subject.chosen, subject.odds, subject.stale, subject.tried = words_of(subject, base), {}, 0, {}
+    subject.chosen, subject.odds, subject.stale = words_of(subject, base), {}, 0
+    subject.urgency = (" " .. run.options.focus .. " "):find(" " .. subject.name .. " ", 1, true) and FOCUS or 1
     subject.moves = table.move(subject.steps, 1, #subject.steps, 1, {})
     for _, trait in ipairs(subject.traits) do
       table.insert(subject.moves, "fn:" .. trait)
@@ -261,14 +269,13 @@ local function climb(run, subjects, base, priors, tally, share)
   local function weight(subject, word)
     local key = key_of(subject, word)
     local seen = tally[key] or { gain = 0, probes = 0 }
-    local prior = priors[key] or subject.chosen[word] and 10 * FLOOR or FLOOR
+    local untrained = subject.chosen[word] and 10 * FLOOR or FLOOR * (1 + (priors["codegen:" .. word] or 0) / 50)
+    local prior = (untrained + (priors["function " .. key] or 0) / 1000) / 2
     return (prior * PRIOR_PROBES + seen.gain) / (PRIOR_PROBES + seen.probes) * (subject.odds[word] or 1)
   end
   local function promise(subject)
-    return subject.instructions
-      / (subject.instructions + OVERHEAD)
-      * math.sqrt(#subject.moves)
-      / (subject.stale + 12) ^ 2
+    local yield = subject.instructions / (subject.instructions + OVERHEAD) * math.sqrt(#subject.moves)
+    return subject.stale < SETTLED and subject.urgency * yield / (subject.stale + 12) ^ 2 or 0
   end
   local promises = {}
   for i, subject in ipairs(subjects) do
@@ -297,7 +304,7 @@ local function climb(run, subjects, base, priors, tally, share)
 
   local function tell(probe, cost, trial)
     local subject = subjects[trial.index]
-    local gain = subject.cost and subject.cost - cost or 0
+    local gain = subject.cost and subject.cost < math.huge and subject.cost - cost or 0
     subject.first_cost = subject.first_cost or cost
     for i, word in ipairs(trial.words) do
       local seen = tally[trial.keys[i]] or { gain = 0, probes = 0 }
@@ -318,11 +325,11 @@ local function climb(run, subjects, base, priors, tally, share)
     for word, odds in pairs(gain > 0 and subject.odds or {}) do
       subject.odds[word] = odds ^ 0.8
     end
-    promises[trial.index] = cost < math.huge and promise(subject) or promises[trial.index] * 0.9
+    promises[trial.index] = promise(subject)
   end
 
   run:stream(function()
-    if run:progress() < share then
+    if run:progress() < share and math.max(0, table.unpack(promises)) > 0 then
       return propose()
     end
   end, tell)
@@ -367,10 +374,11 @@ end
 --- its own options only if they gain it at least `least` of its size.
 ---@param run lope.Run
 ---@param subjects lope.Subject[]
----@param base lope.Configuration
+---@param base lope.Configuration What the probes started from.
+---@param onto lope.Configuration
 ---@param least number
 ---@return lope.Configuration
-local function assemble(run, subjects, base, least)
+local function assemble(run, subjects, base, onto, least)
   local changes = {}
   for _, subject in ipairs(subjects) do
     local shared, chosen = subject.shared, subject.chosen
@@ -381,58 +389,166 @@ local function assemble(run, subjects, base, least)
       changes[name] = value
     end
   end
-  return run.space:with(base, changes)
+  return run.space:with(onto, changes)
+end
+
+--- By how much the best candidate breaks the limits; nil if it does not.
+---@param run lope.Run
+---@return number?
+local function excess_of_best(run)
+  local _, _, details = run:best()
+  return details and details.excess
+end
+
+--- Gives functions their speed back, by compiling them without minsize, until the best is within the
+--- limits. The hot ones are found by halving: the half that lowers the excess more holds the hottest.
+---@param env lope.Env
+---@param run lope.Run
+---@param share number
+local function give_back(env, run, share)
+  local current, excess = run:best(), excess_of_best(run)
+  local open, total = {}, 0
+  for _, info in ipairs(excess and run:functions(current) or {}) do
+    if env.parameters.by_name["fn:not-minsize:" .. info.name] then
+      table.insert(open, info)
+      total = total + info.instructions
+    end
+  end
+  local function spared(group)
+    local changes = {}
+    for _, info in ipairs(group) do
+      changes["fn:not-minsize:" .. info.name] = true
+    end
+    return run.space:with(current, changes)
+  end
+  local function halves(group)
+    table.sort(group, function(a, b)
+      return a.instructions > b.instructions or a.instructions == b.instructions and a.name < b.name
+    end)
+    local parts, sizes = { {}, {} }, { 0, 0 }
+    for _, info in ipairs(group) do
+      local lighter = sizes[1] <= sizes[2] and 1 or 2
+      table.insert(parts[lighter], info)
+      sizes[lighter] = sizes[lighter] + info.instructions
+    end
+    return parts, sizes
+  end
+  while excess and open[1] and run:progress() < share do
+    local group, size, left = open, total, excess
+    repeat
+      local parts, sizes = halves(group)
+      local _, details = run:evaluate({ spared(parts[1]), spared(parts[2]) })
+      local first, second = (details[1] or {}).excess or 0, (details[2] or {}).excess or 0
+      local better = (first <= second or not parts[2][1]) and 1 or 2
+      group, size, left = parts[better], sizes[better], math.min(first, second)
+    until #group == 1 or size < total / 30 or run:progress() >= share
+    if left >= excess then
+      return -- Something else than speed is over its limit.
+    end
+    current, excess = spared(group), left > 0 and left
+    local rest = {}
+    for _, info in ipairs(open) do
+      rest[#rest + 1] = not current["fn:not-minsize:" .. info.name] and info or nil
+    end
+    open = rest
+  end
+end
+
+--- Takes the recipes of a group of functions if the limits allow it, and else those of its halves.
+---@param run lope.Run
+---@param subjects lope.Subject[]
+---@param base lope.Configuration
+local function admit(run, subjects, base)
+  local queue = { subjects }
+  run:stream(function()
+    local group = table.remove(queue, 1)
+    local best, cost = run:best()
+    return group and assemble(run, group, base, best, 0), { group = group, cost = cost }
+  end, function(_, cost, tried, details)
+    local group = tried.group
+    if details and details.excess and #group > 1 then
+      table.insert(queue, table.move(group, 1, #group // 2, 1, {}))
+      table.insert(queue, table.move(group, #group // 2 + 1, #group, 1, {}))
+    elseif details and not details.excess and cost < tried.cost and select(2, run:best()) < cost then
+      table.insert(queue, 1, group) -- Another group has been taken meanwhile.
+    end
+  end)
+end
+
+--- Searches each function by itself, and joins the winners.
+---@param env lope.Env
+---@param run lope.Run
+---@param closing number The share of the budget at which the joining must begin.
+local function search_functions(env, run, closing)
+  local base, tally = run:best(), env.parameters.tally or {}
+  local subjects = list_subjects(run, base)
+  if not subjects[1] then
+    return
+  end
+  climb(run, subjects, base, env.parameters.priors, tally, closing - (closing - run:progress()) * 0.08)
+  prune(run, subjects, base, closing)
+  local gainers = {}
+  for _, subject in ipairs(subjects) do
+    gainers[#gainers + 1] = subject.cost and subject.cost <= subject.first_cost and subject or nil
+  end
+  local _, details = run:evaluate({ assemble(run, gainers, base, base, 0), assemble(run, gainers, base, base, 0.02) })
+  if details[1] and details[1].excess then
+    table.sort(gainers, function(a, b)
+      return a.first_cost - a.cost > b.first_cost - b.cost
+        or a.first_cost - a.cost == b.first_cost - b.cost and a.name < b.name
+    end)
+    while gainers[1] and gainers[#gainers].cost == gainers[#gainers].first_cost do
+      table.remove(gainers)
+    end
+    admit(run, gainers, base)
+  end
+end
+
+--- Whether a configuration has recipes for single functions, as the winner of an earlier run does.
+---@param configuration lope.Configuration
+---@return boolean
+local function has_recipes(configuration)
+  for name in pairs(configuration) do
+    if name:find("^passes:") or name:find("^own:") then
+      return true
+    end
+  end
+  return false
 end
 
 return {
   description = "Tunes the whole module, then its inlining, then each function by itself.",
   searches = { "configuration" },
-  prunes = true,
   options = {
-    module = { default = 0.25, min = 0, max = 1, description = "the share of the budget for the whole module" },
+    module = { default = 0.35, min = 0, max = 1, description = "the share of the budget for the whole module" },
     inlining = { default = 0.2, min = 0, max = 1, description = "the share for inlining" },
     apart = { default = 40, min = 0, description = "instructions from which a function is tried out of line" },
     objects = { default = 24, min = 0, description = "the most functions with their own code-generation options" },
-    focus = { default = "", description = "functions to search first, as words" },
     own = { default = 60, min = 0, description = "instructions from which a function may have those" },
+    focus = { default = "", description = "functions to search before the others, as words" },
   },
 
   ---@param env lope.Env
   ---@param run lope.Run
   run = function(env, run)
-    local options = run.options
-    local function log(what)
-      io.stderr:write(what, " ", select(2, run:best()), " at ", run:progress(), "\n")
-    end
-    search_module(run, options.module)
-    log("module")
-    if options.inlining > 0 then
-      search_inlining(env, run, run:progress() + options.inlining)
-    end
-    log("inlining")
-    local base, tally = run:best(), {}
-    local subjects = list_subjects(run, base)
-    climb(run, subjects, base, env.parameters.priors, tally, 0.85)
-    prune(run, subjects, base, 0.88)
-    local a, b, c = 0, 0, 0
-    for _, s in ipairs(subjects) do
-      if s.cost then
-        a, b, c = a + s.first_cost, b + s.cost, c + s.shared.cost
+    local options, odds = run.options, run:technique("odds", { sweep = 1000000 })
+    local is_resumed = has_recipes((run:best()))
+    local pace = search_module(run, odds, is_resumed and 0 or run.limited and options.module / 2 or options.module)
+    if run.limited then
+      give_back(env, run, 0.45)
+      search_module(run, odds, 0.5)
+      for step = 11, 18 do
+        search_module(run, odds, excess_of_best(run) and step / 20 or 0)
       end
     end
-    io.stderr:write(("probes: first %s own %s shared %s\n"):format(a, b, c))
-    for _, least in ipairs({ 0, 0.015, 0.03, 1 }) do
-      io.stderr:write(
-        least,
-        " ",
-        run:evaluate({ assemble(run, subjects, base, least) })[1],
-        " at ",
-        run:progress(),
-        "\n"
-      )
+    -- Joining takes two trials' time on each core, and under limits some rounds of halving.
+    local closing = 1 - math.max(0.02, (run.limited and 14 or 1.5) * pace * run.jobs)
+    if not is_resumed and options.inlining > 0 and run:progress() + 8 * pace < closing then
+      search_inlining(env, run, math.min(run:progress() + options.inlining, closing))
     end
-    if os.getenv("TALLY") then
-      io.open(os.getenv("TALLY"), "a"):write(require("lope.util.json").encode(tally), "\n"):close()
+    if run:progress() + 2 * pace < closing then
+      search_functions(env, run, closing)
     end
+    search_module(run, odds, 1)
   end,
 }

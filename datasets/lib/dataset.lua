@@ -181,6 +181,28 @@ function Dataset:sample(count, seed)
   return random:shuffled(sample)
 end
 
+--- Two lists of URIs that share none: one to train on, and one to test on. One seed gives one split.
+---@param options { test: number?, seed: integer? }? `test` is the second's share, by default 0.2.
+---@return string[] train
+---@return string[] test
+function Dataset:split(options)
+  options = options or {}
+  check.fields(options, { test = "positive?", seed = "integer?" }, "split")
+  local share, uris = options.test or 0.2, {}
+  if self.kind == "generator" or share >= 1 then
+    errors.misuse(
+      share >= 1 and "split: 'test' is a share, below 1" or "%s has no end, so it cannot be split",
+      self.name
+    )
+  end
+  for uri in self:uris() do
+    table.insert(uris, uri)
+  end
+  uris = Random.new(options.seed or 0):shuffled(uris)
+  local tested = math.max(math.min(math.floor(#uris * share + 0.5), #uris - 1), 1)
+  return lists.keys(lists.index(lists.slice(uris, tested + 1))), lists.keys(lists.index(lists.slice(uris, 1, tested)))
+end
+
 ---@return boolean
 function Dataset.installed()
   return true

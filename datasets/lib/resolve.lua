@@ -22,14 +22,15 @@ end
 
 ---@param given string|lope.Benchmark|lope.BenchmarkOptions A URI, a path or a benchmark.
 ---@param trusted boolean? Accepts any flags in a URI, and trusts the pack that it names.
+---@param any_language boolean?
 ---@return lope.Benchmark
-return function(given, trusted)
+return function(given, trusted, any_language)
   if getmetatable(given) == Benchmark then
     return given --[[@as lope.Benchmark]]
   elseif type(given) ~= "string" then
-    return Benchmark.new(given --[[@as lope.BenchmarkOptions]])
+    return Benchmark.new(given --[[@as lope.BenchmarkOptions]], any_language)
   elseif Benchmark.is_path(given) then
-    return Benchmark.new({ sources = given })
+    return Benchmark.new({ sources = given }, any_language)
   end
   local uri = Uri.parse(given)
   if uri.scheme == "file" then
@@ -37,7 +38,7 @@ return function(given, trusted)
       sources = lists.join({ Uri.unescape(uri.dataset .. uri.path) }, uri.query.source or {}),
       flags = flags_of(uri, trusted),
       directory = (uri.query.directory or {})[1],
-    })
+    }, any_language)
   end
   local flags, dataset = flags_of(uri, trusted), require("lope.datasets").api.get(uri.scheme .. "://" .. uri.dataset)
   dataset.trusted = dataset.trusted or trusted

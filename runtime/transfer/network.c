@@ -48,6 +48,7 @@ static bool is_transient(CURLcode code, long http) {
   switch (code) {
   case CURLE_HTTP_RETURNED_ERROR:
     return http == 408 || http == 429 || http >= 500;
+  case CURLE_COULDNT_CONNECT: /* As a server refuses while it restarts. */
   case CURLE_OPERATION_TIMEDOUT:
   case CURLE_PARTIAL_FILE:
   case CURLE_GOT_NOTHING:

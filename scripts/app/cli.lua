@@ -15,15 +15,17 @@ Usage:
 
 Commands:
   tune        make a program smaller or faster than the compiler's default does
-  cc          compile with the recipes that `tune --project` found
+  cc          compile and link with the recipes that `tune --build` or `--project` found
+  explain     show why a result is smaller
   datasets    list, add, install, remove and pack sets of benchmarks
   validate    replay saved states and check their rewards
   experiment  run tuners on benchmarks, here or on a cluster
   report      summarise experiments and saved states
+  serve       offer an environment to CompilerGym's client, over gRPC
   info        print versions, environments, spaces and tuners
 ]]
 
-local COMMANDS = { "tune", "cc", "datasets", "validate", "experiment", "report", "info" }
+local COMMANDS = { "tune", "cc", "explain", "datasets", "validate", "experiment", "report", "serve", "info" }
 
 --- An argument parser whose errors are misuse.
 ---@param name string

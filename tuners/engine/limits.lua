@@ -1,4 +1,5 @@
 --- `--measure` and `--limit`: numbers that the user's command prints for a program, and bounds on them.
+local Plan = require("lope.plan")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
@@ -176,14 +177,13 @@ function Limits:breach(program, is_final)
   if not found then
     return { error_type = "measurement", error_details = why }
   end
-  local failure = { error_type = "limit", excess = 0, over = {} }
+  local failure = { error_type = "limit", excess = 0 }
   for _, bound in ipairs(self.bounds) do
     local measured = found[bound.name]
     local most = bound.absolute or measured.baseline + math.abs(measured.baseline) * bound.percent / 100
     local value = is_final and measured.high or measured.best
-    failure.over[bound.name] = (value - most) / math.max(math.abs(most), 1e-9)
     if value > most then
-      failure.excess = failure.excess + failure.over[bound.name]
+      failure.excess = failure.excess + (value - most) / math.max(math.abs(most), 1e-9)
       failure.error_details = ("its %s is %s%.10g, over the limit of %.10g"):format(
         bound.name,
         value ~= measured.best and "up to " or "",
@@ -225,6 +225,35 @@ function Limits:report(program)
   return lists.map(lists.keys(found), function(name)
     return found[name]
   end)
+end
+
+--- The same objective, for one program, whose candidates must be within the limits.
+---@param objective lope.Objective
+---@return lope.Objective
+function Limits:bound(objective)
+  local program_of = objective.program
+  if not program_of then
+    errors.misuse("--measure goes with the objective size, in an environment that builds objects")
+  end
+  self:set_baseline(program_of(nil, nil))
+  return lists.merge(objective, {
+    has_limits = self.bounds[1] ~= nil,
+    confirm_seconds = objective.confirm_seconds
+      + (next(self.is_noisy) and 2 * FINAL_RUNS or 1) * (self.timeout - 10) / 20,
+    vet = function(candidate, product)
+      return objective.vet(candidate, product) or self.bounds[1] and self:judge(program_of(candidate, product))
+    end,
+    confirm = function(candidate, seconds)
+      local artifact, why = objective.confirm(candidate, seconds)
+      if not artifact then
+        return nil, why
+      end
+      local program = candidate and program_of(candidate, artifact.files[Plan.OBJECT]) or self.baseline
+      local failure = candidate and self:confirm(program)
+      artifact.extra = lists.merge(artifact.extra or {}, { measurements = candidate and self:report(program) })
+      return not failure and artifact or nil, failure and failure.error_details
+    end,
+  })
 end
 
 return Limits

@@ -1,15 +1,15 @@
 --- Replays saved states, and checks their rewards and their programs' behaviour.
-local Benchmark = require("lope.benchmark")
 local check = require("lope.util.check")
 local commandline = require("lope.llvm.commandline")
 local core = require("lope.core")
 local environments = require("lope.environments")
 local errors = require("lope.util.errors")
-local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local llvm = require("lope.llvm")
 local process = require("lope.process")
 local resolve = require("lope.datasets.resolve")
+local states = require("lope.states")
+local winner = require("lope.winner")
 
 local validate = {}
 
@@ -21,8 +21,8 @@ local validate = {}
 ---@field message string? Why it failed.
 
 local DEFAULT_REWARD = "IrInstructionCountOz"
-local FROM_LUA = "the row is from an environment in a Lua file, which validate does not run"
-local OPTIONS = { reward = "string?", jobs = "count?", trust = "boolean?", on_result = "function?" }
+local OPTIONS =
+  { reward = "string?", jobs = "count?", trust = "boolean?", benchmarks = "table?", on_result = "function?" }
 
 --- The actions of a line for opt, and what to say if its reward turns out to differ.
 local function read_actions(state, jobs)
@@ -35,7 +35,7 @@ local function read_actions(state, jobs)
 end
 
 local function replay_actions(result, texts, options)
-  local benchmark = resolve(result.state.benchmark, options.trust)
+  local benchmark = options.benchmarks[result.state.benchmark] or resolve(result.state.benchmark, options.trust)
   local env <close> =
     environments.make("llvm", { benchmark = benchmark, reward_space = options.reward, jobs = options.jobs })
   local space = env.reward_spaces:get(options.reward)
@@ -51,32 +51,16 @@ local function replay_actions(result, texts, options)
 end
 
 --- A row that `lope tune` wrote ends with a comment that says what its commands build.
-local function replay_build(result, written, options)
-  local about = json.decode(written)
-  if type(about) ~= "table" or not environments.is_built_in(about.env) then
-    errors.fail(FROM_LUA)
-  end
-  check.fields(
-    about,
-    { env = "string", objective = "string", candidate = "table?", sources = "strings?", directory = "string" },
-    "the row's comment",
-    errors.fail
-  )
-  local benchmark = resolve(result.state.benchmark, options.trust)
-  if not benchmark.in_dataset then -- The spelling of a path is part of the object.
-    benchmark = Benchmark.new({ sources = about.sources, flags = benchmark.flags, directory = about.directory })
-  end
-  if about.objective == "runtime" then
+local function replay_build(result, options)
+  local state = result.state
+  if states.rebuild(state).objective == "runtime" then
     return nil, "run times vary, and the row holds no run command"
   end
-  local allow = environments.accepts(about.env, "allow") and { "numerics", "abi", "architecture" } or nil
-  local env <close> = environments.make(about.env, { benchmark = benchmark, jobs = options.jobs, allow = allow })
-  local objective = require("lope.search.objective")(env, about.objective)
-  local candidate = about.candidate
-  if candidate then
-    candidate =
-      env:prepare(getmetatable(candidate) == core.json_array and candidate or env.parameters:configuration(candidate))
-  end
+  local found =
+    winner.open(state, { trust = options.trust, jobs = options.jobs, benchmark = options.benchmarks[state.benchmark] })
+  local env <close> = found.env
+  local objective = require("lope.search.objective")(env, found.objective)
+  local candidate = found.candidate and env:prepare(found.candidate)
   local artifact, why = objective.confirm(candidate, math.huge)
   if objective.close then
     objective.close()
@@ -84,7 +68,6 @@ local function replay_build(result, written, options)
   if not artifact then
     errors.fail("the replay failed: %s", why)
   end
-  artifact = artifact
   result.reward = (artifact.state or {}).reward or objective.baseline / math.max(artifact.cost, 1e-12)
   return artifact.is_checked or nil, artifact.checked
 end
@@ -94,11 +77,10 @@ end
 local function validate_one(state, options)
   local result, excuse = { state = state, behaviour = "not run" }, nil
   local ok, same, why = errors.try(function()
-    local comment = state.commandline:match("^.* # lope ({.*})$")
-    if comment then
-      return replay_build(result, comment, options)
+    if states.rebuild(state) then
+      return replay_build(result, options)
     elseif state.benchmark:find("^environment://") then
-      errors.fail(FROM_LUA)
+      errors.fail(winner.FROM_LUA)
     end
     local texts
     texts, excuse = read_actions(state, options.jobs)
@@ -129,16 +111,16 @@ local function validate_one(state, options)
 end
 
 --- Validates states side by side.
----@param states lope.State[]
----@param options { reward: string?, jobs: integer?, trust: boolean?, on_result: fun(result: lope.Validation)? }?
+---@param list lope.State[]
+---@param options table? docs/lua.md lists them.
 ---@return lope.Validation[]
-function validate.states(states, options)
+function validate.states(list, options)
   check.fields(options or {}, OPTIONS, "lope.validate")
-  options = lists.merge({ reward = DEFAULT_REWARD, jobs = core.cores() }, options or {})
+  options = lists.merge({ reward = DEFAULT_REWARD, jobs = core.cores(), benchmarks = {} }, options or {})
   -- An unknown reward is misuse, not the failure of every row.
   local _ <close> = environments.make("llvm", { reward_space = options.reward, jobs = options.jobs })
   local results, reported = {}, 0
-  process.map(states, function(state, i)
+  process.map(list, function(state, i)
     results[i] = validate_one(state, options)
     while results[reported + 1] do
       reported = reported + 1

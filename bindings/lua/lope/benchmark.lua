@@ -11,6 +11,7 @@ local text = require("lope.util.text")
 ---@field sources string|string[] C, C++, CUDA, .ll or .bc files.
 ---@field flags string|string[]|nil
 ---@field run string|string[]|nil How to run the built program, "{}" standing for it.
+---@field language string? Any, for an environment that has its own build. The suffixes are then not checked.
 ---@field directory string? Where paths start from; the working directory by default.
 
 ---@class lope.Benchmark
@@ -58,7 +59,7 @@ local function as_words(value)
   return lists.join(value or {})
 end
 
-local function check_source(source, directory, flags)
+local function check_source(source, directory, flags, any_language)
   local path = fs.absolute(source, directory)
   local file, why = io.open(path, "rb")
   local first
@@ -68,7 +69,7 @@ local function check_source(source, directory, flags)
   end
   if not first then
     errors.fail("cannot read '%s': %s", source, why and why:match("([^:]*)$"):gsub("^ ", "") or "it is empty")
-  elseif not Benchmark.language_of(source) and not compiler_flags.find(flags, { "%-x" }) then
+  elseif not any_language and not Benchmark.language_of(source) and not compiler_flags.find(flags, { "%-x" }) then
     errors.fail("'%s' is not a .c, .cpp, .cu, .ll or .bc file; name its language with -x", source)
   end
 end
@@ -89,19 +90,21 @@ local function uri_of(sources, flags, directory)
 end
 
 ---@param options lope.BenchmarkOptions
+---@param any_language boolean? Internal: it is for an environment that has its own build.
 ---@return lope.Benchmark
-function Benchmark.new(options)
+function Benchmark.new(options, any_language)
   check.fields(options, {
     sources = "string|strings",
     flags = "string|strings?",
     run = "string|strings?",
     directory = "string?",
+    language = "string?",
   }, "lope.benchmark")
   local directory, flags = fs.absolute(options.directory or "."), as_words(options.flags)
   local given = type(options.sources) == "string" and { options.sources } or options.sources
   local sources = lists.map(given --[[@as string[] ]], function(source)
     source = fs.expand_home(source)
-    check_source(source, directory, flags)
+    check_source(source, directory, flags, any_language or options.language ~= nil)
     return source:find("^[-@]") and "./" .. source or source -- Or a compiler takes it for a flag.
   end)
   if #sources == 0 then

@@ -32,6 +32,7 @@ local spaces = require("lope.spaces")
 ---@field reward_spaces lope.Spaces
 ---@field actions string[] The names of the episode's actions.
 ---@field episode_reward number?
+---@field configuration lope.Configuration? What the state is built by, after `configure`.
 ---@field parameters lope.Parameters? Made when first read.
 ---@field compiler lope.Compiler Internal, as are all below.
 ---@field session lope.Session?
@@ -197,6 +198,7 @@ function Env:start()
   end
   self.session, self.benchmark, self.started = session, benchmark, core.clock()
   self.actions, self.texts, self.last, self.costs, self.initial = nil, nil, nil, {}, {}
+  self.configuration = nil
   if self.first_actions then
     self.action_space, self.first_actions = self.first_actions:with_random(self.random), nil
   end
@@ -341,6 +343,7 @@ function Env:push(names, texts, new_actions)
     texts = texts,
     reward = self.episode_reward,
     costs = self.costs,
+    configuration = self.configuration,
     action_space = self.action_space,
   }
   for key, field in pairs(LISTS) do
@@ -366,6 +369,7 @@ function Env:undo()
     table.move({}, 1, #last.texts, last.depth + 1, rawget(self, key) or {})
   end
   self.last, self.episode_reward, self.costs = last.before, last.reward, last.costs
+  self.configuration = last.configuration
   if self.first_actions then
     self.action_space = last.action_space:with_random(self.random)
   end

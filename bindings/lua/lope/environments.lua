@@ -126,7 +126,10 @@ function environments.make(name, options)
   if options.jobs > 1024 then
     errors.misuse("at most 1024 jobs can run at once, not %d", options.jobs)
   end
-  local env = Env.new(kind.compiler(options, found.declaration, found.path), options, require("lope.datasets.resolve"))
+  local compiler = kind.compiler(options, found.declaration, found.path)
+  local env = Env.new(compiler, options, function(given)
+    return require("lope.datasets.resolve")(given, false, compiler.any_language or found.module == "lope.scripted")
+  end)
   env.origin = found.path and fs.absolute(found.path)
   return env
 end

@@ -18,6 +18,7 @@ local text = require("lope.util.text")
 ---@field part string? The function that it alone affects.
 ---@field trait string? What it has in common with that parameter of other functions.
 ---@field instructions integer? The size of the function that it is a trait of.
+---@field description string?
 ---@field withheld string? Why it is to be left out of its space.
 
 ---@alias lope.Configuration table<string, any>
@@ -207,6 +208,7 @@ end
 ---@field left_out table<string, string> Why each withheld "name", or "name=value", is not among them.
 ---@field unlisted (fun(name: string): lope.Parameter?)? Gives the subsets, which are too many to list.
 ---@field refuses_word (fun(parameter: lope.Parameter, word: string): string?)? Says why one may not have a word.
+---@field describes (fun(name: string, value: any): string?)? Gives a sentence about a parameter.
 ---@field constraints (fun(configuration: lope.Configuration): boolean)[]
 ---@field portfolio lope.Configuration[] Known to do well, best first.
 ---@field priors table<string, number> How much a "name=value" tends to pay.
@@ -269,6 +271,14 @@ end
 ---@return lope.Parameter?
 function Parameters:find(name)
   return self.by_name[name] or self.unlisted and type(name) == "string" and self.unlisted(name) or nil
+end
+
+--- What a parameter does, in a sentence, where that is known.
+---@param name string
+---@param value any
+---@return string?
+function Parameters:describe(name, value)
+  return (self.by_name[name] or {}).description or self.describes and self.describes(name, value)
 end
 
 --- Why a setting is left out of this space; nil if it is not, and "" if it is only a default.
@@ -425,9 +435,10 @@ function parameters.range(parameter)
 end
 
 function Parameters:__tostring()
-  local rows = { { "parameter", "default", "values" } }
+  local rows = { { "parameter", "default", "values", "description" } }
   for i, parameter in ipairs(self) do
-    rows[i + 1] = { parameter.name, parameters.show(parameter.default), parameters.range(parameter) }
+    rows[i + 1] =
+      { parameter.name, parameters.show(parameter.default), parameters.range(parameter), self:describe(parameter.name) }
   end
   local printed = text.columns(rows)
   for _, name in ipairs(lists.keys(self.left_out)) do

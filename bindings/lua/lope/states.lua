@@ -3,6 +3,7 @@ local check = require("lope.util.check")
 local csv = require("lope.util.csv")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
+local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local text = require("lope.util.text")
 
@@ -239,6 +240,36 @@ function states.read(source)
     end
     return states.parse(bytes, source)
   end)
+end
+
+--- The comment with which a result's command line says what it builds; nil for a line of actions.
+---@param state lope.State
+---@return lope.Rebuild?
+function states.rebuild(state)
+  local comment = state.commandline:match("^.* # lope ({.*})$")
+  if comment then
+    return errors.expect(json.decode(comment), "the comment of the state's command line is not valid JSON")
+  end
+end
+
+--- A command line that ends with that comment.
+---@param env lope.Env
+---@param configuration lope.Configuration?
+---@param actions string[]? Where there is no configuration.
+---@param objective string?
+---@param commands string? What builds it.
+---@return string
+function states.commented(env, configuration, actions, objective, commands)
+  return ("%s # lope %s"):format(
+    commands or ":",
+    json.encode({
+      env = env.name,
+      objective = objective or env.compiler.objectives[1],
+      candidate = configuration or actions and json.array(lists.join(actions)),
+      sources = env.benchmark.sources[1] and env.benchmark.sources,
+      directory = env.benchmark.directory,
+    })
+  )
 end
 
 return states

@@ -25,6 +25,8 @@ return function(argv)
   parser:flag("--json", "Print JSON instead of tables.")
   parser:option("--html", "Also write one page with plots."):argname("<file>")
   parser:option("--csv", "Also write the table by benchmark for a spreadsheet."):argname("<file>")
+  parser:option("--markdown", "Also write the tables as Markdown."):argname("<file>")
+  parser:option("--latex", "Also write the tables as LaTeX."):argname("<file>")
   local given = parser:parse(argv)
   if given.fail_on_regression and not given.baseline then
     errors.misuse("--fail-on-regression needs --baseline")
@@ -35,11 +37,10 @@ return function(argv)
     { baseline = given.baseline, score = given.score, threshold = (given.threshold or 0) / 100 }
   )
   io.write(given.json and report:json() or tostring(report) .. "\n")
-  if given.html then
-    fs.write_over_own(given.html, report:html())
-  end
-  if given.csv then
-    fs.write_over_own(given.csv, report:csv())
+  for _, format in ipairs({ "html", "csv", "markdown", "latex" }) do
+    if given[format] then
+      fs.write_over_own(given[format], report[format](report))
+    end
   end
   if given.fail_on_regression and not lists.any(report.comparison, is_shared) then
     errors.fail("nothing was compared: '%s' has a result for none of these benchmarks", given.baseline)

@@ -73,9 +73,24 @@ end
 ---@return lope.Benchmark?
 local function benchmark_of(given, flags)
   if #given.input > 1 or (given.input[1] and Benchmark.is_path(given.input[1])) then
-    return lope.benchmark({ sources = given.input, flags = flags, run = given.run })
+    return Benchmark.new(
+      { sources = given.input, flags = flags, run = given.run },
+      (given.env or ""):find("%.lua$") ~= nil
+    )
   elseif given.input[1] or given.run or flags[1] then
     return resolve(given.input[1] or Benchmark.DEFAULT):with(flags, given.run)
+  end
+end
+
+--- What each default action of the llvm environment does.
+---@param env lope.Env
+local function print_actions(env)
+  local rows = { { "action", "description" } }
+  for i, name in ipairs(env.name == "llvm" and env.action_space.names or {}) do
+    rows[i + 1] = { name, ("It %s."):format(require("lope.llvm.descriptions").pipeline(env.action_space.texts[i])) }
+  end
+  if rows[2] then
+    print("\n" .. text.columns(rows))
   end
 end
 
@@ -185,6 +200,7 @@ return function(argv)
   if given.print_space then
     local env <close> = require("lope.search.tune").environment(options)
     print(env.parameters or env.action_space)
+    print_actions(env)
   else
     lope.tune(options)
   end

@@ -38,8 +38,9 @@ return function(argv)
   parser:option("--reward", "The rows' reward space. Default: IrInstructionCountOz.")
   parser:option("--jobs", "Rows at once. Default: one for each core."):convert(cli.number("--jobs", "count"))
   parser:flag("--trust", "Accept any compiler flags in the rows, and trust the packs that they name.")
-  local given, states = parser:parse(argv), {}
+  local given, states, declared = parser:parse(argv), {}, {}
   for _, source in ipairs(given.files) do
+    declared = lists.merge(declared, require("lope.experiment.config").declared(source, given.trust))
     for _, file in ipairs(files_of(source)) do
       local read = errors.expect(lope.states.read(file))
       table.move(read, 1, #read, #states + 1, states)
@@ -50,7 +51,10 @@ return function(argv)
   end
 
   local valid = lists.gather(
-    lope.validate(states, { reward = given.reward, jobs = given.jobs, trust = given.trust, on_result = print_line }),
+    lope.validate(
+      states,
+      { reward = given.reward, jobs = given.jobs, trust = given.trust, benchmarks = declared, on_result = print_line }
+    ),
     function(result)
       return result.ok and result.state
     end

@@ -2,12 +2,12 @@
 local Benchmark = require("lope.benchmark")
 local Tuner = require("lope.search.tuner")
 local check = require("lope.util.check")
+local compiler_flags = require("lope.compiler_flags")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
-local resolve = require("lope.datasets.resolve")
 
 local config = {}
 
@@ -20,7 +20,7 @@ local FIELDS = {
   env = "string?",
   env_options = "table?",
   objective = "string?",
-  benchmarks = "table?",
+  benchmarks = "string|table?",
   max_benchmarks = "count?",
   tuners = "table",
   replicas = "count?",
@@ -55,9 +55,59 @@ local function describe_benchmark(benchmark, by_uri)
   return entry
 end
 
-local function settle_benchmarks(given, most, origin)
-  local entries = {}
+--- The files that a folder or a glob stands for; nil if the item is neither.
+---@param item any
+---@return string[]?
+local function matching_files(item)
+  if type(item) ~= "string" or item:find("://") or fs.kind(item) == "file" then
+    return nil
+  end
+  local pattern = fs.expand_home(item)
+  if fs.kind(pattern) == "directory" then
+    pattern = pattern:gsub("[*?[\\]", "\\%0"):gsub("/*$", "/*", 1)
+  elseif not item:find("[*?[]") then
+    return nil
+  end
+  local folder, found =
+    fs.kind(fs.expand_home(item)) and fs.expand_home(item):gsub("/*$", "/", 1) or pattern:match("^[^*?[]*/") or "", {}
+  local is_deep = fs.kind(item) ~= nil or pattern:find("**", 1, true) ~= nil
+  local depth = select(2, pattern:gsub("/", ""))
+  for file in fs.walk(folder == "" and "." or folder) do
+    local path = folder .. file
+    local fits = is_deep or select(2, path:gsub("/", "")) == depth
+    if
+      fits
+      and core.glob_matches((pattern:gsub("%*%*/", "*")), path)
+      and (Benchmark.language_of(path) or not fs.kind(item))
+    then
+      table.insert(found, path)
+    end
+  end
+  if not found[1] then
+    errors.fail("no program matches '%s'", item)
+  end
+  return found
+end
+
+--- The benchmarks one by one, with lists, folders and globs opened.
+---@param given any[]
+---@param most integer?
+---@return any[]
+local function spread(given, most)
+  local items = {}
   for _, item in ipairs(given) do
+    local several = matching_files(item) or type(item) == "table" and item[1] ~= nil and item
+    items = several and lists.join(items, lists.slice(spread(several), 1, most)) or items
+    if not several then
+      table.insert(items, item)
+    end
+  end
+  return items
+end
+
+local function settle_benchmarks(given, most, origin, find)
+  local entries = {}
+  for _, item in ipairs(spread(given, most)) do
     local uri = type(item) == "string" and not Benchmark.is_path(item) and require("lope.uri").parse(item)
     local dataset = type(item) == "table" and item.uris and item
       or uri and uri.scheme ~= "file" and require("lope.datasets").api.get(tostring(uri))
@@ -76,7 +126,7 @@ local function settle_benchmarks(given, most, origin)
         end
       end
     else
-      entries[#entries + 1] = describe_benchmark(resolve(item), dataset and not dataset.from_script or false)
+      entries[#entries + 1] = describe_benchmark(find(item), dataset and not dataset.from_script or false)
     end
   end
   if not entries[1] then
@@ -146,7 +196,12 @@ function config.settle(given, origin)
     env_digest = name:find("%.lua$") and contents_digest(name),
     env_options = given.env_options,
     objective = objective,
-    benchmarks = settle_benchmarks(given.benchmarks or { env.benchmark }, given.max_benchmarks, origin),
+    benchmarks = settle_benchmarks(
+      type(given.benchmarks) == "string" and { given.benchmarks } or given.benchmarks or { env.benchmark },
+      given.max_benchmarks,
+      origin,
+      env.find_benchmark
+    ),
     tuners = settle_tuners(given.tuners, kinds, origin),
     replicas = math.tointeger(given.replicas or 1),
     seed = math.tointeger(given.seed or 0),
@@ -198,6 +253,31 @@ function config.read(folder)
   local settled = json.read(folder .. "/config.json")
   check.format(settled.format, config.FORMAT, folder .. "/config.json")
   return settled
+end
+
+--- The benchmarks that an experiment's own script has declared, by URI; none for another folder.
+--- Unless the experiment is this user's or trusted, their flags must be harmless and nothing is run.
+---@param folder string
+---@param trust boolean?
+---@return table<string, lope.Benchmark>
+function config.declared(folder, trust)
+  local settled, declared = fs.kind(folder .. "/config.json") and json.read(folder .. "/config.json"), {}
+  trust = trust or settled and require("lope.winner").is_own(fs.read(folder .. "/config.json"))
+  for _, entry in ipairs(settled and settled.format and settled.benchmarks or {}) do
+    local fields = entry.fields
+    local harmful = fields
+      and not trust
+      and compiler_flags.first_harmful(fields.flags, function()
+        return true
+      end)
+    if harmful then
+      errors.fail("the flag '%s' of %s is refused without --trust", harmful, entry.uri)
+    elseif fields and not trust then
+      fields.run, fields.compiler, fields.cannot_run = nil, nil, "its run command is refused without --trust"
+    end
+    declared[entry.uri] = fields and setmetatable(fields, Benchmark)
+  end
+  return declared
 end
 
 return config

@@ -43,6 +43,7 @@ function job.work(folder, number)
     time = settled.time,
     seed = about.seed,
     jobs = 1,
+    models = ("%s/model-%03d"):format(folder, index),
     on_tick = function()
       if core.clock() > beat then
         beat = core.clock() + 0.2

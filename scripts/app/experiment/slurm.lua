@@ -26,15 +26,29 @@ local function job_name(folder)
   return "lope-" .. core.hash(core.real_path(folder) or folder):sub(1, 12)
 end
 
+--- A command of Slurm's, free of the user's variables that would filter what it sees.
+---@param argv string[]
+---@return string[]
+local function unfiltered(argv)
+  local words = { "env" }
+  for name in ("\0" .. process.output({ "env", "-0" })):gmatch("\0(" .. argv[1]:upper() .. "_[%w_]*)=") do
+    table.move({ "-u", name }, 1, 2, #words + 1, words)
+  end
+  return lists.join(words, argv)
+end
+
 --- Cancels whatever is still queued or running for this folder.
 ---@param folder string
 function slurm.cancel(folder)
-  local result = process.run({ "scancel", "--me", "--name=" .. job_name(folder) }, { timeout = 60 })
+  local result = process.run(unfiltered({ "scancel", "--me", "--name=" .. job_name(folder) }), { timeout = 60 })
   if not result.ok then
     errors.warn("could not cancel the Slurm jobs named %s: scancel %s", job_name(folder), process.describe(result))
   end
 end
 
+--- The most tasks in one array, and the most of ours at once: half of what the cluster can hold.
+---@return integer
+---@return integer
 local function array_limit()
   local listing = process.output({ "scontrol", "show", "config" }, { timeout = 120 })
   local size = math.tointeger(listing:match("MaxArraySize%s*=%s*(%d+)")) or 1001
@@ -42,7 +56,8 @@ local function array_limit()
   if limit == 0 then
     errors.fail("this cluster allows no job arrays (MaxArraySize is 0)")
   end
-  return limit
+  local room = math.max((math.tointeger(listing:match("MaxJobCount%s*=%s*(%d+)")) or 10000) // 2, 1)
+  return math.min(limit, room), room
 end
 
 --- Submits one array, whose task i runs the job numbers[i + 1].
@@ -72,9 +87,17 @@ end
 
 --- The state of each task that Slurm still remembers, by "array_task"; nil if it does not answer.
 local function task_states(folder)
-  local argv =
-    { "squeue", "--me", "--noheader", "--array", "--states=all", "--name=" .. job_name(folder), "--format=%F %K %T" }
-  local result, found = process.run(argv, { timeout = 120, output_limit = 1 << 28 }), {}
+  local argv = {
+    "squeue",
+    "--all",
+    "--me",
+    "--noheader",
+    "--array",
+    "--states=all",
+    "--name=" .. job_name(folder),
+    "--format=%F %K %T",
+  }
+  local result, found = process.run(unfiltered(argv), { timeout = 120, output_limit = 1 << 28 }), {}
   for array, task, state in result.stdout:gmatch("(%d+) (%S+) (%u[%u_]*)") do
     found[array .. "_" .. task] = state
   end
@@ -90,7 +113,8 @@ function slurm.run(folder, settled, numbers, options, on_done)
   if not fs.which("sbatch") then
     errors.fail("cannot find sbatch; run this on a Slurm login node, or use --executor local")
   end
-  local limit, tasks, submitted, pause, answered = array_limit(), {}, 0, 0.25, core.clock()
+  local limit, room = array_limit()
+  local tasks, submitted, pause, answered = {}, 0, 0.25, core.clock()
   fs.make_folder(folder .. "/logs")
   local _ <close> = errors.defer(function()
     if submitted < #numbers or next(tasks) then
@@ -101,15 +125,17 @@ function slurm.run(folder, settled, numbers, options, on_done)
   end)
 
   while submitted < #numbers or next(tasks) do
-    -- A site may limit how many jobs are queued, so a refusal is final only with none of ours there.
-    while submitted < #numbers do
+    -- A site may limit how many jobs are queued. With none of ours there, a refused array is halved, and
+    -- only the refusal of one task is final. A full controller says to try later.
+    while submitted < #numbers and #lists.keys(tasks) + limit <= room do
       local chunk = lists.slice(numbers, submitted + 1, submitted + limit)
       local id, why = submit(folder, chunk, options.stall, options.slurm, options.jobs)
-      if not id then
-        if not next(tasks) then
-          errors.fail("%s", why)
-        end
+      if not id and (next(tasks) or why:find("temporarily")) then
         break
+      elseif not id and #chunk == 1 then
+        errors.fail("%s", why)
+      elseif not id then
+        limit, chunk = #chunk // 2, {}
       end
       for i, number in ipairs(chunk) do
         tasks[("%s_%d"):format(id, i - 1)] = { number = number }

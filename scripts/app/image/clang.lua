@@ -6,7 +6,6 @@ local Prober = require("lope.llvm.prober")
 local batches = require("lope.batches")
 local command = require("lope.project.command")
 local compiler_flags = require("lope.compiler_flags")
-local core = require("lope.core")
 local environments = require("lope.environments")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
@@ -25,6 +24,7 @@ local UNMERGED = { "-Oz", "-g0", "-flto=full", "-Xclang", "-disable-llvm-passes"
 --- How a module's object gets into the image.
 ---@class lope.Placement
 ---@field changes fun(object: string): lope.LinkChanges
+---@field seconds number? What `rebuild` takes.
 ---@field rebuild (fun(session: lope.LlvmSession, edits: table): string)? Gives the object that will ship.
 
 --- The bytes of an object that the image would store.
@@ -43,7 +43,7 @@ end
 ---@return fun(env: lope.Env): lope.Objective
 local function objective_of(image, placement)
   return function(env)
-    local session, measure, started = env:open(), measurer(image), core.clock() --[[@as lope.LlvmSession]]
+    local session, measure = env:open(), measurer(image) --[[@as lope.LlvmSession]]
     local function submit(list)
       return session:submit_used(list)
     end
@@ -51,20 +51,30 @@ local function objective_of(image, placement)
       local made, failures = batches.complete(submit({ candidate }))
       return errors.expect(made[1], failures[1] and failures[1].error_details)
     end
-    local first = build(env.parameters:configuration())
-    -- A new call of a static library would bring in more bytes than an object shows.
-    local listing = image.auditor:listing()
-    local linkable = not listing.object.is_dynamic and listing.symbols[1] and listing.by_name or nil
-    local auditor = Auditor.new(first, lists.merge(session.space:audit_options(), { linkable = linkable }))
-    image.auditor.options.handlers = lists.merge(image.auditor.options.handlers or {}, auditor.options.handlers)
-    local baseline, seconds = measure(first) + 1, core.clock() - started -- The first candidate may be a gain already.
-    return {
+    -- The others are audited against the candidate without edits. Only a link shows what is a gain.
+    local auditor, objective
+    local function audit(product)
+      if not auditor then
+        local first = build(env.parameters:configuration())
+        -- A new call of a static library would bring in more bytes than an object shows.
+        local listing = image.auditor:listing()
+        local linkable = not listing.object.is_dynamic and listing.symbols[1] and listing.by_name or nil
+        auditor = Auditor.new(first, lists.merge(session.space:audit_options(), { linkable = linkable }))
+        image.auditor.options.handlers = lists.merge(image.auditor.options.handlers or {}, auditor.options.handlers)
+        objective.reference = measure(first)
+      end
+      local fault = auditor:fault(product)
+      return fault and { error_type = "audit", error_details = fault }
+    end
+    objective = {
       name = "size",
       unit = "bytes",
-      baseline = baseline,
+      baseline = 2 * image.entry.baseline,
+      is_exact = true,
+      has_limits = image.limits and image.limits.bounds[1] ~= nil,
       kinds = { "configuration" },
       tuner = "functions",
-      confirm_seconds = (placement.rebuild and seconds or 0) + 0.2,
+      confirm_seconds = placement.seconds or 0.2,
       prober = Prober.maker(session),
       measure = measure,
       submit = function(list)
@@ -74,23 +84,28 @@ local function objective_of(image, placement)
         end)
       end,
       vet = function(_, product)
-        local fault = auditor:fault(product)
-        if fault or not image.limits then
-          return fault and { error_type = "audit", error_details = fault }
+        local failure = audit(product)
+        if failure or not objective.has_limits then
+          return failure
         end
         local linked, why = errors.protect(image.link.try, image.link, placement.changes(product))
         return why and { error_type = "build", error_details = why } or image.limits:judge(linked)
       end,
       confirm = function(candidate)
         if not candidate then
-          return { cost = baseline, files = {} }
+          return { cost = objective.baseline, files = {} }
         end
         local built = build(candidate)
         local shipped = placement.rebuild and placement.rebuild(session, candidate) or built
+        local failure = audit(built)
+        if failure then
+          return nil, failure.error_details
+        end
         local taken, why = image:offer(placement.changes(shipped))
         return taken and { cost = measure(built), files = {} }, why
       end,
     }
+    return objective
   end
 end
 
@@ -222,6 +237,7 @@ local function unit_subject(image, unit, seed)
           changes = function(bytes)
             return image:with({ [unit] = bytes })
           end,
+          seconds = unit.seconds + 0.1,
           rebuild = function(session, edits)
             local scratch <close> = fs.scratch()
             return module.generate(session, edits, scratch.path, { "-g0" })

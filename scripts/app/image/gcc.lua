@@ -118,6 +118,8 @@ local function objective_of(image, group)
       baseline = baseline,
       kinds = { "configuration" },
       tuner = "odds",
+      is_exact = true,
+      has_limits = image.limits and image.limits.bounds[1] ~= nil,
       confirm_seconds = 0.1,
       submit = function(list)
         return batches.tasks(pool, list, function(configuration)

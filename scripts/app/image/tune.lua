@@ -7,6 +7,7 @@ local Progress = require("lope.util.progress")
 local Undo = require("lope.project.undo")
 local advice = require("lope.image.advice")
 local check = require("lope.util.check")
+local command = require("lope.project.command")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
@@ -109,8 +110,7 @@ local function unit_entries(image, recorded, others, root)
   local files = lists.index(lists.pluck(image.units, "file"))
   for _, unit in ipairs(recorded.units) do
     local parsed = unit.command
-    local is_twin = not ours[unit]
-      and files[require("lope.project.command").relative(parsed.source, parsed.directory, root)]
+    local is_twin = not ours[unit] and files[command.relative(parsed.source, parsed.directory, root)]
     local entry = is_twin and errors.protect(units_of.entry, parsed, root, 0)
     if entry and not is_known(entry) then
       table.insert(entries, lists.merge(entry, { role = "kept", image = image.file }))
@@ -214,7 +214,7 @@ local function run(options)
   local root = core.real_path(".") or fs.cwd()
   local path, trial = root .. "/" .. tuning_file.NAME, ("%s/.lope-tuning-%d.json"):format(root, core.pid())
   local limits, tuning = Limits.new(options.measure, options.limits, options.image), tuning_file.read(path)
-  local folder = record.folder(root, fs.absolute(options.image))
+  local folder = record.folder(root, command.relative(core.real_path(options.image) or options.image, fs.cwd(), root))
   local lock <close> = fs.try_lock(fs.make_folder(fs.folder(folder)) .. "/" .. core.hash(root) .. ".lock")
   if not lock then
     errors.fail("another run is tuning this project")
@@ -251,8 +251,13 @@ local function run(options)
   if recipes then
     local shown = image.recorded and best or image.best
     recipes.image.functions = function_sizes(image.baseline, shown)
-    fs.write_all({ { folder .. "/baseline", image.baseline }, { folder .. "/tuned", shown } })
-    fs.write(folder .. "/options.json", json.encode({ image = fs.absolute(options.image), seconds = image.seconds }))
+    local about =
+      json.encode({ image = fs.absolute(options.image), seconds = image.seconds, best = recipes.image.best })
+    fs.write_all({
+      { folder .. "/baseline", image.baseline },
+      { folder .. "/tuned", shown },
+      { folder .. "/tuned.json", about },
+    })
   end
   tuning_file.write(path, recipes and delivery:tuning(recipes) or others)
 

@@ -83,7 +83,7 @@ function Budget:search(subject, share, seeds, on_tick)
   local started, left = core.clock(), self.deadline - core.clock()
   local opened, objective = subject.open()
   local env <close> = opened
-  local result
+  local result, saved = nil, 0
   self.seed = self.seed + 1
   require("lope.search.tune").run({
     env = env,
@@ -99,12 +99,15 @@ function Budget:search(subject, share, seeds, on_tick)
     seeds = lists.map(lists.join({ subject.start }, seeds), function(edits)
       return Budget.adapt(edits, env.parameters)
     end),
-    on_tick = on_tick,
+    on_tick = function(so_far, fraction)
+      saved = so_far or saved
+      on_tick(saved, fraction)
+    end,
     on_result = function(found)
       result, self.evals = found, self.evals and math.max(self.evals - found.evaluations, 0)
       subject.remarks = found.notes
       subject.accept(found)
-      self.saved = self.saved + math.max(found.baseline - found.best, 0)
+      self.saved = self.saved + saved
     end,
   })
   return result

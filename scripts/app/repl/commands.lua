@@ -1,32 +1,15 @@
---- The REPL's short commands. Each works on the global `env`, as Lua typed at the prompt may too.
+--- The REPL's commands that choose a program and take actions. It gives all the commands, by name.
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local lope = require("lope")
 local observing = require("lope.env.observing")
-local process = require("lope.process")
+local registry = require("lope.repl.registry")
 local resolve = require("lope.datasets.resolve")
 local show = require("lope.repl.show")
 local text = require("lope.util.text")
 
----@class lope.ReplCommand
----@field name string
----@field usage string
----@field summary string
----@field run fun(env: lope.Env, ...: string)
----@field completes (fun(env: lope.Env, typed: string): string[])?
-
----@type lope.ReplCommand[]|table<string, lope.ReplCommand>
-local commands = {}
-
---- `names` are its own, then CompilerGym's for the same thing.
-local function define(names, usage, summary, run, completes)
-  local command = { name = names:match("%S+"), usage = usage, summary = summary, run = run, completes = completes }
-  commands[#commands + 1] = command
-  for name in names:gmatch("%S+") do
-    commands[name] = command
-  end
-end
+local define = registry.define
 
 local function action_names(env)
   return env.action_space.names
@@ -98,8 +81,8 @@ end
 
 local function count_of(word)
   local found = math.tointeger(tonumber(word or "1"))
-  if not found then
-    errors.misuse("expected a whole number, not '%s'", word)
+  if not found or found < 1 then
+    errors.misuse("expected a whole number from 1, not '%s'", word)
   end
   return found
 end
@@ -119,6 +102,9 @@ end
 local function restart(env, actions, options)
   local twin = env:fork()
   twin:reset(options)
+  if env.configuration then
+    twin:configure(env.configuration)
+  end
   for _, action in ipairs(actions) do
     twin:step(action)
   end
@@ -140,20 +126,26 @@ local function ranking(env)
   end)
 end
 
-define("benchmark set_benchmark", "URI|FILE [FLAGS]", "start on a program; - is a random one", function(env, name, ...)
-  name = name == "-" and lope.datasets.get("starter-v0"):sample(1, env.random:bits())[1] or name
-  if name then
-    env:reset(... and resolve(name):with({ ... }) or name)
-  end
-  env:open()
-  report(env)
-end, benchmark_names)
+define(
+  "benchmark set_benchmark",
+  "URI|FILE [FLAG...]",
+  "start on a program; - is a random one",
+  function(env, name, ...)
+    name = name == "-" and lope.datasets.get("starter-v0"):sample(1, env.random:bits())[1] or name
+    if name then
+      env:reset(... and resolve(name):with({ ... }) or name)
+    end
+    env:open()
+    report(env)
+  end,
+  benchmark_names
+)
 
 define("act action", "ACTION...", "take actions; - is a random one", function(env, ...)
   local actions = lists.map({ ... }, function(word)
     return (env:resolve(word == "-" and env.action_space:sample() or math.tointeger(tonumber(word)) or word))
   end)
-  for _, action in ipairs(actions[1] and actions or errors.misuse("name an action; `actions` lists them")) do
+  for _, action in ipairs(actions) do
     if not act(env, action) then
       return
     end
@@ -161,10 +153,16 @@ define("act action", "ACTION...", "take actions; - is a random one", function(en
 end, action_names)
 
 define("undo back", "[N]", "take back the last steps", function(env, count)
+  local undone = {}
   for _ = 1, count_of(count) do
-    local last = env.actions[#env.actions]
-    print(env:undo() and "undid " .. last or "nothing to undo")
+    local last = env.actions[#env.actions] or "a change of settings"
+    if not env:undo() then
+      break
+    end
+    table.insert(undone, last)
   end
+  local what = #undone > 5 and text.count(#undone, "step") or table.concat(undone, ", ")
+  print(undone[1] and "undid " .. what or "nothing to undo")
 end)
 
 define("reset", "", "start the episode again", function(env)
@@ -186,13 +184,26 @@ end)
 
 define("rank try_all_actions", "[N]", "rank the actions by what each would gain", function(env, count)
   local now, rows, idle = cost(env), { { "action", cost_name(env), "change" } }, 0
-  for _, row in ipairs(lists.slice(ranking(env), 1, count and count_of(count))) do
-    idle = idle + (row.cost == now and 1 or 0)
-    rows[#rows + 1] = row.cost == math.huge and { row.name, "fails" }
-      or row.cost ~= now and { row.name, show(row.cost), ("%+g"):format(row.cost - now) }
-      or nil
+  local ranked = ranking(env)
+  for _, row in ipairs(lists.slice(ranked, 1, count and count_of(count))) do
+    if row.cost == now then
+      idle = idle + 1
+    else
+      table.insert(
+        rows,
+        row.cost == math.huge and { row.name, "fails" } or { row.name, show(row.cost), ("%+g"):format(row.cost - now) }
+      )
+    end
   end
-  print(text.columns(rows, "lrr") .. (idle > 0 and ("\n%d more leave it at %s"):format(idle, show(now)) or ""))
+  if ranked[1].cost >= now then
+    print(("no action pays: none takes %s below %s"):format(cost_name(env), show(now)))
+  end
+  if rows[2] then
+    print(text.columns(rows, "lrr"))
+  end
+  if idle > 0 then
+    print(("%d%s leave it at %s"):format(idle, rows[2] and " more" or "", show(now)))
+  end
 end)
 
 define("greedy", "[N]", "take the best action, N times or until none pays", function(env, count)
@@ -257,72 +268,6 @@ for kind, names in pairs({ observation = observation_names, reward = reward_name
   )
 end
 
-define("diff", "[asm]", "show what the last step changed in the IR or the assembly", function(env, which)
-  local name = (which == "asm" or not env.observation_spaces.Ir) and "Assembly" or "Ir"
-  local before <close> = env:fork()
-  if not before:undo() then
-    errors.misuse("there is no step to show yet")
-  end
-  local scratch <close> = fs.scratch()
-  fs.write_all({ { scratch.path .. "/before", before:observe(name) }, { scratch.path .. "/after", env:observe(name) } })
-  local result = process.run(
-    { "diff", "-u", "before", "after" },
-    { directory = scratch.path, output_limit = 1 << 26 }
-  )
-  if (result.status or 2) > 1 then
-    errors.fail("diff %s", process.describe(result))
-  end
-  for line in (result.ok and "no change" or result.stdout:gsub("^[^\n]*\n[^\n]*\n", "")):gmatch("[^\n]+") do
-    local colour = ({ ["+"] = "green", ["-"] = "red", ["@"] = "cyan" })[line:sub(1, 1)]
-    print(colour and text.paint(colour, line) or line)
-  end
-end, function()
-  return { "asm", "ir" }
-end)
-
-define("sizes", "", "show the bytes of each function", function(env)
-  local sizes = env:observe("SizeByFunction")
-  local rows = lists.map(
-    lists.sort_by(lists.keys(sizes), function(name)
-      return -sizes[name]
-    end),
-    function(name)
-      return { sizes[name], name }
-    end
-  )
-  print(text.columns(lists.join(rows, { { env:observe("size"), "the whole object, with its data" } }), "r"))
-end)
-
-define("save", "FILE.lua", "write a script that reaches this state", function(env, path)
-  local function literal(value)
-    return type(value) == "table" and "{ " .. table.concat(lists.map(value, literal), ", ") .. " }"
-      or ("%q"):format(value)
-  end
-  env:open()
-  local benchmark = env.benchmark
-  local source = benchmark.in_dataset and literal(benchmark.uri)
-    or ("lope.benchmark({ sources = %s, flags = %s, directory = %q })"):format(
-      literal(benchmark.sources),
-      literal(benchmark.flags),
-      benchmark.directory
-    )
-  local lines = {
-    "-- Saved from Lope's REPL.",
-    'local lope = require("lope")\n',
-    ("local env <close> = lope.make(%q, {\n  benchmark = %s,\n  reward_space = %q,\n})\nenv:reset()"):format(
-      env.origin or env.name,
-      source,
-      env.reward_space
-    ),
-  }
-  for _, action in ipairs(env.actions) do
-    lines[#lines + 1] = ("env:step(%q)"):format(action)
-  end
-  lines[#lines + 1] = "print(env:state().reward, env:state().commandline)\n"
-  fs.write_over_own(fs.expand_home(path or errors.misuse("name the file to write")), table.concat(lines, "\n"))
-  print("wrote " .. path)
-end)
-
 for name, names in pairs({ actions = action_names, observations = observation_names, rewards = reward_names }) do
   define(("%s list_%s"):format(name, name), "", "list the " .. name, function(env)
     print(text.wrap(names(env), ""))
@@ -345,4 +290,6 @@ define("benchmarks list_benchmarks", "[DATASET]", "list a dataset's first benchm
   print("...")
 end, benchmark_names)
 
-return commands
+require("lope.repl.winners")
+
+return registry.commands

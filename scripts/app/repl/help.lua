@@ -1,4 +1,5 @@
 --- help(x). A function's help is the comment above it, so the two cannot drift apart.
+local descriptions = require("lope.llvm.descriptions")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
@@ -81,12 +82,17 @@ local function about_name(name, env)
         .. " "
         .. require("lope.repl.show")(lists.merge(space, { labels = space.labels and table.concat(space.labels, " ") }))
   elseif position then
-    return ("%s is action %d of %s, and runs %s"):format(
-      name,
-      position,
-      env.action_space.name,
-      env.action_space.texts[position]
-    )
+    local pipeline = env.action_space.texts[position]
+    local effect = descriptions.pipeline(pipeline)
+    local said = ("%s is action %d of %s, and runs %s"):format(name, position, env.action_space.name, pipeline)
+    return effect and ("%s\nIt %s."):format(said, effect) or said
+  end
+  local parameter = (name:find("[:-]") or env.name ~= "llvm") and env.parameters and env.parameters:find(name)
+  if parameter then
+    local sentence = env.parameters:describe(name, (env.configuration or {})[name]) or ""
+    return ("%s takes %s. %s"):format(name, require("lope.parameters").range(parameter), sentence)
+  elseif descriptions.edit(name) or descriptions.pipeline(name) then
+    return ("%s: %s"):format(name, descriptions.edit(name) or ("It %s."):format(descriptions.pipeline(name)))
   end
   for _, tuner in ipairs(lope.tuners()) do
     if tuner.name == name then

@@ -27,9 +27,20 @@ local function overview()
     .. text.columns(
       lists.join(
         rows,
-        { { "  help(x)", "explain a function, a table, an action or a space" }, { "  exit", "or Ctrl-D" } }
+        { { "  help(x)", "explain a function, a table, an action, an edit or a space" }, { "  exit", "or Ctrl-D" } }
       )
     )
+end
+
+--- Whether a line that starts with this name is Lua's. `load` is both, and Lua's takes no bare word.
+---@param name string
+---@param rest string
+---@return boolean
+local function is_variable(name, rest)
+  if rawget(_G, name) == load then
+    return rest:find("^%s*[\"'{[]") ~= nil and not fs.kind(rest:match("^%s*.(.*).%s*$") or "")
+  end
+  return rawget(_G, name) ~= nil
 end
 
 --- The command that a line starts with, and its arguments. Lua wins where the line could be either,
@@ -38,7 +49,9 @@ local function as_command(line)
   local colon, name, rest = line:match("^%s*(:?)([%a_]+)(.*)$")
   if
     commands[name]
-    and (colon == ":" or rawget(_G, name) == nil and (rest == "" or rest:find("^%s+[^%s=,(]") or rest:find("^%s+$")))
+    and (
+      colon == ":" or not is_variable(name, rest) and (rest == "" or rest:find("^%s+[^%s=,(]") or rest:find("^%s+$"))
+    )
   then
     return commands[name], rest
   end
@@ -109,9 +122,11 @@ local function turn(read)
     command.run(rawget(_G, "env"), table.unpack(errors.expect(text.split_command(rest))))
     return true
   end
-  local topic = source:match("^%s*:?help%s*$") and "" or source:match("^%s*:?help%s+([%w_.:-]+)%s*$")
+  local topic = source:match("^%s*:?help%s*$") and "" or source:match("^%s*:?help%s+([%w_.:#$-]+)%s*$")
   source = topic == "" and "help()"
-    or topic and (topic:find("[.:]") or rawget(_G, topic)) and ("help(%s)"):format(topic:gsub(":", "."))
+    or topic and not commands[topic] and rawget(_G, topic:match("^[^.:]*")) and ("help(%s)"):format(
+      topic:gsub(":", ".")
+    )
     or topic and ("help(%q)"):format(topic)
     or source
   while true do
@@ -124,7 +139,7 @@ local function turn(read)
       print_all(chunk())
       return true
     end
-    source = source .. "\n" .. (tostring(why):find("<eof>$") and read("  ... ") or errors.fail("%s", why))
+    source = source .. "\n" .. errors.expect(tostring(why):find("<eof>$") and read("  ... "), why)
   end
 end
 

@@ -12,6 +12,9 @@ local text = require("lope.util.text")
 ---@field count integer Results.
 ---@field failures integer Jobs without one. They are in no mean.
 ---@field geomean number?
+---@field own_geomean number? Of what the tuner reached itself, where `geomean` has the baseline in its place.
+---@field stood integer Results in which the baseline stood.
+---@field checked integer Winners that were run, and behaved as the baseline does.
 ---@field low number? With `high`, a 95% interval for the geomean.
 ---@field high number?
 ---@field mean_walltime number?
@@ -22,6 +25,8 @@ local text = require("lope.util.text")
 ---@field score string What is averaged.
 ---@field tuners lope.Summary[]
 ---@field benchmarks lope.Summary[] For each tuner on each.
+---@field pairs lope.Pair[]
+---@field methods string[] The budgets, seeds and versions.
 ---@field problems { tuner: string, benchmark: string, message: string, count: integer }[]
 ---@field comparison { tuner: string?, benchmark: string, before: number?, after: number?, regressed: boolean }[]?
 ---@field regressions integer?
@@ -39,6 +44,8 @@ local function summarise(list, ...)
   local scores = lists.pluck(list, "reward")
   local summary = { count = #scores, failures = #list - #scores }
   summary.geomean = scores[1] and stats.geomean(scores)
+  summary.own_geomean = scores[1] and stats.geomean(lists.pluck(list, "own"))
+  summary.stood, summary.checked = #lists.pluck(list, "stood"), #lists.pluck(list, "is_checked")
   summary.low, summary.high = stats.geomean_interval(scores, 0.95)
   summary.mean_walltime = scores[1] and stats.mean(lists.pluck(list, "walltime"))
   for _, field in ipairs({ ... }) do
@@ -65,6 +72,9 @@ local function read(sources, score)
       row.reward = details.baseline / math.max(details.best, 1)
     end
     row.meaning = rows.RATIO
+  end
+  for _, row in ipairs(list) do
+    rows.qualify(row)
   end
   return list
 end
@@ -114,6 +124,8 @@ function Report.new(sources, options)
   self.benchmarks = lists.sort_by(summarise_by(list, "benchmark", "tuner"), function(summary)
     return summary.benchmark
   end)
+  self.pairs = require("lope.report.pairs")(self)
+  self.methods = json.array(lists.keys(lists.index(lists.pluck(list, "method"))))
   local failed = lists.filter(list, function(row)
     return row.failure
   end)
@@ -131,81 +143,107 @@ local function figure(format, value)
   return value and text.number(format, value) or "-"
 end
 
+---@param estimate { low: number?, high: number? }
+---@return string
+local function interval(estimate)
+  return estimate.low and figure("%.4f", estimate.low) .. " to " .. figure("%.4f", estimate.high) or "-"
+end
+
+local HEADINGS =
+  { "results", "failed", "geomean", "95% interval", "reached itself", "baseline stood", "checked", "mean seconds" }
+
+---@param summary lope.Summary
+---@return any[]
 local function figures(summary)
-  local interval = summary.low and figure("%.4f", summary.low) .. " to " .. figure("%.4f", summary.high) or "-"
+  local geomean, own = figure("%.4f", summary.geomean), figure("%.4f", summary.own_geomean)
   return {
     summary.count,
     summary.failures,
-    figure("%.4f", summary.geomean),
-    interval,
+    geomean,
+    interval(summary),
+    own,
+    summary.stood,
+    summary.checked,
     figure("%.3f", summary.mean_walltime),
   }
 end
 
---- The report's tables, as text, HTML and CSV all show them. Internal.
----@return { title: string, alignment: string, rows: any[][] }[]
+--- The report's tables, as every format shows them. Internal.
+---@return lope.ShownTable[]
 function Report:tables()
-  local headings = { "results", "failed", "geomean", "95% interval", "mean seconds" }
-  local function make(title, alignment, heading, list, cells)
-    return list
-        and list[1]
-        and { title = title, alignment = alignment, rows = lists.join({ heading }, lists.map(list, cells)) }
-      or nil
+  local shown = {}
+  local function add(title, alignment, heading, list, cells)
+    if list and list[1] then
+      table.insert(
+        shown,
+        { title = title, alignment = alignment, rows = lists.join({ heading }, lists.map(list, cells)) }
+      )
+    end
   end
   local with_total = lists.join(self.tuners, #self.tuners > 1 and { lists.merge(self, { tuner = "(all)" }) } or {})
-  return lists.join({
-    make("By tuner", "lrrrrr", lists.join({ "tuner" }, headings), with_total, function(summary)
-      return lists.join({ summary.tuner }, figures(summary))
-    end),
-  }, {
-    make("By benchmark", "llrrrrr", lists.join({ "benchmark", "tuner" }, headings), self.benchmarks, function(summary)
-      return lists.join({ rows.short(summary.benchmark), summary.tuner }, figures(summary))
-    end),
-  }, {
-    make(
-      "Against the stored run",
-      "llrrrl",
-      { "benchmark", "tuner", "stored", "this", "change", "" },
-      self.comparison,
-      function(pair)
-        local change = pair.before and pair.after and pair.before > 0 and 100 * (pair.after / pair.before - 1) or nil
-        return {
-          rows.short(pair.benchmark),
-          pair.tuner or "(all)",
-          figure("%.4f", pair.before),
-          figure("%.4f", pair.after),
-          figure("%+.2f%%", change),
-          pair.regressed and "regression" or "",
-        }
-      end
-    ),
-  }, {
-    make(
-      "Failures",
-      "llrl",
-      { "benchmark", "tuner", "jobs", "reason" },
-      lists.slice(self.problems, 1, MOST_PROBLEMS_SHOWN),
-      function(problem)
-        return { rows.short(problem.benchmark), problem.tuner, problem.count, problem.message }
-      end
-    ),
-  })
+  add("By tuner", "lrrrrrrrr", lists.join({ "tuner" }, HEADINGS), with_total, function(summary)
+    return lists.join({ summary.tuner }, figures(summary))
+  end)
+  local heading = { "tuner", "against", "wins", "ties", "losses", "ratio", "95% interval over benchmarks" }
+  add("In pairs, by what each reached itself", "llrrrrr", heading, self.pairs, function(pair)
+    return { pair.tuner, pair.against, pair.wins, pair.ties, pair.losses, figure("%.4f", pair.ratio), interval(pair) }
+  end)
+  add("By benchmark", "llrrrrrrrr", lists.join({ "benchmark", "tuner" }, HEADINGS), self.benchmarks, function(summary)
+    return lists.join({ rows.short(summary.benchmark), summary.tuner }, figures(summary))
+  end)
+  heading = { "benchmark", "tuner", "stored", "this", "change", "" }
+  add("Against the stored run", "llrrrl", heading, self.comparison, function(pair)
+    local change = pair.before and pair.after and pair.before > 0 and 100 * (pair.after / pair.before - 1) or nil
+    local before, after, verdict =
+      figure("%.4f", pair.before), figure("%.4f", pair.after), pair.regressed and "regression" or ""
+    return { rows.short(pair.benchmark), pair.tuner or "(all)", before, after, figure("%+.2f%%", change), verdict }
+  end)
+  local problems = lists.slice(self.problems, 1, MOST_PROBLEMS_SHOWN)
+  add("Failures", "llrl", { "benchmark", "tuner", "jobs", "reason" }, problems, function(problem)
+    return { rows.short(problem.benchmark), problem.tuner, problem.count, problem.message }
+  end)
+  return shown
 end
 
 --- What a reader must know before the tables. Internal.
 ---@return string[]
 function Report:remarks()
-  return lists.join({ ("Score: %s. Higher is better."):format(self.score) }, {
-    self.failures > 0 and ("%d of %d jobs have no result. The means cover the other %d."):format(
-      self.failures,
-      self.failures + self.count,
-      self.count
-    ) or nil,
-  }, { self.geomean == 0 and "A score of 0 or less makes its geomean 0, as on CompilerGym's leaderboard." or nil }, {
-    #self.problems > MOST_PROBLEMS_SHOWN and ("Only the first %d failures are listed; --json has all."):format(
-      MOST_PROBLEMS_SHOWN
-    ) or nil,
-  })
+  local remarks = lists.join({ ("Score: %s. Higher is better."):format(self.score) }, lists.slice(self.methods, 1, 5))
+  local function remark(applies, format, ...)
+    if applies then
+      table.insert(remarks, format:format(...))
+    end
+  end
+  local winners = self.count - self.stood
+  remark(
+    self.failures > 0,
+    "%d of %d jobs have no result. The means cover the other %d.",
+    self.failures,
+    self.failures + self.count,
+    self.count
+  )
+  remark(
+    self.stood > 0,
+    "The baseline stood in %d of %d runs. The geomean scores those as the baseline; 'reached itself' does not.",
+    self.stood,
+    self.count
+  )
+  remark(
+    self.count > 0,
+    "The behaviour of %d of %s was checked by running it.",
+    self.checked,
+    text.count(winners, "winner")
+  )
+  remark(
+    self.geomean == 0 or self.own_geomean == 0,
+    "A score of 0 or less makes its geomean 0, as on CompilerGym's leaderboard."
+  )
+  remark(
+    #self.problems > MOST_PROBLEMS_SHOWN,
+    "Only the first %d failures are listed; --json has all.",
+    MOST_PROBLEMS_SHOWN
+  )
+  return remarks
 end
 
 function Report:__tostring()
@@ -230,7 +268,7 @@ end
 --- The table by benchmark, for a spreadsheet.
 ---@return string
 function Report:csv()
-  local numbers = { "count", "failures", "geomean", "low", "high", "mean_walltime" }
+  local numbers = { "count", "failures", "geomean", "low", "high", "mean_walltime", "own_geomean", "stood", "checked" }
   return csv.line(lists.join({ "benchmark", "tuner" }, numbers))
     .. table.concat(lists.map(self.benchmarks, function(summary)
       return csv.line(
@@ -247,7 +285,17 @@ end
 --- One page that needs no other file. It needs gnuplot.
 ---@return string
 function Report:html()
-  return require("lope.report.html")(self)
+  return require("lope.report.exports").html(self)
+end
+
+---@return string
+function Report:markdown()
+  return require("lope.report.exports").markdown(self)
+end
+
+---@return string
+function Report:latex()
+  return require("lope.report.exports").latex(self)
 end
 
 return Report

@@ -55,68 +55,69 @@ local function draw(height, escape, write)
   )
 end
 
---- The geomean over these results of baseline / best so far, at each moment.
-local function curve(results, end_time)
-  local gains = {}
-  for _, result in ipairs(results) do
-    local reached = result.baseline
-    for _, event in ipairs(result.history) do
-      local cost = math.max(event.cost, result.best) -- What the final check rejected does not count.
-      if cost < reached and cost > 0 then
-        local moment = math.min(math.ceil(event.seconds / end_time * MOMENTS), MOMENTS)
-        gains[moment], reached = (gains[moment] or 0) + math.log(reached / cost), cost
-      end
-    end
+--- A row's score after each new best. Until the tuner beats the baseline, the baseline stands, as it
+--- does in the table. A states file has no history, only its end: that is drawn as one step.
+---@param row lope.Row
+---@return { seconds: number, evaluations: integer?, score: number }[]
+local function steps_of(row)
+  local details = row.details()
+  if not details then
+    return { { seconds = row.walltime, score = math.max(row.reward, 1) } }
   end
-  local lines, total = {}, 0
-  for moment = 0, MOMENTS do
-    total = total + (gains[moment] or 0)
-    lines[#lines + 1] = number(moment * end_time / MOMENTS) .. " " .. number(math.exp(total / #results))
-  end
-  return lines, math.exp(total / #results)
+  return lists.map(details.history, function(event)
+    local cost = math.min(math.max(event.cost, details.best), details.baseline) -- What was rejected does not count.
+    return { seconds = event.seconds, evaluations = event.evaluations, score = math.max(rows.score(row, cost), 1) }
+  end)
 end
 
---- A states file has no history, only its end: that is drawn as one step.
----@param row lope.Row
-local function history_of(row)
-  return row.reward
-    and (
-      row.details()
-      or {
-        baseline = 1,
-        best = 0,
-        seconds = row.walltime,
-        history = { { seconds = row.walltime, cost = 1 / math.max(row.reward, 1) } },
-      }
-    )
+--- The geomean of some rows' scores at each point of an axis.
+---@param list lope.Row[]
+---@param axis "seconds"|"evaluations"
+---@param extent number
+---@return string[] lines
+---@return number last
+local function curve(list, axis, extent)
+  local gains, lines, total = {}, {}, 0
+  for _, row in ipairs(list) do
+    local reached = 1
+    for _, step in ipairs(steps_of(row)) do
+      local moment = math.min(math.ceil(step[axis] / extent * MOMENTS), MOMENTS)
+      gains[moment], reached = (gains[moment] or 0) + math.log(step.score / reached), step.score
+    end
+  end
+  for moment = 0, MOMENTS do
+    total = total + (gains[moment] or 0)
+    table.insert(lines, number(moment * extent / MOMENTS) .. " " .. number(math.exp(total / #list)))
+  end
+  return lines, math.exp(total / #list)
 end
 
 ---@param report lope.Report
+---@param axis "seconds"|"evaluations"
 ---@param escape fun(value: string): string
----@return string svg
-function plots.progress(report, escape)
+---@return string? svg Nil if no row says how far along this axis it went.
+function plots.progress(report, axis, escape)
+  local extent = 1e-3
+  local plotted = lists.filter(report.rows, function(row)
+    local its = axis == "seconds" and row.walltime or (row.details() or {}).evaluations
+    extent = math.max(extent, its or 0)
+    return row.reward and its
+  end)
+  if not plotted[1] then
+    return nil
+  end
   return draw(360, escape, function(label)
-    local script, curves, end_time, top = {}, {}, 1e-3, 1.001
-    for _, row in ipairs(report.rows) do
-      end_time = math.max(end_time, row.walltime or 0)
-    end
-    for i, group in ipairs(rows.group(report.rows, "tuner")) do
-      local results = lists.gather(group, history_of)
-      if results[1] then
-        local lines, last = curve(results, end_time)
-        script, top = lists.join(script, { ("$curve%d << END"):format(i) }, lines, { "END" }), math.max(top, last)
-        curves[#curves + 1] = ("$curve%d with steps lw 2 dt %d lc rgb '%s' title %s"):format(
-          i,
-          (i - 1) // #COLOURS + 1,
-          COLOURS[(i - 1) % #COLOURS + 1],
-          label(group[1].tuner)
-        )
-      end
+    local script, curves, top = {}, {}, 1.001
+    for i, group in ipairs(rows.group(plotted, "tuner")) do
+      local lines, last = curve(group, axis, extent)
+      script, top = lists.join(script, { ("$curve%d << END"):format(i) }, lines, { "END" }), math.max(top, last)
+      local style = ("dt %d lc rgb '%s'"):format((i - 1) // #COLOURS + 1, COLOURS[(i - 1) % #COLOURS + 1])
+      curves[i] = ("$curve%d with steps lw 2 %s title %s"):format(i, style, label(group[1].tuner))
     end
     return lists.join(script, {
-      "set xlabel 'seconds'; set ylabel 'baseline / best so far'; set grid ytics lc rgb '#dddddd' dt 1",
+      ("set xlabel '%s'; set ylabel 'score so far (geomean)'; set grid ytics lc rgb '#dddddd' dt 1"):format(axis),
       ("set xrange [0:%s]; set yrange [%s:%s]"):format(
-        number(end_time),
+        number(extent),
         number(1 - (top - 1) / 20),
         number(1 + (top - 1) * 1.08)
       ),

@@ -6,6 +6,7 @@ local fs = require("lope.util.fs")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local states = require("lope.states")
+local text = require("lope.util.text")
 
 ---@class lope.Row
 ---@field tuner string
@@ -13,7 +14,11 @@ local states = require("lope.states")
 ---@field reward number?
 ---@field meaning string What that reward is.
 ---@field walltime number?
+---@field method string?
 ---@field failure string? Why there is no result.
+---@field own number? What the tuner reached itself, where the reward is the baseline's because that was better.
+---@field stood boolean? The baseline stood.
+---@field is_checked boolean? The winner was run and compared.
 ---@field details fun(): table? The fields of result.json, where there are any.
 
 local rows = {}
@@ -24,6 +29,50 @@ local RECORDED = "the reward as recorded (in CompilerGym's files, the leaderboar
 
 local function meaning_of(objective)
   return objective == "instcount" and rows.LEADERBOARD or rows.RATIO
+end
+
+--- How some results were got, in a sentence.
+---@param budget { time: number?, evals: integer? }
+---@param seeds string
+---@param lope string?
+---@param compiler string?
+---@return string
+function rows.method(budget, seeds, lope, compiler)
+  local parts = lists.join(
+    { budget.evals and text.count(budget.evals, "evaluation") },
+    { budget.time and budget.time .. " s" }
+  )
+  local spent = parts[1] and table.concat(parts, " or ") .. " for each run" or "not recorded"
+  return ("Budget: %s. Seeds: %s. Versions: Lope %s, %s."):format(spent, seeds, lope or "of unknown version", compiler)
+end
+
+--- The score of a cost, as a row means it.
+---@param row lope.Row
+---@param cost number
+---@return number
+function rows.score(row, cost)
+  local details = row.details() --[[@as table]]
+  if row.meaning ~= rows.LEADERBOARD then
+    return cost > 0 and details.baseline / cost or details.baseline
+  end
+  -- Older results have no start, but their reward and costs imply it unless the baseline stood.
+  local implied = details.best ~= details.baseline and (row.reward * details.baseline - details.best) / (row.reward - 1)
+  local start = details.start or implied or details.baseline + 1
+  return (start - cost) / math.max(start - details.baseline, 1)
+end
+
+--- Adds what the details say of how a row's reward came about.
+---@param row lope.Row
+function rows.qualify(row)
+  local details = row.reward and row.details()
+  row.own = row.reward
+  if details then
+    row.stood = details.best >= details.baseline
+    row.is_checked = not row.stood and not tostring(details.checked):find("^not checked")
+    if row.stood and details.reached and details.reached > details.baseline then
+      row.own = rows.score(row, details.reached)
+    end
+  end
 end
 
 local function nothing() end
@@ -50,15 +99,19 @@ end
 
 local function add_experiment(into, folder)
   local settled, present = config.read(folder), lists.index(fs.list(folder))
+  local versions, last = settled.versions or {}, settled.replicas
+  local seeds = ("%s from seed %d"):format(text.count(last, "replica"), settled.seed)
+  local method = rows.method(settled, seeds, versions.lope, versions.compiler)
   for number = 1, config.count(settled) do
     local job, before = config.job(settled, number), #into
     local results, failure, details =
       config.path(folder, "results", number),
       config.path(folder, "errors", number),
       config.path(folder, "details", number)
-    local common = { tuner = job.tuner.label, meaning = meaning_of(settled.objective) }
+    local common = { tuner = job.tuner.label, meaning = meaning_of(settled.objective), method = method }
+    local read = present[fs.name(details)] and json.read(details) or nil
     function common.details()
-      return present[fs.name(details)] and json.read(details) or nil
+      return read
     end
     if present[fs.name(results)] then
       add_states(into, results, common)
@@ -105,6 +158,7 @@ function rows.read(sources)
       local result = json.read(source .. "/result.json")
       check.format(result.format, 1, source .. "/result.json")
       local common = { tuner = tostring(result.tuner), meaning = meaning_of(result.objective) }
+      common.method = rows.method(result.budget or {}, "seed " .. tostring(result.seed), result.lope, result.compiler)
       function common.details()
         return result
       end

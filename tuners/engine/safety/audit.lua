@@ -89,7 +89,8 @@ function audit.explicit_sections(file)
     if symbol.kind == "F" or symbol.kind == "O" then
       held[symbol.section] = held[symbol.section] or {}
       table.insert(held[symbol.section], symbol)
-      if not listing.is_explicit(symbol.section, symbol.name) then
+      local runs_from_ram = symbol.kind == "F" and symbol.section == ".data" -- As a linker script may put it.
+      if not runs_from_ram and not listing.is_explicit(symbol.section, symbol.name) then
         compilers_own[symbol.section] = true
       end
     end

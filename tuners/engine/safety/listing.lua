@@ -307,7 +307,7 @@ function listing.is_explicit(section, name)
   end
   for _, suffix in ipairs(suffixes) do
     local is_pool = suffix:find("^%.str%d") or suffix:find("^%.cst%d") or suffix:find("^%.%.?L")
-    if suffix == "" or is_pool or listing.stem(suffix:sub(2)) == listing.stem(name) then
+    if suffix == "" or suffix == "." or is_pool or listing.stem(suffix:sub(2)) == listing.stem(name) then
       return false
     end
   end

@@ -4,6 +4,7 @@ local ActionSpace = require("lope.action_space")
 local Random = require("lope.util.random")
 local Run = require("lope.search.run")
 local Tuner = require("lope.search.tuner")
+local bundle = require("lope.search.bundle")
 local candidates = require("lope.candidates")
 local core = require("lope.core")
 local json = require("lope.util.json")
@@ -46,10 +47,14 @@ local function make_globals()
   for _, name in ipairs({ "string", "table", "math", "utf8", "coroutine" }) do
     globals[name] = lists.merge(_G[name])
   end
-  for _, name in ipairs({ "io", "os", "debug", "package", "require", "dofile", "loadfile", "collectgarbage" }) do
+  for _, name in ipairs({ "io", "os", "debug", "package", "dofile", "loadfile", "collectgarbage" }) do
     globals[name] = refusal(name)
   end
   globals._G = globals
+  bundle.equip(globals, function(path)
+    local digits = call("read", path)
+    return digits and text.from_hex(digits)
+  end)
   function globals.load(chunk, name, _, own)
     return load(chunk, name, "t", own or globals)
   end
@@ -95,7 +100,7 @@ local function make_env(request)
   ---@type table<string, any>
   local env = {
     name = request.env.name,
-    action_space = ActionSpace.new("Passes", actions, Random.new(request.about.seed)),
+    action_space = ActionSpace.new(request.env.action_space, actions, Random.new(request.about.seed)),
     observation_spaces = lists.index(request.env.observations),
   }
   if request.space then
@@ -104,6 +109,9 @@ local function make_env(request)
     env.parameters.portfolio = lists.map(request.space.portfolio, function(configuration)
       return env.parameters:configuration(configuration)
     end)
+  end
+  function env.evaluate()
+    error("in the sandbox, candidates are measured by run:evaluate", 2)
   end
   for _, name in ipairs({ "step", "observe", "reset", "undo" }) do
     env[name] = function(_, argument)
@@ -135,6 +143,12 @@ local function make_run(request, env)
         cost or math.huge,
         details
     end,
+    functions = function(base)
+      return lists.join((call("functions", base)))
+    end,
+    save = function(name, contents)
+      return (call("save", name, type(contents) == "string" and text.to_hex(contents) or nil))
+    end,
     submit = function(list)
       return (call("submit", json.array(lists.map(list, portable))))
     end,
@@ -149,12 +163,10 @@ local function make_run(request, env)
 end
 
 local function serve(request)
-  local source = request.source:gsub("..", function(digits)
-    return string.char(tonumber(digits, 16))
-  end)
-  local result = text.load(source, request.name, make_globals())()
+  local result = text.load(text.from_hex(request.source), request.name, make_globals())()
   if request.about then
     local env = make_env(request)
+    math.randomseed(request.about.seed)
     result.run(env, make_run(request, env))
     result = nil
   elseif request.tuner and type(result) == "table" and type(result.run) == "function" then

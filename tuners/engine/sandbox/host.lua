@@ -12,6 +12,7 @@ local host = {}
 local LOAD_SECONDS = 3 -- To run the file.
 local IDLE_SECONDS = 10 -- For a tuner to get from one new candidate to the next.
 local LARGEST_MESSAGE, LONGEST_EPISODE, MOST_PRINTS = 16 << 20, 10000, 1000
+local LONGEST_PIPELINE, MOST_SAVED = 4096, 64 << 20
 
 --- Starts a guest and answers its calls, until it sends a result.
 ---@param request table
@@ -79,17 +80,32 @@ local function converse(request, name, calls, overdue)
   end
 end
 
-local function run_file(request, name)
+--- The call by which a guest gets a file of its pack.
+---@param read lope.PackReader?
+---@return fun(path: any): string?
+local function reading(read)
+  return function(path)
+    local contents = read and read(path)
+    return contents and text.to_hex(contents)
+  end
+end
+
+---@param request table
+---@param name string
+---@param read lope.PackReader?
+---@return any
+local function run_file(request, name, read)
   local deadline = core.clock() + LOAD_SECONDS
-  return converse(request, name, {}, function()
+  return converse(request, name, { read = reading(read) }, function()
     return core.clock() > deadline, ("it passed its time limit of %d s"):format(LOAD_SECONDS)
   end)
 end
 
-local function hex(source)
-  return (source:gsub(".", function(character)
-    return ("%02x"):format(character:byte())
-  end))
+--- The passes and adaptors that a pipeline names.
+---@param pipeline string
+---@return string[]
+local function passes_of(pipeline)
+  return text.words((pipeline:gsub("%b<>", ""):gsub("[(),]", " ")))
 end
 
 --- What a file returns, which must be plain data.
@@ -97,7 +113,7 @@ end
 ---@param name string
 ---@return any
 function host.evaluate(source, name)
-  return run_file({ source = hex(source), name = name }, name)
+  return run_file({ source = text.to_hex(source), name = name }, name)
 end
 
 --- What a tuner in the sandbox may ask of the environment and the search.
@@ -107,7 +123,18 @@ end
 local function tuner_calls(env, run)
   local default = env.compiler.action_spaces[1]
   local allowed = lists.index(lists.join(lists.pluck(default, "name"), lists.pluck(default, "text")))
+  local default_passes = lists.join(passes_of(table.concat(lists.pluck(default, "text"), ",")), { "default" })
+  local function is_allowed(action)
+    if allowed[action] or type(action) ~= "string" then
+      return allowed[action] ~= nil
+    end
+    local pipeline = env.name == "llvm" and #action <= LONGEST_PIPELINE and env.compiler.action(action)
+    return pipeline and not lists.difference(passes_of(pipeline), default_passes)[1]
+  end
   local function candidate_of(given)
+    if type(given) == "table" and type(given.of) == "string" and not env.parameters.by_name.of then
+      return { of = given.of, settings = given.settings, inlined = given.inlined }
+    end
     if type(given) == "table" and getmetatable(given) ~= core.json_array then
       return env.parameters:configuration(given)
     end
@@ -117,26 +144,36 @@ local function tuner_calls(env, run)
     end
     return lists.map(list, function(action)
       local name = env.action_space.names[action] or action
-      if not allowed[name] then
-        errors.fail("the action '%s' is refused, as it is not a default one", name)
+      if not is_allowed(name) then
+        errors.fail("the action '%s' is refused, as it is not a default one, nor a pipeline of default passes", name)
       end
       return name
     end)
   end
 
-  local tickets = {}
+  local tickets, saved = {}, 0
   local calls = {
     submit = function(candidates)
       tickets[#tickets + 1] = run:submit(lists.map(candidates, candidate_of))
       return #tickets
     end,
     collect = function(ticket)
-      local costs, details = run:collect(tickets[ticket] or errors.fail("there is no such ticket"))
+      local costs, details = run:collect(errors.expect(tickets[ticket], "there is no such ticket"))
       tickets[ticket] = false
       for i = 1, #costs do
-        details[i] = details[i] or false
+        costs[i], details[i] = costs[i] < math.huge and costs[i], details[i] or false
       end
       return json.array(costs), json.array(details)
+    end,
+    functions = function(base)
+      return json.array(run:functions(env.parameters:configuration(base)))
+    end,
+    save = function(name, digits)
+      saved = saved + #(digits or "") // 2 + 4096
+      if saved > MOST_SAVED then
+        errors.fail("a tuner may save %d MB", MOST_SAVED >> 20)
+      end
+      return run:save(name, digits and text.from_hex(digits))
     end,
     step = function(action)
       return env:step(candidate_of(action))
@@ -168,9 +205,10 @@ end
 --- A tuner's declaration whose `run` works in the sandbox.
 ---@param source string
 ---@param name string
+---@param read lope.PackReader?
 ---@return table
-function host.tuner(source, name)
-  local declaration = run_file({ source = hex(source), name = name, tuner = true }, name)
+function host.tuner(source, name, read)
+  local declaration = run_file({ source = text.to_hex(source), name = name, tuner = true }, name, read)
   if type(declaration) ~= "table" or declaration.run ~= true then
     return declaration
   end
@@ -179,12 +217,14 @@ function host.tuner(source, name)
   function declaration.run(env, run)
     local space = run.kind == "configuration" and env.parameters or nil
     local request = {
-      source = hex(source),
+      source = text.to_hex(source),
       name = name,
       tuner = true,
       about = {
         kind = run.kind,
-        seed = run.random:bits(),
+        seed = run.seed,
+        timed = run.timed,
+        limited = run.limited,
         options = run.options,
         jobs = run.jobs,
         baseline = run.baseline,
@@ -192,20 +232,21 @@ function host.tuner(source, name)
       },
       env = {
         name = env.name,
+        action_space = env.action_space.name,
         actions = env.action_space.names,
         observations = lists.pluck(env.observation_spaces, "name"),
       },
       space = space and { list = lists.join(space), priors = space.priors, portfolio = space.portfolio },
     }
     local progress, since, spent = run:progress(), core.clock(), nil
-    converse(request, name, tuner_calls(env, run), function()
+    converse(request, name, lists.merge(tuner_calls(env, run), { read = reading(read) }), function()
       local now = core.clock()
       since, progress = run:progress() > progress and now or since, run:progress()
       spent = spent or not run:has_budget() and now
-      if now - since > IDLE_SECONDS then
+      if now - since > IDLE_SECONDS * (spent and 6 or 1) then
         return true, ("it passed its time limit of %d s without a new candidate"):format(IDLE_SECONDS)
       end
-      return spent and now - math.max(spent, since) > 1 or false
+      return run.timed and spent and now - math.max(spent, since) > 1 or false
     end)
   end
   return declaration

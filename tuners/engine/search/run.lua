@@ -1,4 +1,4 @@
---- What a tuner is given: `run`. Everything here is built on seven primitives, which a search
+--- What a tuner is given: `run`. Everything here is built on a few primitives, which a search
 --- (search.lua), a technique inside another, and the sandbox each provide in their own way.
 local Random = require("lope.util.random")
 local lists = require("lope.util.lists")
@@ -12,6 +12,9 @@ local make_space = require("lope.search.space")
 ---@field jobs integer
 ---@field baseline number The cost to beat.
 ---@field noisy boolean Whether measuring twice can give two costs.
+---@field timed boolean Whether the clock can end the budget.
+---@field limited boolean Whether the user has set limits. A trial that breaks one has `excess` in its details.
+---@field seed integer
 ---@field package env table
 ---@field has_budget fun(self: lope.Run): boolean
 ---@field progress fun(self: lope.Run): number The share of the budget that is spent.
@@ -20,14 +23,15 @@ local make_space = require("lope.search.space")
 ---@field submit fun(self: lope.Run, candidates: lope.Candidate[]): any Starts measuring.
 ---@field collect fun(self: lope.Run, ticket: any): number[], table[] Waits for what `submit` started.
 ---@field functions fun(self: lope.Run, base: lope.Configuration): lope.FunctionInfo[] Probes then start from `base`.
+---@field save fun(self: lope.Run, name: string, contents: string): string? Keeps a model, and gives its path.
 local Run = {}
 Run.__index = Run
 
-Run.PRIMITIVES = { "has_budget", "progress", "cost", "best", "submit", "collect", "functions" }
+Run.PRIMITIVES = { "has_budget", "progress", "cost", "best", "submit", "collect", "functions", "save" }
 
 ---@param primitives table<string, function> Plain functions, without `self`.
 ---@param env table
----@param about { kind: string, seed: integer, options: table, jobs: integer, baseline: number, noisy: boolean? }
+---@param about table The fields above from `kind` to `seed`, less `space` and `random`.
 ---@return lope.Run
 function Run.new(primitives, env, about)
   local random = Random.new(about.seed)
@@ -39,6 +43,9 @@ function Run.new(primitives, env, about)
     jobs = about.jobs,
     baseline = about.baseline,
     noisy = about.noisy or false,
+    timed = about.timed or false,
+    limited = about.limited or false,
+    seed = about.seed,
     env = env,
   }, Run)
   for _, name in ipairs(Run.PRIMITIVES) do
@@ -116,8 +123,6 @@ function Run:shrink(start, cost, slack)
     if its_cost > cost + (slack or 0) then
       if #group > 1 then
         table.insert(groups, lists.slice(group, 1, #group // 2))
-      end
-      if #group > 1 then
         table.insert(groups, lists.slice(group, #group // 2 + 1))
       end
     elseif note.base == current then

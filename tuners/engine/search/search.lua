@@ -3,6 +3,7 @@ local Run = require("lope.search.run")
 local candidates = require("lope.candidates")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
 
@@ -11,7 +12,9 @@ local process = require("lope.process")
 ---@field cost number math.huge for a failure.
 ---@field failure lope.Failure?
 ---@field details table?
+---@field excess number? By how much it breaks the user's limits. Its cost then holds a penalty.
 ---@field is_vetted boolean? It has passed the checks that a new best must.
+---@field length integer? Of the candidate, once it has been counted.
 ---@field is_configuration boolean? Set by the store.
 
 ---@class lope.Search
@@ -20,7 +23,11 @@ local process = require("lope.process")
 ---@field kind "sequence"|"configuration"
 ---@field started number
 ---@field deadline number
+---@field leeway number For how long after the deadline a new best may still be checked.
 ---@field limit number Of evaluations.
+---@field saves_for_pruning boolean? The budget ends early by what pruning the best would take.
+---@field is_free boolean? Trials are neither counted nor stored.
+---@field private pace number Seconds for each evaluation.
 ---@field evaluations integer Different candidates measured, or being measured.
 ---@field probes integer Single functions measured. They count as evaluations by their share of the program.
 ---@field private prober lope.Prober?
@@ -32,7 +39,10 @@ local process = require("lope.process")
 ---@field history { seconds: number, evaluations: integer, cost: number }[]
 ---@field store lope.Store?
 ---@field previews lope.Previews?
+---@field model_folder string?
 ---@field on_tick function?
+---@field breach string? What the last candidate that broke a limit did.
+---@field private ran_dry boolean?
 ---@field overran boolean? The tuner ignored the end of its budget, and was stopped.
 ---@field private known table<string, number> Costs, by the hash of the candidate's key.
 ---@field private recent table<string, lope.Trial> Whole trials, while they are few.
@@ -41,7 +51,7 @@ local process = require("lope.process")
 ---@field private repeats integer Proposals since the last new one.
 ---@field private seen integer Different configurations, those against constraints too.
 ---@field private size number
----@field private unclaimed table<string, lope.Trial>? From the store, and not yet asked for.
+---@field private stored table<string, lope.Trial> From an earlier run, and not yet asked for.
 local Search = {}
 Search.__index = Search
 
@@ -50,8 +60,15 @@ local MOST_REPEATS = 5000
 local MOST_RECENT, MOST_LEADERS = 4096, 256
 local LEAST_PROBE_SHARE = 0.02
 
---- How long a tuner may ignore the end of its budget before it is stopped.
-local GRACE = 0.25
+--- How long a tuner may ignore the end of its time before it is stopped. Without a time, the clock
+--- decides nothing: it may then run so many of Lua's instructions, which take about a minute.
+local GRACE, HOOK_INSTRUCTIONS, GRACE_INSTRUCTIONS = 0.25, 10000, 5e9
+
+--- Pruning takes about so many trials for each setting, and at most this share of the time.
+local PRUNING_TRIALS, MOST_PRUNING = 1.5, 0.2
+
+--- A candidate that breaks a limit counts as this much larger, and then by its excess.
+local PENALTY = 0.02
 
 ---@param fields table Some of those above: env, objective, kind, started, deadline and limit at least.
 ---@return lope.Search
@@ -61,6 +78,9 @@ function Search.new(fields)
       evaluations = 0,
       failed = 0,
       probes = 0,
+      pace = 0,
+      stored = {},
+      leeway = fields.leeway or 0,
       owed = 0,
       failures = {},
       leaders = {},
@@ -80,25 +100,45 @@ function Search.new(fields)
   return self
 end
 
+local function length(candidate)
+  return candidate[1] and #candidate or #lists.keys(candidate)
+end
+
+--- When the tuner's time ends. Nothing is saved for a pruning that could not get halfway.
+---@private
+---@return number
+function Search:closing_time()
+  if not self.saves_for_pruning or self.deadline == math.huge then
+    return self.deadline
+  end
+  self.best.length = self.best.length or length(self.best.candidate)
+  local needed, most = PRUNING_TRIALS * self.best.length * self.pace, MOST_PRUNING * (self.deadline - self.started)
+  return self.deadline - (needed < 2 * most and math.min(needed, most) or 0)
+end
+
 ---@return boolean
 function Search:has_budget()
-  return self.evaluations < self.limit
+  return (self.is_free or self.evaluations < self.limit)
     and self.repeats < MOST_REPEATS
     and self.seen < self.size
-    and core.clock() < self.deadline
+    and core.clock() < self:closing_time()
     and not core.signal()
+end
+
+--- Why the search ended before its budget did, in words; nil if it did not.
+---@return string?
+function Search:exhaustion()
+  if self.seen >= self.size then
+    return ("the search has exhausted its space: all %d configurations are known"):format(self.seen)
+  elseif self.ran_dry then
+    return "the search has exhausted what its tuner can propose"
+  end
 end
 
 ---@return number
 function Search:progress()
-  return math.min(
-    math.max(self.evaluations / self.limit, (core.clock() - self.started) / (self.deadline - self.started)),
-    1
-  )
-end
-
-local function length(candidate)
-  return candidate[1] and #candidate or #lists.keys(candidate)
+  local by_time = (core.clock() - self.started) / (self:closing_time() - self.started)
+  return math.min(math.max(self.evaluations / self.limit, by_time), 1)
 end
 
 --- Whether a trial is cheaper than the best, or as cheap and simpler.
@@ -118,7 +158,7 @@ end
 ---@param trial lope.Trial
 ---@return boolean
 function Search:needs_vetting(trial)
-  return self.objective.vet ~= nil and trial.cost < self.objective.baseline
+  return self.objective.vet ~= nil and trial.cost < self.objective.baseline and not trial.is_vetted
 end
 
 --- Runs a task for as long as there is time.
@@ -130,17 +170,18 @@ function Search:await(action)
   local task = pool:start(action)
   repeat
     local is_done = pool:wait(nil, 0.1)
-  until is_done or core.clock() >= self.deadline or core.signal()
+  until is_done or core.clock() >= self.deadline + self.leeway or core.signal()
   return { done = task.done, results = task.results }
 end
 
 --- Checks the trials that would become the best, cheapest first, until one passes. One that fails
---- becomes a failure; one that the budget does not reach becomes an interruption.
+--- becomes a failure; one that the budget does not reach becomes an interruption. One that only breaks
+--- a limit pays a penalty, so that the search can climb back within it; until then all are checked.
 ---@private
 ---@param trials lope.Trial[]
 function Search:vet(trials)
   local order = lists.filter(trials, function(trial)
-    return self:would_lead(trial) and self:needs_vetting(trial)
+    return (self:would_lead(trial) or self.best.excess) and self:needs_vetting(trial)
   end)
   lists.sort_by(order, function(trial)
     return length(trial.candidate)
@@ -157,11 +198,16 @@ function Search:vet(trials)
     else
       trial.failure = task.results[1] or nil
     end
-    if not trial.failure then
+    if trial.failure and trial.failure.excess then
+      trial.details = lists.merge(trial.details or {}, { size = trial.cost, excess = trial.failure.excess })
+      trial.excess, trial.is_vetted, self.breach = trial.failure.excess, true, trial.failure.error_details
+      trial.cost, trial.failure = math.ceil(trial.cost * (1 + PENALTY + trial.excess)), nil
+    elseif trial.failure then
+      trial.cost = math.huge
+    else
       trial.is_vetted = true
       return
     end
-    trial.cost = math.huge
   end
 end
 
@@ -179,29 +225,34 @@ function Search:record(key, trial)
     self.failed, self.failures[kind].count = self.failed + 1, self.failures[kind].count + 1
   end
   local best = self.best
-  if trial.cost < self.objective.baseline and (trial.cost < best.cost or #self.leaders < MOST_LEADERS) then
+  local is_fallback = trial.is_vetted or not self.objective.has_limits and #self.leaders < MOST_LEADERS
+  if trial.cost < self.objective.baseline and (trial.cost < best.cost or is_fallback) then
     self.leaders[#self.leaders + 1] = trial
   end
   if trial.cost < best.cost then
     self.best = trial
     self.history[#self.history + 1] =
       { seconds = core.clock() - self.started, evaluations = self.evaluations, cost = trial.cost }
-    if self.previews and trial.cost < self.objective.baseline then
+    if self.previews and trial.cost < self.objective.baseline and not trial.excess then
       self.previews:want(trial.candidate)
     end
-  elseif self:would_lead(trial) and (trial.is_vetted or not self:needs_vetting(trial)) then
+  elseif self:would_lead(trial) and not self:needs_vetting(trial) then
     self.best = trial
   end
 end
 
---- Takes in the trials of an earlier run, which count against the budget.
+--- Takes in the trials of an earlier run. In a replay they answer the tuner when it asks for them, so
+--- it takes the path that it took then. Otherwise they count against the budget at once.
 ---@param trials lope.Trial[]
-function Search:resume(trials)
-  self.unclaimed = {}
+---@param is_replay boolean
+function Search:resume(trials, is_replay)
   for _, trial in ipairs(trials) do
     local key = core.hash(candidates.key(trial.candidate))
-    self.evaluations, self.seen, self.unclaimed[key] = self.evaluations + 1, self.seen + 1, trial
-    self:record(key, trial)
+    trial.is_vetted, trial.excess, self.stored[key] = true, trial.details and trial.details.excess, trial
+    if not is_replay then
+      self.evaluations, self.seen = self.evaluations + 1, self.seen + 1
+      self:record(key, trial)
+    end
   end
 end
 
@@ -248,6 +299,14 @@ function Search:submit_probes(probes)
   return ticket
 end
 
+---@private
+---@param change integer
+function Search:count(change)
+  if not self.is_free then
+    self.evaluations = self.evaluations + change
+  end
+end
+
 ---@param list lope.Candidate[]
 ---@param free boolean? Measure even if the budget is spent.
 ---@return table ticket
@@ -263,18 +322,18 @@ function Search:submit(list, free)
     local relative, absolute = self:prepare(candidate)
     local key = core.hash(candidates.key(absolute))
     ticket.keys[i] = key
+    local stored = self.stored[key]
+    self.stored[key] = nil
     if self.known[key] then
-      local stored = self.unclaimed and self.unclaimed[key]
-      self.repeats = stored and 0 or self.repeats + 1
-      if stored then
-        self.recent[key], self.unclaimed[key] = stored, nil
-      end
+      self.repeats, self.recent[key] = stored and 0 or self.repeats + 1, stored or self.recent[key]
+      self.ran_dry = self.ran_dry or self.repeats == MOST_REPEATS
     elseif candidates.kind(absolute) == "configuration" and not self.env.parameters:allows(absolute) then
       self.known[key], self.seen, self.repeats = math.huge, self.seen + 1, self.repeats + 1
-    elseif self.evaluations < self.limit then
+    elseif self.evaluations < self.limit or self.is_free then
       self.known[key], self.seen, self.repeats = math.huge, self.seen + 1, 0
-      self.evaluations = self.evaluations + 1
-      fresh[#fresh + 1], ticket.fresh[#fresh + 1] = relative, { key = key, candidate = absolute }
+      self:count(1)
+      table.insert(ticket.fresh, { key = key, candidate = absolute, stored = stored })
+      fresh[#fresh + 1] = not stored and relative or nil
     end
   end
   ticket.batch = #fresh > 0 and self.objective.submit(fresh) or nil
@@ -297,7 +356,8 @@ end
 ---@return number[] costs
 ---@return table[] details
 function Search:collect(ticket)
-  local batch = self.tickets[ticket] and ticket.batch
+  local is_open = self.tickets[ticket]
+  local batch = is_open and ticket.batch
   while batch and not batch:wait(math.max(math.min(self.deadline - core.clock(), 0.1), 0)) do
     if core.clock() >= self.deadline or core.signal() then
       break
@@ -316,11 +376,19 @@ function Search:collect(ticket)
     end
     return values, {}
   end
-  local trials = {}
-  for i, value in ipairs(values) do
-    local candidate = ticket.fresh[i].candidate
-    trials[i] =
-      { candidate = candidate, cost = value or math.huge, failure = failures[i], details = (details or {})[i] }
+  local trials, at = {}, 0
+  for i, fresh in ipairs(is_open and ticket.fresh or {}) do
+    at = at + (fresh.stored and 0 or 1)
+    trials[i] = fresh.stored
+      or {
+        candidate = fresh.candidate,
+        cost = values[at] or math.huge,
+        failure = failures[at],
+        details = (details or {})[at],
+      }
+  end
+  if self.probes == 0 then
+    self.pace = (core.clock() - self.started) / math.max(self.evaluations, 1)
   end
   self:vet(trials)
   for i, trial in ipairs(trials) do
@@ -329,11 +397,12 @@ function Search:collect(ticket)
       trial.details.product = nil
     end
     if kind == "interrupted" then
-      self.known[key], self.evaluations, self.seen = nil, self.evaluations - 1, self.seen - 1
+      self.known[key], self.seen = nil, self.seen - 1
+      self:count(-1)
     elseif kind == "io" or kind == "out_of_memory" then
       errors.fail("the machine cannot go on with the search: %s", trial.failure.error_details)
     else
-      if self.store then
+      if self.store and not self.is_free and not ticket.fresh[i].stored then
         self.store:add(trial, core.clock() - self.started)
       end
       self:record(key, trial)
@@ -354,6 +423,20 @@ function Search:cost()
   return self:collect(self:submit({ {} }, true))[1]
 end
 
+--- Writes a file that the tuner wants kept, such as a model.
+---@param name string
+---@param contents string
+---@return string? path Nil for a search without a folder.
+function Search:save(name, contents)
+  if type(name) ~= "string" or not name:find("^%w[%w._-]*$") or #name > 100 or type(contents) ~= "string" then
+    errors.misuse("run:save takes a plain file name, such as model.json, and a string")
+  elseif not self.model_folder then
+    return nil
+  end
+  fs.write(fs.make_folder(self.model_folder) .. "/" .. name, contents)
+  return self.model_folder .. "/" .. name
+end
+
 --- The `run` for a tuner.
 ---@param seed integer
 ---@param options table
@@ -365,10 +448,14 @@ function Search:run(seed, options)
       return self[name](self, argument)
     end
   end
+  function primitives.save(name, contents)
+    return self:save(name, contents)
+  end
   function primitives.best()
     return self.best.candidate, self.best.cost, self.best.details
   end
   local about = { kind = self.kind, seed = seed, options = options, jobs = self.env.jobs }
+  about.timed, about.limited = self.deadline < math.huge, self.objective.has_limits
   return Run.new(
     primitives,
     self.env,
@@ -379,15 +466,20 @@ end
 --- Calls `action` until it returns or its budget ends, even if it never asks. Its errors are raised.
 ---@param action function
 function Search:drive(action)
-  local thread, over = coroutine.create(action), nil
+  local thread, over, idle = coroutine.create(action), nil, 0
   debug.sethook(thread, function()
-    over = over or not self:has_budget() and next(self.tickets) == nil and core.clock()
-    over = over or (core.clock() > self.deadline or core.signal()) and core.clock()
-    if over and core.clock() > over + GRACE and not errors.is_ours(debug.getinfo(2, "S")) then
+    local is_spent = not self:has_budget() and next(self.tickets) == nil
+    local is_timed = self.deadline < math.huge or core.signal()
+    idle = is_spent and idle + HOOK_INSTRUCTIONS or 0
+    if is_timed and (is_spent or core.clock() > self.deadline or core.signal()) then
+      over = over or core.clock()
+    end
+    local is_late = over and core.clock() > over + GRACE or idle > GRACE_INSTRUCTIONS
+    if is_late and not errors.is_ours(debug.getinfo(2, "S")) then
       self.overran = true
       errors.stop()
     end
-  end, "", 10000)
+  end, "", HOOK_INSTRUCTIONS)
   local ok, raised = coroutine.resume(thread)
   local caught = not ok and errors.classify(raised)
   if caught and caught.class == "bug" then
@@ -396,7 +488,8 @@ function Search:drive(action)
   end
   coroutine.close(thread)
   for ticket in pairs(self.tickets) do
-    self.evaluations, self.seen = self.evaluations - #ticket.fresh, self.seen - #ticket.fresh
+    self.seen = self.seen - #ticket.fresh
+    self:count(-#ticket.fresh)
     for _, fresh in ipairs(ticket.fresh) do
       self.known[fresh.key] = nil
     end

@@ -21,6 +21,7 @@ local object = require("lope.object")
 ---@field behaviour lope.BehaviourCheck
 ---@field submit fun(candidates: table[]): lope.Batch Gives objects, in the quickest way.
 ---@field recipe fun(candidate: table?): lope.Recipe The stock commands; for nil, the baseline's.
+---@field link fun(object: string, candidate: table?): string? The executable, where there can be one.
 ---@field saved_input fun(): string? A source or header that was saved after the baseline was built.
 
 local size = {}
@@ -96,6 +97,10 @@ function size.objective(builder)
   return {
     name = "size",
     unit = "bytes",
+    is_exact = true,
+    program = function(candidate, bytes)
+      return builder.link(bytes or baseline, candidate) or bytes or baseline
+    end,
     baseline = object.read(baseline).size,
     submit = function(candidates)
       return batches.map(builder.submit(candidates), function(bytes)

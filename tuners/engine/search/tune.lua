@@ -1,5 +1,6 @@
 --- lope.tune: sets a search up, runs its tuner, and reports only what a fresh build confirms.
 local Benchmark = require("lope.benchmark")
+local Limits = require("lope.limits")
 local Previews = require("lope.search.previews")
 local Progress = require("lope.util.progress")
 local Search = require("lope.search.search")
@@ -14,15 +15,16 @@ local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local make_objective = require("lope.search.objective")
 local process = require("lope.process")
-local resolve = require("lope.datasets.resolve")
+local states = require("lope.states")
+local winner = require("lope.winner")
 
 local tune = {}
 
 local FORMAT = 1
 local DEFAULT_SECONDS = 10
 
---- The share of a budget that is kept for dropping the settings that do not matter.
-local SHRINK_SHARE, NOISY_SHRINK_SHARE = 0.05, 0.15
+--- The share of a budget that is kept for pruning, where candidates are dear or their costs noisy.
+local PRUNING_SHARE, NOISY_PRUNING_SHARE = 0.05, 0.15
 
 --- Failures that get a note however few they are. Others get one from this share of the trials.
 local NOTED_FAILURES = { audit = "failed the audit", behaviour = "behaved differently, and gave way" }
@@ -45,6 +47,7 @@ local OPTIONS = {
   seed = "integer?",
   seeds = "table?",
   out = "string?",
+  models = "string?",
   resume = "boolean?",
   progress = "boolean?",
   notify = "boolean|function?",
@@ -102,6 +105,7 @@ end
 ---@field tuner lope.Tuner
 ---@field search lope.Search
 ---@field output lope.Output?
+---@field limits lope.Limits?
 ---@field started number
 ---@field latest number By when all must be over: within 10% and 2 s of the time given.
 ---@field notes string[]
@@ -109,6 +113,20 @@ end
 ---@field seeds table[] Candidates to try first.
 local Job = {}
 Job.__index = Job
+
+--- How far the best is below the baseline, or below the reference that the objective has in its place.
+---@return number
+function Job:saved()
+  local reference = self.objective.reference or self.objective.baseline
+  return math.max(reference - self.search.best.cost, 0)
+end
+
+--- The least cost that the tuner reached by itself, even if the baseline's is less.
+---@return number?
+function Job:reached()
+  local best = self.search.best
+  return best.cost < math.huge and not best.excess and best.cost or nil
+end
 
 ---@param artifact lope.Artifact
 ---@param candidate table?
@@ -123,6 +141,11 @@ function Job:publish(artifact, candidate, complete)
     benchmark = env.benchmark.uri,
     name = env.benchmark.name,
     env = env.name,
+    origin = env.origin,
+    compiler_path = env.compiler.path,
+    start = objective.start,
+    budget = { time = self.options.time, evals = self.options.evals },
+    lope = core.version,
     compiler = env.compiler_version,
     objective = objective.name,
     unit = objective.unit,
@@ -131,6 +154,7 @@ function Job:publish(artifact, candidate, complete)
     baseline = baseline,
     baseline_name = objective.baseline_name,
     best = artifact.cost,
+    reached = self:reached(),
     checked = artifact.checked,
     is_checked = artifact.is_checked and complete or false,
     evaluations = search.evaluations,
@@ -148,17 +172,21 @@ function Job:publish(artifact, candidate, complete)
   }, artifact.extra or {})
 
   -- `lope validate` reads the comment at the end, and so never needs a shell.
-  local rebuild = { env = env.name, objective = objective.name, candidate = result.configuration or result.actions }
-  rebuild.sources, rebuild.directory = env.benchmark.sources[1] and env.benchmark.sources, env.benchmark.directory
   local state = artifact.state or {}
   result.state = {
     benchmark = env.benchmark.uri,
     reward = state.reward or (artifact.cost > 0 and baseline / artifact.cost or baseline == 0 and 1 or nil),
     walltime = seconds,
-    commandline = state.commandline
-      or ("%s # lope %s"):format(artifact.recipe and artifact.recipe:commandline() or ":", json.encode(rebuild)),
+    commandline = state.commandline or states.commented(
+      env,
+      result.configuration,
+      result.actions,
+      objective.name,
+      artifact.recipe and artifact.recipe:commandline()
+    ),
   }
   if self.output then
+    winner.vouch(winner.identity(result.state, env.origin))
     local configuration = is_configuration and candidate or not candidate and search.kind == "configuration" and {}
     self.output:publish(result, artifact, configuration and env.parameters:complete(configuration) or nil)
   end
@@ -175,7 +203,7 @@ function Job:confirm(shrunk)
     return trial.cost
   end)
   local queue = lists.gather(ranked, function(trial)
-    return trial.cost < objective.baseline and trial.candidate
+    return trial.cost < objective.baseline and not trial.excess and trial.candidate
   end)
   -- Each further test of a noisy objective is another chance of a false gain.
   queue = objective.noisy and queue[1] and { shrunk or queue[1], shrunk and queue[1] } or queue
@@ -207,32 +235,50 @@ function Job:confirm(shrunk)
   return (errors.expect(objective.confirm(nil, 0))), nil
 end
 
---- Runs the tuner, then shrinks its best configuration with the last of the budget.
----@return table? shrunk
+--- Drops the settings of the best configuration until each that is left earns something.
+---@param run lope.Run
+---@return table? pruned For a noisy objective, whose best trial it need not be.
+function Job:prune(run)
+  local search, objective, pruned = self.search, self.objective, nil
+  search:drive(function()
+    repeat
+      local best = search.best
+      if best.cost >= objective.baseline or best.excess or candidates.kind(best.candidate) ~= "configuration" then
+        return
+      end
+      pruned = run:shrink(best.candidate, best.cost, objective.noisy and (objective.baseline - best.cost) / 4 or nil)
+    until objective.noisy or search.best == best or not search:has_budget()
+  end)
+  return pruned
+end
+
+--- Runs the tuner, then prunes its best configuration. Where Lope's own builds give exact costs, that
+--- takes what it needs of the time, and nothing of the evaluations.
+---@return table? pruned
 function Job:explore()
   local options, env, objective, search = self.options, self.env, self.objective, self.search
   local run = search:run(options.seed or 0, self.tuner:settle(options.options or {}))
   local deadline, limit = search.deadline, search.limit
-  local shrinks = search.kind == "configuration" and env.parameters:size() > 100 and not self.tuner.prunes
-  local share = not shrinks and 0 or objective.noisy and NOISY_SHRINK_SHARE or SHRINK_SHARE
+  local prunes = search.kind == "configuration" and env.parameters:size() > 100
+  local is_exact = prunes and objective.is_exact
+  local share = (not prunes or is_exact) and 0 or objective.noisy and NOISY_PRUNING_SHARE or PRUNING_SHARE
   search.limit = limit < math.huge and limit - math.floor(limit * share) or limit
   search.deadline = deadline < math.huge and deadline - (deadline - core.clock()) * share or deadline
+  search.saves_for_pruning = is_exact
   search:drive(function()
-    run:evaluate(lists.join(search.kind == "configuration" and { run.space:start() } or {}, self.seeds))
+    local first = lists.join(search.kind == "configuration" and { run.space:start() } or {}, self.seeds)
+    if #first == 1 and is_exact and not options.tuner then -- Or else one core would be idle.
+      first[2] = env.parameters.portfolio[1]
+    end
+    run:evaluate(first)
     self.tuner.run(env, run)
     if #env.texts > 0 then
       run:cost()
     end
   end)
-
-  search.deadline, search.limit = deadline, limit
-  local best, shrunk = search.best, nil
-  if shrinks and best.cost < objective.baseline and candidates.kind(best.candidate) == "configuration" then
-    search:drive(function()
-      shrunk = run:shrink(best.candidate, best.cost, objective.noisy and (objective.baseline - best.cost) / 4 or nil)
-    end)
-  end
-  return shrunk
+  self.notes = lists.join(self.notes, { search:exhaustion() })
+  search.deadline, search.limit, search.saves_for_pruning, search.is_free = deadline, limit, false, is_exact
+  return prunes and self:prune(run) or nil
 end
 
 --- Readies the output folder: the baseline is there from the start, and each new best replaces it.
@@ -244,7 +290,9 @@ function Job:begin_output()
     compiler = env.compiler_version,
     objective = objective.name,
     program = objective.identity,
+    limits = self.options.limits and table.concat(self.options.limits, " "),
   }
+  local before = self.options.resume and errors.protect(json.read, output.folder .. "/result.json") or {}
   if not self.options.resume then
     self:publish(errors.expect(objective.confirm(nil, 0)), nil, false)
   end
@@ -257,7 +305,10 @@ function Job:begin_output()
     trial.candidate = env:prepare(env.parameters:configuration(trial.candidate))
     return #lists.keys(trial.candidate) == settings -- Or else its cost is that of an edit which is now left out.
   end)
-  search:resume(trials)
+  search:resume(
+    trials,
+    not self.options.time and before.tuner == self.tuner.name and before.seed == (self.options.seed or 0)
+  )
   search.store = output.store
   search.previews = objective.preview
     and Previews.new(objective, function(artifact, candidate)
@@ -267,7 +318,7 @@ end
 
 function Job:set_up()
   local options, env = self.options, self.env
-  local benchmark = resolve(options.benchmark or env.benchmark or Benchmark.DEFAULT)
+  local benchmark = env.find_benchmark(options.benchmark or env.benchmark or Benchmark.DEFAULT)
   local is_own = type(options.objective) == "function" -- A project's, which knows its image.
   local warm_up = not is_own and env.compiler.warm_up or nil
   local ready = in_time(self, {
@@ -280,6 +331,9 @@ function Job:set_up()
   }) and in_time(self, {
     function()
       self.objective = is_own and options.objective(env) or make_objective(env, options.objective)
+      if self.limits then
+        self.objective = self.limits:bound(self.objective)
+      end
     end,
   })
   if not ready then
@@ -291,6 +345,7 @@ function Job:set_up()
     )
   end
   env:seed(options.seed or 0)
+  self.notes = { self.objective.remark }
   self.seeds = lists.map(options.seeds or {}, function(seed)
     seed = type(seed) == "string" and json.read(seed) or seed
     local prepared = env:prepare(seed)
@@ -307,6 +362,7 @@ function Job:set_up()
     kind = self.tuner:choose_kind(self.objective.kinds, "the " .. env.name .. " environment"),
     started = self.started,
     deadline = finish - math.max(overrun, 0),
+    leeway = options.time and (self.latest - finish) / 2 or 0,
     limit = options.evals or math.huge,
   })
 end
@@ -344,11 +400,12 @@ end
 function Job:run()
   local options = self.options
   self.tuner = options.tuner and Tuner.resolve(options.tuner)
+  self.limits = Limits.new(options.measure, options.limits)
   self:set_up()
   self.tuner:settle(options.options or {})
   local search, objective = self.search, self.objective
   local output <close> = options.out and require("lope.search.output").open(options.out, self.env.benchmark) or nil
-  self.output = output
+  self.output, search.model_folder = output, options.models or options.out and options.out .. "/model"
   if output then
     self:begin_output()
   end
@@ -357,7 +414,7 @@ function Job:run()
   search.on_tick = function()
     local best = math.min(search.best.cost, objective.baseline)
     if options.on_tick then
-      options.on_tick(objective.baseline - best, search:progress())
+      options.on_tick(self:saved(), search:progress())
     end
     if not progress then
       return
@@ -396,6 +453,9 @@ function Job:run()
   end
   self:note_failures()
   local artifact, candidate = self:confirm(ok and shrunk or nil)
+  if search.breach and not candidate then
+    table.insert(self.notes, "no smaller candidate is within the limits; the last: " .. search.breach)
+  end
   local spoiled = not failure and self:spoiled(candidate ~= nil)
   if spoiled then
     failure, artifact, candidate =
@@ -407,6 +467,25 @@ function Job:run()
     errors.raise(failure)
   end
   return result
+end
+
+--- Builds an environment's state with stock tools, checks it, and writes it as a search would its winner.
+---@param env lope.Env
+---@param folder string
+---@return table result
+function tune.save(env, folder)
+  local candidate = env.configuration or lists.join(env.texts)
+  local start <close> = env:fork()
+  start:reset()
+  local objective = make_objective(start, nil)
+  local artifact, why = objective.confirm(candidate, math.huge)
+  errors.expect(artifact, ("it cannot be delivered: %s"):format(why))
+  local output <close> = require("lope.search.output").open(folder, env.benchmark)
+  require("lope.search.store").remove(folder .. "/trials.sqlite")
+  local search = Search.new({ env = start, objective = objective, kind = candidates.kind(candidate) })
+  local fields = { env = start, objective = objective, search = search, output = output, tuner = { name = "repl" } }
+  local job = setmetatable(lists.merge(fields, { options = {}, started = core.clock(), notes = {} }), Job)
+  return job:publish(artifact, candidate, true)
 end
 
 --- Searches for a better build of one benchmark. docs/lua.md lists the options.

@@ -1,4 +1,5 @@
 --- Finds a tuner and checks its declaration.
+local bundle = require("lope.search.bundle")
 local check = require("lope.util.check")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
@@ -17,7 +18,6 @@ local lists = require("lope.util.lists")
 ---@field description string
 ---@field options table<string, lope.TunerOption>
 ---@field searches string[] "sequence", "configuration" or both.
----@field prunes boolean? It drops the settings that earn nothing by itself.
 ---@field run fun(env: lope.Env, run: lope.Run)
 local Tuner = {}
 Tuner.__index = Tuner
@@ -64,8 +64,7 @@ end
 ---@param origin string For messages.
 ---@return lope.Tuner
 function Tuner.new(declaration, name, origin)
-  local fields =
-    { description = "string?", options = "table?", searches = "strings?", prunes = "boolean?", run = "function" }
+  local fields = { description = "string?", options = "table?", searches = "strings?", run = "function" }
   check.fields(declaration, fields, origin, errors.fail)
   local options = {}
   for key, given in pairs(declaration.options or {}) do
@@ -84,7 +83,6 @@ function Tuner.new(declaration, name, origin)
     description = declaration.description or "",
     options = options,
     searches = declaration.searches or { "sequence" },
-    prunes = declaration.prunes,
     run = declaration.run,
   }, Tuner)
 end
@@ -130,7 +128,8 @@ local function of_pack(pack_name, name)
     errors.fail("%s is not a pack, so it has no tuners", pack.name)
   end
   local path, label = pack:tuner_file(name), pack.name:match("://(.*)") .. ":" .. name
-  local declaration = pack.trusted and fs.run_lua(path) or require("lope.sandbox.host").tuner(fs.read(path), label)
+  local declaration = pack.trusted and bundle.run(path)
+    or require("lope.sandbox.host").tuner(fs.read(path), label, bundle.reader(pack:root()))
   return Tuner.new(declaration, label, path)
 end
 
@@ -140,7 +139,7 @@ function Tuner.resolve(given)
   if type(given) == "table" then
     return getmetatable(given) == Tuner and given or Tuner.new(given, "custom", "the tuner")
   elseif given:find("%.lua$") then
-    return Tuner.new(fs.run_lua(given), fs.name(given):sub(1, -5), given)
+    return Tuner.new(bundle.run(given), fs.name(given):sub(1, -5), given)
   elseif given:find(":") then
     return of_pack(given:match("^(.*):(.*)$"))
   end

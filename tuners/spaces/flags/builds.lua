@@ -290,6 +290,11 @@ function Builds:size_objective()
     recipe = function(configuration)
       return self:recipe(configuration, "object")
     end,
+    link = function(_, configuration)
+      return self:with_build(configuration, "program", function(built)
+        return built.bytes
+      end) or nil
+    end,
     saved_input = function()
       local theirs = compiler_flags.without(self.benchmark.flags, compiler_flags.outputs)
       return inputs.saved_since(self.benchmark, lists.join(self.toolchain.audited, theirs), self.made_at)

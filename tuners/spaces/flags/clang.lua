@@ -22,21 +22,41 @@ local KINDS = {
   abi = text.words("short%-enums$ short%-wchar$ pack%-struct$"),
 }
 
-local function discover(program, level)
+--- clang's own words about a flag, or else about its opposite.
+---@param listing string
+---@param name string Without its -f.
+---@return string
+local function describe(listing, name)
+  local pattern = discovery.pattern(name)
+  local off = listing:match("\n%-fno%-" .. pattern .. "\t([^\n]+)")
+  return listing:match("\n%-f" .. pattern .. "\t([^\n]+)")
+    or off and "When off: " .. off
+    or ("Turns %s on or off."):format(name)
+end
+
+---@param program string
+---@param level string
+---@param target string[] The flag that names one, if any.
+local function discover(program, level, target)
   local options, seen = { driver.level_option(level) }, {}
-  for name in ("\n" .. discovery.ask({ program, "--autocomplete=-f" })):gmatch("\n%-f([%w-]+)") do
+  local listing = "\n" .. discovery.ask({ program, "--autocomplete=-f" })
+  for name in listing:gmatch("\n%-f([%w-]+)") do
     name = name:gsub("^no%-", "")
     for _, kind in ipairs(lists.keys(KINDS)) do
       if not seen[name] and compiler_flags.matches(name, KINDS[kind]) then
         seen[name] = true
         options[#options + 1] = lists.merge(
           discovery.switch(name),
-          { needs = kind ~= "safe" and kind or nil, priors = { on = 300, off = 300 } }
+          {
+            needs = kind ~= "safe" and kind or nil,
+            priors = { on = 300, off = 300 },
+            description = describe(listing, name),
+          }
         )
       end
     end
   end
-  local family = knobs.family(discovery.ask({ program, "-dumpmachine" }))
+  local family = knobs.family(discovery.ask(lists.join({ program, "-dumpmachine" }, target)))
   local weights = (require("lope.llvm.priors")[family] or {}).weights or {}
   for _, knob in ipairs(lists.join(knobs.optimiser, knobs.codegen)) do
     if (knob.targets or family) == family then
@@ -46,7 +66,7 @@ local function discover(program, level)
         knob.values,
         { "%-mllvm=%-*" .. discovery.pattern(knob.name:sub(2)) }
       )
-      option.priors = {}
+      option.priors, option.description = {}, require("lope.llvm.descriptions").option(knob.name)
       for _, value in ipairs(knob.values) do
         option.priors[value] = weights["opt:" .. knob.name .. "=" .. value]
           or weights["codegen:" .. knob.name .. "=" .. value]
@@ -56,7 +76,10 @@ local function discover(program, level)
   end
   return {
     version = discovery.ask({ program, "--version" }):match("[^\n]*"),
-    options = discovery.accepted(options, { program, level, "-Werror", "-xc", "-S", "-", "-o", "-" }),
+    options = discovery.accepted(
+      options,
+      lists.join({ program, level, "-Werror", "-xc", "-S", "-", "-o", "-" }, target)
+    ),
   }
 end
 

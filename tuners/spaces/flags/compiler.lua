@@ -75,6 +75,8 @@ function compiler.new(toolchain, options)
     name = toolchain.name,
     version = toolchain.version,
     jobs = options.jobs,
+    any_language = toolchain.any_output,
+    path = options.compiler,
     benchmark = toolchain.benchmark,
     action_spaces = { list_actions(space) },
     observations = observations,
@@ -84,6 +86,9 @@ function compiler.new(toolchain, options)
     objectives = toolchain.objectives,
     action = function(action)
       local setting, why = Session.read_action(space, action)
+      for _, builds in pairs(known) do -- A benchmark's target may have more.
+        setting = setting or Session.read_action(builds.space, action)
+      end
       return setting and action, why
     end,
     parse = function(line)

@@ -104,7 +104,7 @@ function custom.compiler(options, declaration, path)
     name = name,
     version = name,
     baseline_name = "the defaults",
-    benchmark = declaration.sources and Benchmark.new({ sources = declaration.sources, directory = directory })
+    benchmark = declaration.sources and Benchmark.new({ sources = declaration.sources, directory = directory }, true)
       or Benchmark.member({
         uri = "environment://" .. name,
         directory = directory,

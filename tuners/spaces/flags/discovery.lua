@@ -131,7 +131,8 @@ function discovery.remembered(program, variant, discover)
   if not fs.which(program) then
     errors.fail("cannot find %s; install it, or give its path with --compiler", program)
   end
-  local key = table.concat({ "options", require("lope.core").version, cache.identity(program), variant }, "\n")
+  local key =
+    table.concat({ "described options", require("lope.core").version, cache.identity(program), variant }, "\n")
   local stored = cache.get(key)
   if not stored then
     stored = json.encode(discover())

@@ -26,6 +26,7 @@ function driver.level_option(level)
     values = values,
     default = default,
     form = { "-O%s" },
+    description = "Chooses the optimisation level.",
     fixed_by = compiler_flags.levels,
     priors = { ["0"] = 0.01, z = 100, s = 20, ["2"] = 5 },
   }
@@ -63,21 +64,27 @@ end
 ---@param name string
 ---@param program string
 ---@param level string
----@param discover fun(program: string, level: string): table Gives the `version` and the `options`.
+---@param discover fun(program: string, level: string, target: string[]): table Gives the `version` and the `options`.
 ---@param options table Those of lope.make.
 ---@param trained table? From scripts/train.lua.
 ---@return lope.Compiler
 function driver.compiler(name, program, level, discover, options, trained)
-  local found = discovery.remembered(program, level, function()
-    return discover(program, level)
-  end)
-  local make_space = discovery.space(found.options, options.allow)
+  --- clang's options depend on the target that the user's flags name.
+  local function found_for(flags)
+    local target = {}
+    for _, group in ipairs(compiler_flags.group(flags)) do
+      target = compiler_flags.matches(group[1], { "%-%-target=", "%-target$" }) and group or target
+    end
+    return discovery.remembered(program, level .. table.concat(target), function()
+      return discover(program, level, target)
+    end)
+  end
   return require("lope.flags.compiler").new({
     name = name,
-    version = found.version,
+    version = found_for({}).version,
     baseline_name = name .. " " .. level,
     space = function(flags, judge)
-      local space = make_space(flags, judge)
+      local space = discovery.space(found_for(flags).options, options.allow)(flags, judge)
       if trained then
         space:adopt(trained)
       end

@@ -99,6 +99,11 @@ function gcc.listed(program, level)
     for name, range, default in listing:gmatch("\n  %-%-param=([%w-]+)=(%S*)[ \t]+(%d+)") do
       options[#options + 1] = param_option(name, range, math.tointeger(default))
     end
+    local help = discovery.ask({ program, "--help=optimizers", "--help=params" }):gsub("\n   +", " ")
+    for _, option in ipairs(options) do
+      local flag = (option.name:find("^%-") and option.name or "--param=" .. option.name):gsub("%p", "%%%0")
+      option.description = option.description or help:match("\n  " .. flag .. "%f[= ]%S* +([^\n]+)")
+    end
     return options
   end)
 end

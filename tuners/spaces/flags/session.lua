@@ -139,6 +139,9 @@ function Session:objective(name, env)
     vet = function(candidate, product)
       return objective.vet(from_start(candidate), product)
     end,
+    program = objective.program and function(candidate, product)
+      return objective.program(from_start(candidate), product)
+    end,
     confirm = function(candidate, seconds)
       local configuration = from_start(candidate)
       local artifact, why = objective.confirm(configuration, seconds)

@@ -20,7 +20,7 @@ local text = require("lope.util.text")
 ---@field without string[] Globs for edits.
 ---@field private actions table<string, string> The name of each default action, by its text.
 ---@field private permits table<string, string> What `permitted` has answered.
----@field private made { protection: lope.Protection?, parameters: lope.Parameters?, auditor: lope.Auditor?, [string]: any }
+---@field private made table<string, any> The protection, the parameters, the auditor and what they need.
 local EditSpace = {}
 EditSpace.__index = EditSpace
 
@@ -134,6 +134,9 @@ function EditSpace:parameters()
     end
     function space.refuses_word(parameter, word)
       return self:recipe_refusal(parameter, word)
+    end
+    function space.describes(name, value)
+      return require("lope.llvm.descriptions").edit(name, value)
     end
     self.made.parameters = space
     self.made.is_option = lists.index(self:options())

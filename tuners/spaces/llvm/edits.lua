@@ -43,7 +43,7 @@ end
 ---@return table<string, integer> rejected Names, and "name=value"s.
 local function rejected_options()
   local argv, clang = text.words("-fsyntax-only -x c /dev/null"), tools.find("clang")
-  for _, option in ipairs(lists.join(knobs.optimiser, knobs.codegen)) do
+  for _, option in ipairs(lists.join(knobs.optimiser, knobs.codegen, knobs.fast_optimiser, knobs.fast_codegen)) do
     for _, value in ipairs(option.values) do
       table.move({ "-mllvm", option.name .. "=" .. value }, 1, 2, #argv + 1, argv)
     end
@@ -82,7 +82,7 @@ local function add_traits(add, family, program, protection)
   for _, trait in ipairs(knobs.traits) do
     local flag = compiler_flags.find(program.flags, trait.unless or {})
     local settled = flag and ("the flag %s has settled that"):format(flag)
-    if (trait.targets or family) == family then
+    if (trait.targets or family) == family and (not trait.fast or program.level == "-O3") then
       if not trait.callee then
         local all = add("all:" .. trait.name)
         all.cheap, all.withheld = not trait.early, settled
@@ -97,6 +97,20 @@ local function add_traits(add, family, program, protection)
       end
     end
   end
+end
+
+--- Some options with more of them, and with more values for those that both lists have.
+---@param options { name: string, values: string[] }[]
+---@param more { name: string, values: string[] }[]
+---@return { name: string, values: string[], targets: string? }[]
+local function widened(options, more)
+  local all, positions = lists.join(options), lists.index(lists.pluck(options, "name"))
+  for _, option in ipairs(more) do
+    local at = positions[option.name] or #all + 1
+    local values = all[at] and all[at].values or {}
+    all[at] = lists.merge(option, { values = lists.join(values, lists.difference(option.values, values)) })
+  end
+  return all
 end
 
 --- The edits that suit a compiler and a module.
@@ -141,7 +155,14 @@ local function list_edits(program, protection, rejected)
   local fixed = lists.index(lists.gather(driver.options, function(option)
     return option:match("^%-*(%-[^=]*)")
   end))
-  for _, stage in ipairs({ { "opt:", knobs.optimiser }, { "codegen:", knobs.codegen } }) do
+  local stages = { { "opt:", knobs.optimiser }, { "codegen:", knobs.codegen } }
+  if program.level == "-O3" then
+    stages = {
+      { "opt:", widened(knobs.optimiser, knobs.fast_optimiser) },
+      { "codegen:", widened(knobs.codegen, knobs.fast_codegen) },
+    }
+  end
+  for _, stage in ipairs(stages) do
     for _, option in ipairs(stage[2]) do
       local values = lists.filter(option.values, function(value)
         return not rejected[option.name .. "=" .. value]
@@ -162,8 +183,11 @@ end
 function edits.parameters(program, protection, judge)
   local driver = program:driver()
   local space = parameters.permitted(list_edits(program, protection, rejected_options()), judge)
+  if program.level == "-O3" then
+    return require("lope.llvm.speed").adopt(space, program.summary)
+  end
   local trained = require("lope.llvm.priors")
-  space:adopt(trained[knobs.family(driver.triple)] or trained.arm)
+  space:adopt(trained[knobs.trained_family(driver.triple)] or trained.arm)
   for _, defined in ipairs(program.summary.functions) do
     -- A function with one use is inlined anyway, and that nearly always pays.
     space.priors["fn:inline:" .. defined.name] = defined.uses > 1 and INLINE_WEIGHT or nil
@@ -312,6 +336,7 @@ function edits.design(configuration, program, protection)
   local common = lists.join({ "-preserve-bc-uselistorder=false" }, driver.options)
   local early =
     { passes = pipeline, options = lists.join(common, edits.chosen_options(configuration, "opt:")), attributes = {} }
+  early.attributes = program:size_attributes()
   local late = { options = lists.join(common), attributes = {} }
   apply_traits(configuration, functions, protection, early, late)
   apply_shields(configuration, functions, protection, late)

@@ -292,6 +292,42 @@ knobs.codegen = options([[
   -riscv-disable-regalloc-hints true
 ]])
 
+--- Options for speed, offered at -O3 alone.
+knobs.fast_optimiser = options([[
+  -inline-threshold 75 150 500 1000 2500
+  -inlinehint-threshold 1000
+  -unroll-threshold 0 75 600 2000
+  -unroll-runtime true false
+  -unroll-allow-partial true false
+  -unroll-partial-threshold 100 400
+  -unroll-max-count 2 4 8
+  -unroll-count 2 4 8
+  -unroll-peel-max-count 0
+  -force-vector-width 1 4 8 16
+  -force-vector-interleave 1 2 4
+  -vectorizer-maximize-bandwidth true
+  -enable-epilogue-vectorization false
+  -enable-interleaved-mem-accesses false
+  -runtime-memory-check-threshold 32
+  -slp-threshold -8 -2 4 1000
+  -unswitch-threshold 0 400
+  -jump-threading-threshold 0 20 60
+  -two-entry-phi-node-folding-threshold 0 1 8 20
+  -phi-node-folding-threshold 0 8 20
+]])
+knobs.fast_codegen = options([[
+  -align-all-functions 5 6
+  -align-all-nofallthru-blocks 4 5
+  -enable-ext-tsp-block-placement true
+  -tail-dup-size 6 20
+  -tail-dup-placement-threshold 8
+  -tail-dup-pred-size 1000
+  -tail-dup-succ-size 1000
+  x86:
+  -x86-experimental-pref-innermost-loop-alignment 5 6
+  -x86-branches-within-32B-boundaries true
+]])
+
 --- An attribute that may be set on one function, or on all.
 ---@class lope.Trait
 ---@field name string
@@ -300,6 +336,7 @@ knobs.codegen = options([[
 ---@field remove string? or to remove.
 ---@field early boolean? It goes on before the optimiser runs.
 ---@field callee boolean? It concerns the calls to the function.
+---@field fast boolean? It is offered at -O3 alone.
 ---@field targets string? The family that has it.
 ---@field unless string[]? Patterns for the flags by which the user has already chosen.
 
@@ -318,6 +355,7 @@ knobs.traits = {
     early = true,
     unless = { "%-f[no-]*jump%-tables" },
   },
+  { name = "compact", need = "plain", add = "optsize", early = true, fast = true },
   { name = "inline", need = "inline", add = "alwaysinline", early = true, callee = true },
   { name = "noinline", need = "noinline", add = "noinline", early = true, callee = true },
 }
@@ -330,6 +368,16 @@ function knobs.family(triple)
     or (triple:find("^thumb") or triple:find("^armv?%d*%-") or triple:find("^armv")) and "arm"
     or triple:find("^riscv") and "riscv"
     or "other"
+end
+
+--- The family that a target has its priors from. Thumb-1 is a far smaller instruction set than Thumb-2.
+---@param triple string
+---@return string
+function knobs.trained_family(triple)
+  if triple:find("^thumbv6") or triple:find("^thumbv8m%.base") then
+    return "thumb1"
+  end
+  return triple:find("^wasm") and "wasm" or knobs.family(triple)
 end
 
 return knobs

@@ -94,6 +94,11 @@ function objectives.size(env)
     recipe = function(candidate)
       return (candidate and session:plan(candidate) or program:baseline_plan()):recipe(Plan.OBJECT)
     end,
+    link = function(bytes)
+      local scratch <close> = fs.scratch()
+      local path = not program:cannot_link() and program:link(bytes, scratch.path)
+      return path and fs.read(path) or nil
+    end,
     saved_input = function()
       return program:saved_input()
     end,
@@ -102,7 +107,9 @@ function objectives.size(env)
     prober = Prober.maker(session),
     baseline_name = "clang " .. program.level .. (#program.benchmark.sources > 1 and ", per unit" or ""),
     kinds = program.plain_sources[1] and { "configuration" } or { "configuration", "sequence" },
-    tuner = "odds",
+    tuner = "functions",
+    remark = program:size_attributes()[1]
+      and "the IR was not made at -Oz, so the baseline and every configuration first mark its functions minsize",
     identity = program.key,
     confirm_seconds = 1.5 * program.baseline_seconds + 0.15 + core.clock() - started,
     preview = function(candidate)
@@ -154,7 +161,8 @@ local function against_oz(env, about)
     if not is_of_code and candidates.kind(candidate) == "sequence" then
       state.commandline = session:commandline(candidate)
     end
-    return { cost = cost, files = files, recipe = recipe, checked = checked, is_checked = behaviour.runs, state = state }
+    local runs = behaviour.runs
+    return { cost = cost, files = files, recipe = recipe, checked = checked, is_checked = runs, state = state }
   end
   local stock_files, failure = build(stock)
   if not stock_files[product] then
@@ -170,6 +178,7 @@ local function against_oz(env, about)
     unit = about.unit,
     baseline = base.cost,
     baseline_name = "default<Oz>",
+    start = first,
     kinds = about.observation == "TextSizeBytes" and { "sequence" } or { "sequence", "configuration" },
     tuner = "refine",
     identity = program.key,
@@ -262,7 +271,7 @@ function objectives.runtime(env)
   return lists.merge(timing:objective(), {
     baseline_name = "clang " .. program.level,
     kinds = { "configuration", "sequence" },
-    tuner = "bandit",
+    tuner = "odds",
     identity = program.key,
     submit = function(list)
       return timing:submit(lists.map(list, function(candidate)

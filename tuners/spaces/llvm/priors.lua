@@ -3,596 +3,645 @@ return {
   arm = {
     portfolio = {
       [[
-        codegen:-apply-ext-tsp-for-size=true
-        codegen:-disable-machine-licm=true
-        codegen:-grow-region-complexity-budget=0
-        codegen:-lsr-drop-solution=true
-        codegen:-optsize-jump-table-density=70
-        codegen:-outliner-benefit-threshold=6
-        codegen:-pre-RA-sched=list-hybrid
-        codegen:-sink-insts-to-avoid-spills=true
-        drop:instcombine#1
-        drop:tailcallelim
-        finish:mergefunc
-        opt:-enable-load-pre=false
-        opt:-inline-threshold=-10
-        opt:-jump-threading-across-loop-headers=true
-        opt:-simplifycfg-branch-fold-threshold=0
+        codegen:-apply-ext-tsp-for-size=true codegen:-arm-atomic-cfg-tidy=false
+        codegen:-disable-ifcvt-simple=true codegen:-disable-machine-licm=true
+        codegen:-disable-preheader-prot=true codegen:-grow-region-complexity-budget=0
+        codegen:-lsr-drop-solution=true codegen:-optsize-jump-table-density=70
+        codegen:-outliner-benefit-threshold=6 codegen:-pre-RA-sched=list-hybrid
+        codegen:-tail-merge-size=1 drop:indvars drop:instcombine#1 drop:loop-rotate
+        drop:tailcallelim finish:mergefunc late:instcombine opt:-enable-load-pre=false
+        opt:-inline-threshold=-10 opt:-simplifycfg-branch-fold-threshold=0
         opt:-simplifycfg-hoist-cond-stores=false
       ]],
       [[
-        codegen:-apply-ext-tsp-for-size=true
-        codegen:-disable-lsr=true
-        codegen:-grow-region-complexity-budget=0
-        codegen:-lsr-insns-cost=true
-        codegen:-outliner-benefit-threshold=16
-        codegen:-pre-RA-sched=list-hybrid
-        codegen:-sink-insts-to-avoid-spills=true
-        codegen:-terminal-rule=false
-        drop:gvn
-        drop:instcombine
-        drop:instcombine#1
-        drop:loop-unroll
-        drop:sroa#1
-        drop:tailcallelim
-        finish:mergefunc
-        last:reg2mem
-        last:resink
-        opt:-enable-load-pre=false
-        opt:-inline-threshold=30
-        opt:-jump-threading-across-loop-headers=true
-        opt:-simplifycfg-hoist-cond-stores=false
+        codegen:-apply-ext-tsp-for-size=true codegen:-arm-atomic-cfg-tidy=false
+        codegen:-disable-ifcvt-simple=true codegen:-disable-machine-licm=true
+        codegen:-grow-region-complexity-budget=0 codegen:-lsr-drop-solution=true
+        codegen:-optsize-jump-table-density=70 codegen:-outliner-benefit-threshold=10
+        codegen:-pre-RA-sched=list-hybrid codegen:-tail-merge-size=1 drop:early-cse drop:indvars
+        drop:instcombine#1 drop:loop-rotate finish:mergefunc first:simplifycfg late:instcombine
+        late:rehoist opt:-enable-load-pre=false opt:-inline-threshold=-10
+        opt:-simplifycfg-branch-fold-threshold=0 opt:-simplifycfg-hoist-cond-stores=false
       ]],
       [[
-        codegen:-apply-ext-tsp-for-size=true
-        codegen:-disable-lsr=true
-        codegen:-disable-machine-licm=true
-        codegen:-grow-region-complexity-budget=0
-        codegen:-optsize-jump-table-density=70
-        codegen:-outliner-benefit-threshold=10
-        codegen:-pre-RA-sched=list-hybrid
-        codegen:-sink-insts-to-avoid-spills=true
-        drop:instcombine
-        drop:instcombine#1
-        drop:instcombine#8
-        drop:tailcallelim
-        finish:mergefunc
-        first:rehoist
-        late:rehoist
-        opt:-enable-load-pre=false
-        opt:-inline-threshold=-10
-        opt:-jump-threading-across-loop-headers=true
-        opt:-memdep-block-scan-limit=5
+        codegen:-arm-atomic-cfg-tidy=false codegen:-disable-block-placement=true
+        codegen:-disable-machine-sink=true codegen:-global-merge-on-const=true
+        codegen:-grow-region-complexity-budget=0 codegen:-lsr-insns-cost=true drop:instcombine#1
+        drop:tailcallelim early:simplifycfg late:instcombine opt:-inline-threshold=-10
         opt:-simplifycfg-branch-fold-threshold=0
-        opt:-simplifycfg-hoist-cond-stores=false
       ]],
       [[
-        codegen:-apply-ext-tsp-for-size=true
-        codegen:-disable-lsr=true
-        codegen:-disable-machine-licm=true
-        codegen:-disable-machine-sink=true
-        codegen:-grow-region-complexity-budget=0
-        codegen:-lsr-drop-solution=true
-        codegen:-lsr-insns-cost=true
-        codegen:-optsize-jump-table-density=70
-        drop:early-cse
-        drop:early-cse#2
-        drop:instcombine#1
-        drop:tailcallelim
-        finish:mergefunc
-        first:rehoist
-        first:simplifycfg
-        late:rehoist
-        middle:rehoist
-        opt:-enable-load-pre=false
-        opt:-jump-threading-across-loop-headers=true
-        opt:-simplifycfg-branch-fold-threshold=0
-        opt:-simplifycfg-hoist-cond-stores=false
+        codegen:-apply-ext-tsp-for-size=true codegen:-disable-ifcvt-simple=true
+        codegen:-disable-machine-licm=true codegen:-disable-preheader-prot=true
+        codegen:-lsr-preferred-addressing-mode=postindexed codegen:-machine-sink-split=false
+        codegen:-pre-RA-sched=source drop:indvars middle:rehoist
       ]],
       [[
-        codegen:-apply-ext-tsp-for-size=true
-        codegen:-disable-machine-licm=true
-        codegen:-global-merge-on-const=true
-        codegen:-grow-region-complexity-budget=0
-        codegen:-optsize-jump-table-density=70
-        codegen:-outliner-benefit-threshold=8
-        codegen:-sink-insts-to-avoid-spills=true
-        codegen:-terminal-rule=false
-        drop:instcombine#1
-        drop:simplifycfg#1
-        drop:tailcallelim
-        early:rehoist
-        early:resink
-        early:split-geps
-        finish:mergefunc
-        first:rehoist
-        first:resink
-        last:rehoist
-        middle:split-geps
-        opt:-enable-load-pre=false
-        opt:-inline-threshold=-10
-        opt:-jump-threading-across-loop-headers=true
-        opt:-memdep-block-number-limit=2
-        opt:-simplifycfg-branch-fold-threshold=0
-        opt:-simplifycfg-hoist-cond-stores=false
+        codegen:-apply-ext-tsp-for-size=true codegen:-disable-machine-licm=true
+        codegen:-global-merge-on-const=true codegen:-optsize-jump-table-density=70
+        codegen:-outliner-benefit-threshold=8 opt:-inline-threshold=-10
+        opt:-simplifycfg-branch-fold-threshold=0 opt:-simplifycfg-hoist-cond-stores=false
       ]],
     },
     weights = {
-      ["all:no-tail-calls"] = 13,
-      ["codegen:-aggressive-machine-cse=true"] = 92,
-      ["codegen:-apply-ext-tsp-for-size=true"] = 479,
-      ["codegen:-arm-prera-ldst-opt-reorder-limit=0"] = 38,
-      ["codegen:-disable-2addr-hack=false"] = 13,
-      ["codegen:-disable-block-placement=true"] = 25,
-      ["codegen:-disable-branch-fold=true"] = 6,
-      ["codegen:-disable-lsr=true"] = 298,
-      ["codegen:-disable-machine-cse=true"] = 37,
-      ["codegen:-disable-machine-licm=true"] = 784,
-      ["codegen:-disable-machine-sink=true"] = 651,
-      ["codegen:-disable-peephole=true"] = 6,
-      ["codegen:-disable-phi-elim-edge-splitting=true"] = 5,
-      ["codegen:-disable-post-ra=true"] = 6,
-      ["codegen:-disable-preheader-prot=true"] = 91,
-      ["codegen:-enable-machine-outliner=never"] = 122,
-      ["codegen:-enable-misched=true"] = 234,
-      ["codegen:-enable-shrink-wrap=false"] = 57,
-      ["codegen:-force-precise-rotation-cost=true"] = 24,
-      ["codegen:-global-merge-on-const=true"] = 347,
-      ["codegen:-greedy-reverse-local-assignment=true"] = 30,
-      ["codegen:-grow-region-complexity-budget=0"] = 230,
-      ["codegen:-lsr-complexity-limit=2"] = 76,
-      ["codegen:-lsr-complexity-limit=64"] = 44,
-      ["codegen:-lsr-drop-solution=true"] = 261,
-      ["codegen:-lsr-insns-cost=true"] = 246,
-      ["codegen:-lsr-preferred-addressing-mode=postindexed"] = 133,
-      ["codegen:-lsr-preferred-addressing-mode=preindexed"] = 32,
-      ["codegen:-machine-sink-split=false"] = 198,
-      ["codegen:-max-store-memcpy=1"] = 31,
-      ["codegen:-max-store-memcpy=8"] = 25,
-      ["codegen:-optsize-jump-table-density=70"] = 267,
-      ["codegen:-outliner-benefit-threshold=10"] = 342,
-      ["codegen:-outliner-benefit-threshold=16"] = 174,
-      ["codegen:-outliner-benefit-threshold=24"] = 122,
-      ["codegen:-outliner-benefit-threshold=3"] = 124,
-      ["codegen:-outliner-benefit-threshold=6"] = 1257,
-      ["codegen:-outliner-benefit-threshold=8"] = 349,
-      ["codegen:-outliner-leaf-descendants=false"] = 5,
-      ["codegen:-phi-elim-split-all-critical-edges=true"] = 71,
-      ["codegen:-pre-RA-sched=list-hybrid"] = 61,
-      ["codegen:-pre-RA-sched=source"] = 317,
-      ["codegen:-regalloc-csr-first-time-cost=100"] = 71,
-      ["codegen:-regalloc-enable-priority-advisor=dummy"] = 79,
-      ["codegen:-regalloc=basic"] = 153,
-      ["codegen:-sink-insts-to-avoid-spills=true"] = 897,
-      ["codegen:-static-likely-prob=50"] = 9,
-      ["codegen:-static-likely-prob=95"] = 13,
-      ["codegen:-terminal-rule=false"] = 82,
-      ["drop:correlated-propagation"] = 32,
-      ["drop:correlated-propagation#1"] = 57,
-      ["drop:early-cse"] = 214,
-      ["drop:early-cse#2"] = 129,
-      ["drop:gvn"] = 307,
-      ["drop:indvars"] = 61,
-      ["drop:inline"] = 166,
-      ["drop:instcombine"] = 624,
-      ["drop:instcombine#1"] = 452,
-      ["drop:instcombine#8"] = 106,
-      ["drop:loop-rotate"] = 121,
-      ["drop:loop-unroll"] = 106,
-      ["drop:lower-expect"] = 46,
-      ["drop:reassociate"] = 127,
-      ["drop:simplifycfg"] = 327,
-      ["drop:simplifycfg#1"] = 41,
-      ["drop:simplifycfg#6"] = 13,
-      ["drop:simplifycfg#7"] = 13,
-      ["drop:sroa"] = 87,
-      ["drop:sroa#1"] = 112,
-      ["drop:tailcallelim"] = 293,
-      ["early:break-crit-edges"] = 30,
-      ["early:loop-reduce"] = 158,
-      ["early:lower-switch"] = 67,
-      ["early:reg2mem"] = 10,
-      ["early:rehoist"] = 406,
-      ["early:resink"] = 48,
-      ["early:split-geps"] = 128,
-      ["finish:iroutliner"] = 100,
-      ["finish:mergefunc"] = 683,
-      ["first:gvn"] = 32,
-      ["first:instcombine"] = 79,
-      ["first:lower-switch"] = 6,
-      ["first:reg2mem"] = 95,
-      ["first:rehoist"] = 340,
+      ["codegen:-aggressive-machine-cse=true"] = 172,
+      ["codegen:-arm-atomic-cfg-tidy=false"] = 262,
+      ["codegen:-arm-use-mulops=false"] = 75,
+      ["codegen:-cgp-icmp-eq2icmp-st=true"] = 26,
+      ["codegen:-disable-block-placement=true"] = 326,
+      ["codegen:-disable-branch-fold=true"] = 93,
+      ["codegen:-disable-ifcvt-simple=true"] = 395,
+      ["codegen:-disable-lsr=true"] = 399,
+      ["codegen:-disable-machine-sink=true"] = 332,
+      ["codegen:-disable-post-ra=true"] = 36,
+      ["codegen:-disable-postra-machine-licm=true"] = 62,
+      ["codegen:-disable-preheader-prot=true"] = 316,
+      ["codegen:-enable-misched=true"] = 293,
+      ["codegen:-global-merge-on-const=true"] = 252,
+      ["codegen:-greedy-reverse-local-assignment=true"] = 396,
+      ["codegen:-join-globalcopies=true"] = 42,
+      ["codegen:-lsr-complexity-limit=2"] = 523,
+      ["codegen:-lsr-complexity-limit=64"] = 336,
+      ["codegen:-lsr-insns-cost=true"] = 322,
+      ["codegen:-lsr-preferred-addressing-mode=postindexed"] = 576,
+      ["codegen:-machine-sink-split=false"] = 92,
+      ["codegen:-outliner-benefit-threshold=10"] = 109,
+      ["codegen:-outliner-benefit-threshold=8"] = 59,
+      ["codegen:-pre-RA-sched=source"] = 464,
+      ["codegen:-regalloc=basic"] = 392,
+      ["codegen:-tail-merge-size=1"] = 305,
+      ["codegen:-tail-merge-size=2"] = 37,
+      ["codegen:-tail-merge-size=5"] = 59,
+      ["drop:early-cse"] = 337,
+      ["drop:gvn"] = 14,
+      ["drop:indvars"] = 247,
+      ["drop:instcombine"] = 725,
+      ["drop:instcombine#3"] = 62,
+      ["drop:licm"] = 245,
+      ["drop:loop-rotate"] = 106,
+      ["drop:loop-unroll"] = 32,
+      ["drop:reassociate"] = 81,
+      ["drop:simplifycfg"] = 188,
+      ["drop:simplifycfg#1"] = 87,
+      ["early:loop-reduce"] = 34,
+      ["early:rehoist"] = 190,
+      ["early:simplifycfg"] = 141,
+      ["finish:again"] = 308,
+      ["first:instcombine"] = 389,
+      ["first:rehoist"] = 199,
+      ["first:resink"] = 308,
+      ["first:simplifycfg"] = 532,
+      ["function drop -disable-ifcvt-triangle-false=true"] = 52,
+      ["function drop -disable-post-ra=true"] = 74,
+      ["function drop -lsr-complexity-limit=2"] = 15,
+      ["function loops -aggressive-machine-cse=true"] = 19,
+      ["function loops -apply-ext-tsp-for-size=true"] = 41,
+      ["function loops -disable-block-placement=true"] = 14,
+      ["function loops -disable-ifcvt-triangle-false=true"] = 16,
+      ["function loops -disable-machine-cse=true"] = 10,
+      ["function loops -disable-machine-licm=true"] = 17,
+      ["function loops -disable-machine-sink=true"] = 16,
+      ["function loops -grow-region-complexity-budget=0"] = 16,
+      ["function loops -min-jump-table-entries=8"] = 16,
+      ["function loops -no-phi-elim-live-out-early-exit=true"] = 10,
+      ["function loops -outliner-benefit-threshold=10"] = 16,
+      ["function loops -regalloc=basic"] = 39,
+      ["function plain -disable-cgp=true"] = 10,
+      ["function plain -force-loop-cold-block=true"] = 27,
+      ["function plain -global-merge-group-by-use=false"] = 10,
+      ["function plain -pre-RA-sched=source"] = 20,
+      ["last:reg2mem"] = 131,
+      ["last:rehoist"] = 150,
+      ["late:instcombine"] = 136,
+      ["late:rehoist"] = 310,
+      ["late:resink"] = 22,
+      ["middle:rehoist"] = 244,
+      ["opt:-inline-call-penalty=60"] = 191,
+      ["opt:-inline-threshold=-20"] = 11,
+      ["opt:-inline-threshold=-30"] = 11,
+      ["opt:-inline-threshold=15"] = 166,
+      ["opt:-inline-threshold=30"] = 241,
+      ["opt:-inline-threshold=50"] = 125,
+      ["opt:-inline-threshold=80"] = 125,
+      ["opt:-keep-loops=false"] = 51,
+      ["opt:-max-speculation-depth=1"] = 120,
+      ["opt:-replexitval=always"] = 112,
+      ["opt:-simplifycfg-sink-common=false"] = 247,
+      ["opt:-sink-common-insts=true"] = 145,
+    },
+  },
+  riscv = {
+    portfolio = {
+      [[
+        codegen:-aggressive-machine-cse=true codegen:-apply-ext-tsp-for-size=true
+        codegen:-disable-machine-licm=true codegen:-enable-misched=false
+        codegen:-outliner-benefit-threshold=6 drop:indvars late:gvn-hoist late:loop-reduce
+        opt:-enable-load-pre=false opt:-inline-threshold=-30 opt:-max-speculation-depth=1
+        opt:-simplifycfg-branch-fold-threshold=0
+      ]],
+      [[
+        codegen:-aggressive-machine-cse=true codegen:-apply-ext-tsp-for-size=true
+        codegen:-disable-machine-licm=true codegen:-enable-misched=false
+        codegen:-lsr-drop-solution=true codegen:-machine-sink-split=false drop:jump-threading#2
+        drop:simplifycfg late:gvn late:gvn-hoist late:loop-reduce opt:-enable-load-pre=false
+        opt:-inline-threshold=-30 opt:-max-speculation-depth=1
+      ]],
+      [[
+        codegen:-aggressive-machine-cse=true codegen:-apply-ext-tsp-for-size=true
+        codegen:-disable-machine-licm=true codegen:-pre-RA-sched=list-burr drop:indvars
+        drop:simplifycfg last:gvn-hoist late:gvn-hoist late:loop-reduce
+        opt:-available-load-scan-limit=1
+      ]],
+      [[
+        codegen:-apply-ext-tsp-for-size=true codegen:-disable-machine-licm=true
+        codegen:-enable-misched=false codegen:-outliner-benefit-threshold=6
+        codegen:-pre-RA-sched=list-hybrid drop:indvars late:gvn-hoist late:loop-reduce
+        middle:gvn-hoist opt:-enable-load-pre=false opt:-inline-memaccess-cost=5
+        opt:-inline-threshold=15 opt:-max-speculation-depth=1
+        opt:-simplifycfg-branch-fold-threshold=0
+      ]],
+    },
+    weights = {
+      ["codegen:-addr-sink-new-phis=true"] = 136,
+      ["codegen:-aggressive-machine-cse=true"] = 990,
+      ["codegen:-disable-copyprop=true"] = 81,
+      ["codegen:-disable-lsr=true"] = 452,
+      ["codegen:-disable-machine-sink=true"] = 104,
+      ["codegen:-disable-preheader-prot=true"] = 37,
+      ["codegen:-enable-misched=false"] = 710,
+      ["codegen:-lsr-complexity-limit=2"] = 295,
+      ["codegen:-lsr-complexity-limit=64"] = 272,
+      ["codegen:-lsr-drop-solution=true"] = 432,
+      ["codegen:-lsr-insns-cost=false"] = 328,
+      ["codegen:-lsr-preferred-addressing-mode=postindexed"] = 22,
+      ["codegen:-machine-sink-split=false"] = 264,
+      ["codegen:-misched-limit=1"] = 583,
+      ["codegen:-pre-RA-sched=list-burr"] = 1229,
+      ["codegen:-pre-RA-sched=list-hybrid"] = 1259,
+      ["codegen:-regalloc=basic"] = 54,
+      ["codegen:-tail-merge-size=1"] = 200,
+      ["codegen:-tail-merge-size=2"] = 121,
+      ["drop:early-cse"] = 100,
+      ["drop:early-cse#1"] = 338,
+      ["drop:gvn"] = 283,
+      ["drop:indvars"] = 1437,
+      ["drop:inline"] = 230,
+      ["drop:instcombine"] = 548,
+      ["drop:instcombine#1"] = 113,
+      ["drop:jump-threading#2"] = 125,
+      ["drop:licm"] = 809,
+      ["drop:loop-rotate"] = 61,
+      ["drop:simplifycfg"] = 864,
+      ["drop:sroa"] = 265,
+      ["drop:sroa#1"] = 215,
+      ["early:gvn-hoist"] = 1388,
+      ["early:loop-reduce"] = 188,
+      ["early:rehoist"] = 681,
+      ["finish:again"] = 298,
+      ["first:gvn-hoist"] = 703,
+      ["first:instcombine"] = 388,
+      ["first:reg2mem"] = 169,
+      ["first:rehoist"] = 319,
+      ["first:resink"] = 200,
+      ["first:simplifycfg"] = 352,
+      ["function drop -addr-sink-new-phis=true"] = 32,
+      ["function drop -aggressive-machine-cse=true"] = 10,
+      ["function drop -enable-misched=false"] = 25,
+      ["function drop -pre-RA-sched=list-burr"] = 27,
+      ["function drop -pre-RA-sched=list-hybrid"] = 48,
+      ["function loops -aggressive-machine-cse=true"] = 10,
+      ["function loops -combiner-reduce-load-op-store-width=false"] = 14,
+      ["function loops -combiner-store-merging=false"] = 23,
+      ["function loops -disable-cgp-ext-ld-promotion=true"] = 13,
+      ["function loops -disable-lsr=true"] = 10,
+      ["function loops -disable-machine-sink=true"] = 19,
+      ["function loops -disable-phi-elim-edge-splitting=true"] = 14,
+      ["function loops -disable-postra-machine-licm=true"] = 13,
+      ["function loops -disable-tail-duplicate=true"] = 21,
+      ["function loops -enable-machine-outliner=never"] = 10,
+      ["function loops -enable-misched=true"] = 10,
+      ["function loops -greedy-reverse-local-assignment=true"] = 51,
+      ["function loops -lsr-filter-same-scaled-reg=false"] = 18,
+      ["function loops -machine-sink-split=false"] = 28,
+      ["function loops -outliner-benefit-threshold=8"] = 18,
+      ["function loops -static-likely-prob=95"] = 17,
+      ["function loops hoist"] = 13,
+      ["function loops indvars"] = 33,
+      ["function plain -disable-cgp=true"] = 25,
+      ["function plain -disable-complex-addr-modes=true"] = 37,
+      ["function plain -disable-sched-cycles=true"] = 30,
+      ["function plain -machine-sink-split=false"] = 48,
+      ["function plain -pre-RA-sched=list-burr"] = 85,
+      ["function plain -split-threshold-for-reg-with-hint=150"] = 32,
+      ["function plain -tail-merge-size=2"] = 54,
+      ["function plain lookup"] = 112,
+      ["last:gvn-hoist"] = 1327,
+      ["last:rehoist"] = 912,
+      ["late:gvn"] = 161,
+      ["late:gvn-hoist"] = 1286,
+      ["late:indvars"] = 310,
+      ["late:licm"] = 310,
+      ["late:loop-reduce"] = 502,
+      ["late:rehoist"] = 904,
+      ["late:rotate"] = 285,
+      ["middle:gvn-hoist"] = 1262,
+      ["middle:rehoist"] = 588,
+      ["opt:-available-load-scan-limit=1"] = 186,
+      ["opt:-disable-lftr=true"] = 1331,
+      ["opt:-inline-call-penalty=0"] = 802,
+      ["opt:-inline-call-penalty=40"] = 273,
+      ["opt:-inline-call-penalty=60"] = 273,
+      ["opt:-inline-memaccess-cost=5"] = 727,
+      ["opt:-inline-threshold=-20"] = 36,
+      ["opt:-inline-threshold=-30"] = 777,
+      ["opt:-inline-threshold=15"] = 298,
+      ["opt:-inline-threshold=30"] = 273,
+      ["opt:-inline-threshold=50"] = 273,
+      ["opt:-inline-threshold=80"] = 273,
+      ["opt:-keep-loops=false"] = 100,
+      ["opt:-max-speculation-depth=1"] = 297,
+      ["opt:-simplifycfg-branch-fold-threshold=1"] = 283,
+      ["opt:-simplifycfg-branch-fold-threshold=4"] = 283,
+      ["opt:-simplifycfg-hoist-common=false"] = 137,
+      ["opt:-sink-common-insts=true"] = 248,
+    },
+  },
+  thumb1 = {
+    portfolio = {
+      [[
+        all:no-jump-tables codegen:-apply-ext-tsp-for-size=true
+        codegen:-consthoist-min-num-to-rebase=4 codegen:-disable-machine-licm=true
+        codegen:-lsr-drop-solution=true codegen:-optsize-jump-table-density=70
+        codegen:-pre-RA-sched=source drop:instcombine#1 drop:licm drop:sroa early:gvn-hoist
+        opt:-available-load-scan-limit=1 opt:-enable-load-pre=false opt:-inline-threshold=-10
+        opt:-max-speculation-depth=1 opt:-simplifycfg-branch-fold-threshold=0
+        opt:-sink-common-insts=true
+      ]],
+      [[
+        all:no-jump-tables codegen:-apply-ext-tsp-for-size=true
+        codegen:-disable-constant-hoisting=true codegen:-disable-lsr=true
+        codegen:-disable-machine-cse=true codegen:-disable-machine-licm=true
+        codegen:-greedy-reverse-local-assignment=true codegen:-lsr-drop-solution=true
+        codegen:-machine-sink-split=false codegen:-min-jump-table-entries=16
+        codegen:-pre-RA-sched=source drop:instcombine#1 drop:licm drop:simplifycfg drop:sroa
+        early:gvn-hoist first:gvn-hoist late:gvn-hoist late:licm opt:-available-load-scan-limit=1
+        opt:-enable-load-pre=false opt:-inline-threshold=-10 opt:-max-speculation-depth=1
+        opt:-simplifycfg-branch-fold-threshold=0 opt:-sink-common-insts=true
+      ]],
+      [[
+        codegen:-disable-constant-hoisting=true codegen:-disable-lsr=true
+        codegen:-disable-machine-cse=true codegen:-disable-machine-licm=true
+        codegen:-global-merge-on-const=true codegen:-machine-sink-split=false drop:sroa
+        early:gvn-hoist late:indvars late:licm opt:-max-speculation-depth=1
+        opt:-simplifycfg-branch-fold-threshold=0 opt:-sink-common-insts=true
+      ]],
+      [[
+        codegen:-apply-ext-tsp-for-size=true codegen:-consthoist-min-num-to-rebase=4
+        codegen:-disable-lsr=true codegen:-disable-machine-cse=true
+        codegen:-disable-machine-licm=true codegen:-disable-phi-elim-edge-splitting=true
+        codegen:-grow-region-complexity-budget=0 codegen:-pre-RA-sched=source drop:instcombine
+        drop:instcombine#1 drop:licm opt:-inline-threshold=-10 opt:-max-speculation-depth=1
+        opt:-simplifycfg-branch-fold-threshold=0 opt:-sink-common-insts=true
+      ]],
+      [[
+        codegen:-apply-ext-tsp-for-size=true codegen:-disable-lsr=true
+        codegen:-disable-machine-cse=true codegen:-global-merge-on-const=true
+        opt:-available-load-scan-limit=1 opt:-enable-load-pre=false
+      ]],
+    },
+    weights = {
+      ["all:no-jump-tables"] = 416,
+      ["codegen:-aggressive-machine-cse=true"] = 28,
+      ["codegen:-consthoist-min-num-to-rebase=2"] = 245,
+      ["codegen:-consthoist-min-num-to-rebase=4"] = 1170,
+      ["codegen:-disable-branch-fold=true"] = 107,
+      ["codegen:-disable-constant-hoisting=true"] = 1160,
+      ["codegen:-disable-lsr=true"] = 1004,
+      ["codegen:-disable-machine-cse=true"] = 1842,
+      ["codegen:-disable-phi-elim-edge-splitting=true"] = 435,
+      ["codegen:-enable-misched=true"] = 141,
+      ["codegen:-global-merge-on-const=true"] = 635,
+      ["codegen:-greedy-reverse-local-assignment=true"] = 184,
+      ["codegen:-grow-region-complexity-budget=0"] = 342,
+      ["codegen:-lsr-insns-cost=true"] = 587,
+      ["codegen:-machine-sink-split=false"] = 200,
+      ["codegen:-min-jump-table-entries=1000"] = 441,
+      ["codegen:-min-jump-table-entries=16"] = 441,
+      ["codegen:-min-jump-table-entries=8"] = 416,
+      ["codegen:-phi-elim-split-all-critical-edges=true"] = 198,
+      ["codegen:-pre-RA-sched=source"] = 930,
+      ["codegen:-tail-merge-size=1"] = 226,
+      ["codegen:-tail-merge-size=2"] = 226,
+      ["drop:early-cse"] = 170,
+      ["drop:gvn"] = 299,
+      ["drop:instcombine"] = 282,
+      ["drop:licm"] = 1085,
+      ["drop:loop-rotate"] = 42,
+      ["drop:simplifycfg"] = 408,
+      ["drop:sroa"] = 198,
+      ["drop:sroa#1"] = 198,
+      ["early:gvn-hoist"] = 847,
+      ["early:loop-reduce"] = 165,
+      ["early:rehoist"] = 760,
+      ["first:gvn-hoist"] = 694,
+      ["first:jump-threading"] = 180,
+      ["first:loop-reduce"] = 307,
+      ["first:reg2mem"] = 25,
+      ["first:rehoist"] = 481,
       ["first:resink"] = 205,
-      ["first:simplifycfg"] = 183,
-      ["first:split-geps"] = 203,
-      ["last:lower-switch"] = 31,
-      ["last:reg2mem"] = 51,
-      ["last:rehoist"] = 229,
-      ["last:resink"] = 146,
-      ["last:sink"] = 30,
-      ["last:split-geps"] = 45,
-      ["late:break-crit-edges"] = 68,
-      ["late:loop-reduce"] = 24,
-      ["late:rehoist"] = 311,
-      ["late:resink"] = 131,
-      ["late:sink"] = 24,
-      ["late:speculative-execution"] = 57,
-      ["late:split-geps"] = 20,
-      ["middle:lower-switch"] = 6,
-      ["middle:reg2mem"] = 31,
-      ["middle:rehoist"] = 260,
-      ["middle:resink"] = 109,
-      ["middle:sink"] = 5,
-      ["middle:split-geps"] = 153,
-      ["opt:-disable-lftr=true"] = 15,
-      ["opt:-enable-gvn-memdep=false"] = 307,
-      ["opt:-enable-load-pre=false"] = 1287,
-      ["opt:-enable-pre=false"] = 282,
-      ["opt:-inline-call-penalty=0"] = 38,
-      ["opt:-inline-call-penalty=40"] = 5,
-      ["opt:-inline-call-penalty=60"] = 100,
-      ["opt:-inline-threshold=-10"] = 830,
-      ["opt:-inline-threshold=-20"] = 252,
-      ["opt:-inline-threshold=-30"] = 177,
-      ["opt:-inline-threshold=15"] = 50,
-      ["opt:-inline-threshold=30"] = 238,
-      ["opt:-inline-threshold=50"] = 27,
-      ["opt:-inline-threshold=80"] = 27,
-      ["opt:-instcombine-code-sinking=false"] = 57,
-      ["opt:-jump-threading-across-loop-headers=true"] = 1065,
-      ["opt:-jump-threading-threshold=0"] = 16,
-      ["opt:-keep-loops=false"] = 6,
-      ["opt:-keep-loops=true"] = 13,
-      ["opt:-max-speculation-depth=0"] = 64,
-      ["opt:-max-speculation-depth=1"] = 89,
-      ["opt:-memdep-block-number-limit=2"] = 82,
-      ["opt:-memdep-block-scan-limit=5"] = 143,
-      ["opt:-phi-node-folding-threshold=0"] = 79,
-      ["opt:-phi-node-folding-threshold=1"] = 79,
-      ["opt:-simplifycfg-branch-fold-threshold=0"] = 134,
-      ["opt:-simplifycfg-branch-fold-threshold=1"] = 56,
-      ["opt:-simplifycfg-branch-fold-threshold=4"] = 83,
-      ["opt:-simplifycfg-hoist-cond-stores=false"] = 373,
-      ["opt:-sink-common-insts=true"] = 222,
-      ["opt:-sroa-skip-mem2reg=true"] = 37,
+      ["first:simplifycfg"] = 495,
+      ["function drop -disable-machine-cse=true"] = 51,
+      ["function drop -disable-machine-licm=true"] = 11,
+      ["function drop -greedy-reverse-local-assignment=true"] = 99,
+      ["function drop -grow-region-complexity-budget=0"] = 125,
+      ["function drop -machine-sink-split=false"] = 19,
+      ["function loops -arm-atomic-cfg-tidy=false"] = 15,
+      ["function loops -disable-complex-addr-modes=true"] = 18,
+      ["function loops -disable-early-taildup=true"] = 15,
+      ["function loops -grow-region-complexity-budget=0"] = 12,
+      ["function loops -join-splitedges=true"] = 18,
+      ["function loops -machine-sink-split=false"] = 11,
+      ["function loops -max-store-memset=1"] = 14,
+      ["function loops -split-spill-mode=size"] = 17,
+      ["function loops -tail-merge-size=5"] = 21,
+      ["function loops -triangle-chain-count=0"] = 18,
+      ["function loops recombine"] = 10,
+      ["function plain -aggressive-machine-cse=true"] = 36,
+      ["function plain -consthoist-min-num-to-rebase=4"] = 45,
+      ["function plain -global-merge-max-offset=124"] = 55,
+      ["function plain -grow-region-complexity-budget=0"] = 83,
+      ["function plain -machine-sink-split=false"] = 33,
+      ["function plain -pre-RA-sched=source"] = 114,
+      ["last:gvn-hoist"] = 669,
+      ["last:rehoist"] = 499,
+      ["last:resink"] = 25,
+      ["late:gvn-hoist"] = 694,
+      ["late:indvars"] = 268,
+      ["late:licm"] = 293,
+      ["late:rehoist"] = 290,
+      ["late:resink"] = 25,
+      ["late:rotate"] = 243,
+      ["middle:gvn-hoist"] = 733,
+      ["middle:rehoist"] = 298,
+      ["middle:resink"] = 25,
+      ["opt:-available-load-scan-limit=1"] = 304,
+      ["opt:-enable-pre=false"] = 39,
+      ["opt:-inline-threshold=-20"] = 17,
+      ["opt:-inline-threshold=-30"] = 42,
+      ["opt:-inline-threshold=30"] = 25,
+      ["opt:-instcombine-code-sinking=false"] = 132,
+      ["opt:-max-speculation-depth=1"] = 401,
+      ["opt:-simplifycfg-branch-fold-threshold=4"] = 89,
+      ["opt:-sink-common-insts=true"] = 466,
+    },
+  },
+  wasm = {
+    portfolio = {
+      [[
+        codegen:-disable-lsr=true codegen:-disable-machine-licm=true codegen:-lsr-drop-solution=true
+        drop:indvars drop:instcombine#1 drop:licm drop:sroa early:nary-reassociate last:gvn-hoist
+        opt:-enable-load-pre=false opt:-inline-call-penalty=0 opt:-inline-threshold=-10
+        opt:-simplifycfg-branch-fold-threshold=0
+      ]],
+      [[
+        codegen:-disable-lsr=true codegen:-disable-machine-licm=true codegen:-pre-RA-sched=source
+        drop:indvars drop:licm early:nary-reassociate first:simplifycfg last:gvn-hoist
+        opt:-available-load-scan-limit=1 opt:-enable-load-pre=false opt:-inline-call-penalty=0
+        opt:-simplifycfg-branch-fold-threshold=1 opt:-sink-common-insts=true
+      ]],
+      [[
+        codegen:-disable-lsr=true codegen:-disable-machine-licm=true drop:indvars drop:licm
+        drop:sroa#1 early:nary-reassociate first:instcombine first:resink late:rehoist
+        opt:-enable-load-pre=false opt:-sink-common-insts=true
+      ]],
+      [[
+        codegen:-aggressive-machine-cse=true codegen:-disable-lsr=true
+        codegen:-disable-machine-licm=true codegen:-disable-phi-elim-edge-splitting=true
+        codegen:-join-splitedges=true drop:early-cse drop:indvars drop:instcombine#1 drop:licm
+        drop:simplifycfg drop:sroa first:simplifycfg opt:-inline-threshold=-30
+        opt:-memdep-block-scan-limit=5
+      ]],
+    },
+    weights = {
+      ["codegen:-aggressive-machine-cse=true"] = 361,
+      ["codegen:-disable-branch-fold=true"] = 220,
+      ["codegen:-disable-lsr=true"] = 1528,
+      ["codegen:-disable-machine-cse=true"] = 256,
+      ["codegen:-disable-machine-sink=true"] = 121,
+      ["codegen:-disable-phi-elim-edge-splitting=true"] = 115,
+      ["codegen:-disable-preheader-prot=true"] = 32,
+      ["codegen:-enable-misched=true"] = 42,
+      ["codegen:-join-splitedges=true"] = 140,
+      ["codegen:-lsr-insns-cost=true"] = 201,
+      ["codegen:-machine-sink-split=false"] = 152,
+      ["codegen:-optsize-jump-table-density=70"] = 17,
+      ["codegen:-pre-RA-sched=source"] = 280,
+      ["drop:early-cse"] = 407,
+      ["drop:gvn"] = 294,
+      ["drop:indvars"] = 837,
+      ["drop:inline"] = 891,
+      ["drop:instcombine"] = 962,
+      ["drop:licm"] = 796,
+      ["drop:loop-rotate"] = 33,
+      ["drop:reassociate"] = 58,
+      ["drop:simplifycfg"] = 123,
+      ["drop:sroa"] = 458,
+      ["drop:sroa#1"] = 508,
+      ["early:loop-reduce"] = 25,
+      ["early:nary-reassociate"] = 345,
+      ["early:reg2mem"] = 236,
+      ["early:rehoist"] = 73,
+      ["first:instcombine"] = 614,
+      ["first:rehoist"] = 147,
+      ["first:resink"] = 540,
+      ["first:simplifycfg"] = 627,
+      ["last:early-cse"] = 42,
+      ["last:gvn"] = 42,
+      ["last:gvn-hoist"] = 648,
+      ["last:rehoist"] = 213,
+      ["last:sink"] = 68,
+      ["late:early-cse"] = 42,
+      ["late:gvn-hoist"] = 673,
+      ["late:rehoist"] = 271,
+      ["late:sink"] = 68,
+      ["middle:rehoist"] = 73,
+      ["middle:sink"] = 93,
+      ["opt:-available-load-scan-limit=1"] = 212,
+      ["opt:-disable-lftr=true"] = 567,
+      ["opt:-enable-gvn-memdep=false"] = 40,
+      ["opt:-inline-call-penalty=0"] = 1173,
+      ["opt:-inline-memaccess-cost=5"] = 1052,
+      ["opt:-inline-threshold=-20"] = 18,
+      ["opt:-inline-threshold=-30"] = 1148,
+      ["opt:-max-speculation-depth=1"] = 131,
+      ["opt:-memdep-block-scan-limit=5"] = 165,
+      ["opt:-simplifycfg-branch-fold-threshold=1"] = 339,
+      ["opt:-simplifycfg-branch-fold-threshold=4"] = 314,
+      ["opt:-sink-common-insts=true"] = 703,
     },
   },
   x86 = {
     portfolio = {
       [[
-        all:frame-pointer
-        all:no-jump-tables
-        all:no-tail-calls
-        all:tune-zen
-        codegen:-aggressive-ext-opt=true
-        codegen:-apply-ext-tsp-for-size=true
-        codegen:-disable-lsr=true
-        codegen:-disable-machine-licm=true
-        codegen:-greedy-reverse-local-assignment=true
-        codegen:-max-store-memcpy=1
-        codegen:-max-store-memset=1
-        codegen:-pre-RA-sched=list-hybrid
-        codegen:-regalloc-csr-first-time-cost=100
-        codegen:-terminal-rule=false
-        codegen:-x86-br-merging-base-cost=-1
-        drop:indvars
-        drop:licm
-        drop:loop-rotate
-        drop:sroa#1
-        drop:tailcallelim#1
-        early:gvn-hoist
-        finish:again
-        first:split-geps
-        opt:-disable-lftr=true
-        opt:-enable-pre=false
-        opt:-inline-threshold=30
+        all:frame-pointer all:no-jump-tables all:tune-zen codegen:-aggressive-ext-opt=true
+        codegen:-apply-ext-tsp-for-size=true codegen:-disable-lsr=true
+        codegen:-disable-machine-licm=true codegen:-disable-x86-lea-opt=true
+        codegen:-pre-RA-sched=list-hybrid codegen:-regalloc-csr-first-time-cost=100
+        codegen:-terminal-rule=false codegen:-x86-br-merging-base-cost=-1 drop:indvars drop:licm
+        drop:loop-rotate drop:sroa#1 early:gvn-hoist first:instcombine first:reassociate last:resink
+        opt:-enable-pre=false opt:-inline-call-penalty=0 opt:-inline-threshold=30
         opt:-two-entry-phi-node-folding-threshold=2
       ]],
       [[
-        all:no-jump-tables
-        codegen:-disable-lsr=true
-        codegen:-pre-RA-sched=list-hybrid
-        drop:early-cse
-        early:gvn-hoist
-        finish:iroutliner
-        first:instcombine
-        last:load-store-vectorizer
-        late:indvars
-        opt:-disable-lftr=true
-        opt:-enable-pre=false
-        opt:-inline-threshold=50
-        opt:-memdep-block-number-limit=2
+        all:tune-zen codegen:-aggressive-ext-opt=true codegen:-aggressive-machine-cse=true
+        codegen:-disable-lsr=true codegen:-disable-machine-licm=true
+        codegen:-greedy-reverse-local-assignment=true codegen:-x86-br-merging-base-cost=-1
+        drop:indvars drop:instcombine drop:licm drop:loop-rotate early:gvn-hoist early:loop-reduce
+        late:licm opt:-enable-pre=false
       ]],
       [[
-        all:frame-pointer
-        all:no-jump-tables
-        all:no-tail-calls
-        all:tune-zen
-        codegen:-aggressive-ext-opt=true
-        codegen:-apply-ext-tsp-for-size=true
-        codegen:-disable-lsr=true
-        codegen:-disable-machine-licm=true
-        codegen:-disable-machine-sink=true
-        codegen:-greedy-reverse-local-assignment=true
-        codegen:-max-store-memcpy=1
-        codegen:-max-store-memset=1
-        codegen:-terminal-rule=false
-        codegen:-x86-br-merging-base-cost=-1
-        drop:indvars
-        drop:licm
-        drop:loop-rotate
-        drop:simplifycfg
-        drop:sroa#1
-        drop:tailcallelim#1
-        early:gvn-hoist
-        finish:iroutliner
-        first:split-geps
-        late:licm
-        late:lower-switch
-        opt:-disable-lftr=true
-        opt:-enable-pre=false
-        opt:-inline-threshold=50
-        opt:-sink-common-insts=true
-        opt:-slp-threshold=6
+        all:frame-pointer all:no-jump-tables all:tune-zen codegen:-apply-ext-tsp-for-size=true
+        codegen:-disable-2addr-hack=false codegen:-disable-lsr=true
+        codegen:-disable-machine-licm=true codegen:-disable-x86-lea-opt=true
+        codegen:-x86-br-merging-base-cost=-1 drop:indvars drop:licm drop:loop-rotate
+        drop:simplifycfg drop:sroa#1 early:gvn-hoist early:reg2mem first:instcombine
+        first:reassociate last:resink opt:-inline-threshold=30
         opt:-two-entry-phi-node-folding-threshold=2
       ]],
       [[
-        all:frame-pointer
-        all:no-jump-tables
-        all:no-tail-calls
-        all:tune-zen
-        codegen:-aggressive-ext-opt=true
-        codegen:-apply-ext-tsp-for-size=true
-        codegen:-consthoist-min-num-to-rebase=4
-        codegen:-disable-machine-cse=true
-        codegen:-disable-machine-licm=true
-        codegen:-greedy-reverse-local-assignment=true
-        codegen:-max-store-memcpy=1
-        codegen:-max-store-memset=1
-        codegen:-pre-RA-sched=list-hybrid
-        codegen:-regalloc-csr-first-time-cost=100
-        codegen:-regalloc-enable-priority-advisor=dummy
-        codegen:-regalloc=basic
-        codegen:-terminal-rule=false
-        codegen:-x86-br-merging-base-cost=-1
-        drop:gvn
-        drop:indvars
-        drop:licm
-        drop:loop-rotate
-        drop:simplifycfg#7
-        drop:tailcallelim#1
-        early:gvn-hoist
-        finish:again
-        last:loop-reduce
-        last:resink
-        middle:lower-switch
-        opt:-enable-pre=false
-        opt:-inline-threshold=50
-        opt:-two-entry-phi-node-folding-threshold=2
+        all:frame-pointer codegen:-aggressive-ext-opt=true codegen:-apply-ext-tsp-for-size=true
+        codegen:-disable-lsr=true codegen:-disable-x86-lea-opt=true codegen:-enable-misched=false
+        codegen:-grow-region-complexity-budget=0 codegen:-join-globalcopies=false
+        codegen:-machine-sink-split=false codegen:-regalloc-csr-first-time-cost=100
+        codegen:-terminal-rule=false codegen:-x86-br-merging-base-cost=-1 drop:early-cse
+        drop:indvars drop:instcombine#1 drop:licm early:rehoist middle:loop-reduce
+        opt:-enable-pre=false opt:-inline-threshold=30 opt:-two-entry-phi-node-folding-threshold=2
       ]],
       [[
-        all:frame-pointer
-        all:no-jump-tables
-        all:no-tail-calls
-        all:tune-zen
-        codegen:-aggressive-ext-opt=true
-        codegen:-apply-ext-tsp-for-size=true
-        codegen:-disable-lsr=true
-        codegen:-disable-machine-licm=true
-        codegen:-max-store-memcpy=1
-        codegen:-max-store-memset=1
-        codegen:-pre-RA-sched=list-hybrid
-        codegen:-regalloc-enable-priority-advisor=dummy
-        codegen:-regalloc=basic
-        codegen:-terminal-rule=false
-        codegen:-x86-br-merging-base-cost=-1
-        drop:indvars
-        drop:instcombine#1
-        drop:licm
-        drop:loop-rotate
-        drop:sroa#1
-        drop:tailcallelim
-        early:gvn-hoist
-        finish:again
-        first:split-geps
-        late:licm
-        opt:-disable-lftr=true
-        opt:-enable-pre=false
-        opt:-inline-instr-cost=3
-        opt:-inline-threshold=30
+        all:frame-pointer all:no-jump-tables codegen:-apply-ext-tsp-for-size=true
+        codegen:-disable-lsr=true codegen:-disable-machine-cse=true
+        codegen:-disable-machine-licm=true codegen:-max-store-memset=1
+        codegen:-pre-RA-sched=list-hybrid codegen:-x86-br-merging-base-cost=-1 drop:indvars
+        drop:licm drop:loop-rotate drop:sroa#1 early:gvn-hoist finish:again first:instcombine
+        first:resink last:reg2mem last:resink late:loop-reduce late:rehoist late:rotate
+        opt:-inline-threshold=50 opt:-two-entry-phi-node-folding-threshold=2
       ]],
     },
     weights = {
-      ["all:frame-pointer"] = 14612,
-      ["all:no-jump-tables"] = 181,
-      ["all:no-tail-calls"] = 2066,
-      ["all:not-minsize"] = 1581,
-      ["all:tune-k8"] = 3,
-      ["all:tune-zen"] = 294,
-      ["codegen:-aggressive-ext-opt=true"] = 118,
-      ["codegen:-aggressive-machine-cse=true"] = 407,
-      ["codegen:-apply-ext-tsp-for-size=true"] = 3255,
-      ["codegen:-consthoist-min-num-to-rebase=4"] = 74,
-      ["codegen:-disable-block-placement=true"] = 196,
-      ["codegen:-disable-branch-fold=true"] = 50,
-      ["codegen:-disable-cgp=true"] = 395,
-      ["codegen:-disable-constant-hoisting=true"] = 25,
-      ["codegen:-disable-early-taildup=true"] = 10,
-      ["codegen:-disable-lsr=true"] = 2744,
-      ["codegen:-disable-machine-cse=true"] = 858,
-      ["codegen:-disable-machine-licm=true"] = 1378,
-      ["codegen:-disable-machine-sink=true"] = 323,
-      ["codegen:-disable-phi-elim-edge-splitting=true"] = 80,
-      ["codegen:-disable-postra-machine-sink=true"] = 3,
-      ["codegen:-disable-preheader-prot=true"] = 70,
-      ["codegen:-disable-x86-lea-opt=true"] = 212,
-      ["codegen:-enable-machine-outliner=always"] = 45,
-      ["codegen:-enable-misched=false"] = 147,
-      ["codegen:-force-precise-rotation-cost=true"] = 155,
-      ["codegen:-greedy-reverse-local-assignment=true"] = 224,
-      ["codegen:-grow-region-complexity-budget=0"] = 198,
-      ["codegen:-join-globalcopies=false"] = 74,
-      ["codegen:-join-splitedges=true"] = 25,
-      ["codegen:-jump-is-expensive=true"] = 5,
-      ["codegen:-lsr-drop-solution=true"] = 449,
-      ["codegen:-lsr-preferred-addressing-mode=postindexed"] = 7,
-      ["codegen:-machine-sink-split=false"] = 313,
-      ["codegen:-max-store-memcpy=1"] = 57,
-      ["codegen:-max-store-memset=1"] = 112,
-      ["codegen:-min-jump-table-entries=1000"] = 61,
-      ["codegen:-min-jump-table-entries=16"] = 61,
-      ["codegen:-min-jump-table-entries=8"] = 36,
-      ["codegen:-misched-limit=1"] = 434,
-      ["codegen:-misched-limit=4"] = 50,
-      ["codegen:-misched-prera-direction=bidirectional"] = 84,
-      ["codegen:-misched-prera-direction=topdown"] = 138,
-      ["codegen:-misched=ilpmax"] = 428,
-      ["codegen:-misched=ilpmin"] = 349,
-      ["codegen:-no-phi-elim-live-out-early-exit=true"] = 6,
-      ["codegen:-no-x86-call-frame-opt=true"] = 22,
-      ["codegen:-phi-elim-split-all-critical-edges=true"] = 19,
-      ["codegen:-pre-RA-sched=list-burr"] = 192,
-      ["codegen:-pre-RA-sched=list-hybrid"] = 589,
-      ["codegen:-regalloc-csr-first-time-cost=100"] = 62,
-      ["codegen:-regalloc-csr-first-time-cost=10000"] = 158,
-      ["codegen:-regalloc-enable-priority-advisor=dummy"] = 605,
-      ["codegen:-regalloc=basic"] = 692,
-      ["codegen:-split-spill-mode=size"] = 27,
-      ["codegen:-static-likely-prob=50"] = 6,
-      ["codegen:-static-likely-prob=95"] = 155,
-      ["codegen:-terminal-rule=false"] = 182,
-      ["codegen:-x86-br-merging-base-cost=-1"] = 420,
-      ["codegen:-x86-br-merging-base-cost=6"] = 3,
-      ["codegen:-x86-cmov-converter-force-all=true"] = 80,
-      ["codegen:-x86-cmov-converter=false"] = 10,
-      ["codegen:-x86-early-ifcvt=true"] = 35,
-      ["drop:correlated-propagation"] = 91,
-      ["drop:early-cse"] = 185,
-      ["drop:early-cse#1"] = 209,
-      ["drop:gvn"] = 284,
-      ["drop:indvars"] = 835,
-      ["drop:inline"] = 24,
-      ["drop:instcombine"] = 234,
-      ["drop:instcombine#1"] = 228,
-      ["drop:instcombine#2"] = 11,
-      ["drop:jump-threading"] = 8,
-      ["drop:jump-threading#1"] = 29,
-      ["drop:licm"] = 273,
-      ["drop:loop-rotate"] = 51,
-      ["drop:lower-expect"] = 49,
-      ["drop:reassociate"] = 13,
-      ["drop:simplifycfg"] = 469,
-      ["drop:simplifycfg#1"] = 5,
-      ["drop:simplifycfg#6"] = 6,
-      ["drop:simplifycfg#7"] = 65,
-      ["drop:sroa"] = 373,
-      ["drop:sroa#1"] = 236,
-      ["drop:sroa#2"] = 9,
-      ["drop:tailcallelim"] = 576,
-      ["drop:tailcallelim#1"] = 42,
-      ["early:break-crit-edges"] = 40,
-      ["early:gvn-hoist"] = 195,
-      ["early:load-store-vectorizer"] = 39,
-      ["early:loop-reduce"] = 488,
-      ["early:lower-switch"] = 35,
-      ["early:reg2mem"] = 92,
-      ["early:rehoist"] = 97,
-      ["early:resink"] = 57,
-      ["early:simplifycfg"] = 35,
-      ["early:sink"] = 11,
-      ["early:split-geps"] = 83,
-      ["finish:again"] = 357,
-      ["finish:iroutliner"] = 178,
-      ["first:break-crit-edges"] = 9,
-      ["first:early-cse"] = 13,
-      ["first:gvn"] = 13,
-      ["first:gvn-hoist"] = 46,
-      ["first:indvars"] = 227,
-      ["first:instcombine"] = 332,
-      ["first:load-store-vectorizer"] = 70,
-      ["first:loop-reduce"] = 497,
-      ["first:lower-switch"] = 2,
-      ["first:reg2mem"] = 152,
-      ["first:rehoist"] = 55,
-      ["first:resink"] = 259,
-      ["first:simplifycfg"] = 350,
-      ["first:sink"] = 3,
-      ["first:split-geps"] = 139,
-      ["last:break-crit-edges"] = 74,
-      ["last:gvn-hoist"] = 64,
-      ["last:load-store-vectorizer"] = 64,
-      ["last:loop-reduce"] = 357,
-      ["last:lower-switch"] = 38,
-      ["last:reg2mem"] = 38,
-      ["last:rehoist"] = 77,
-      ["last:resink"] = 80,
-      ["last:sink"] = 24,
-      ["last:split-geps"] = 33,
-      ["late:break-crit-edges"] = 84,
-      ["late:gvn"] = 12,
-      ["late:gvn-hoist"] = 64,
-      ["late:indvars"] = 314,
-      ["late:licm"] = 281,
-      ["late:load-store-vectorizer"] = 15,
-      ["late:loop-reduce"] = 429,
-      ["late:lower-switch"] = 78,
-      ["late:rehoist"] = 62,
-      ["late:resink"] = 176,
-      ["late:rotate"] = 192,
-      ["late:sink"] = 22,
-      ["late:speculative-execution"] = 8,
-      ["late:split-geps"] = 17,
-      ["middle:gvn-hoist"] = 71,
-      ["middle:load-store-vectorizer"] = 39,
-      ["middle:loop-reduce"] = 303,
-      ["middle:lower-switch"] = 113,
-      ["middle:reg2mem"] = 259,
-      ["middle:rehoist"] = 208,
-      ["middle:resink"] = 89,
-      ["middle:sink"] = 49,
-      ["middle:split-geps"] = 58,
-      ["opt:-available-load-scan-limit=30"] = 20,
-      ["opt:-bonus-inst-threshold=0"] = 27,
-      ["opt:-bonus-inst-threshold=3"] = 57,
-      ["opt:-disable-lftr=true"] = 849,
-      ["opt:-disable-licm-promotion=true"] = 10,
-      ["opt:-enable-gvn-memdep=false"] = 185,
-      ["opt:-enable-load-in-loop-pre=false"] = 155,
-      ["opt:-enable-load-pre=false"] = 183,
-      ["opt:-enable-pre=false"] = 913,
-      ["opt:-indvars-widen-indvars=false"] = 113,
-      ["opt:-inline-call-penalty=0"] = 457,
-      ["opt:-inline-call-penalty=10"] = 25,
-      ["opt:-inline-call-penalty=40"] = 52,
-      ["opt:-inline-call-penalty=60"] = 10,
-      ["opt:-inline-instr-cost=3"] = 89,
-      ["opt:-inline-threshold=-10"] = 122,
-      ["opt:-inline-threshold=-20"] = 134,
-      ["opt:-inline-threshold=-30"] = 59,
-      ["opt:-inline-threshold=15"] = 90,
-      ["opt:-inline-threshold=30"] = 240,
-      ["opt:-inline-threshold=50"] = 484,
-      ["opt:-inline-threshold=80"] = 570,
-      ["opt:-instcombine-code-sinking=false"] = 7,
-      ["opt:-jump-threading-across-loop-headers=true"] = 444,
-      ["opt:-jump-threading-threshold=0"] = 43,
-      ["opt:-keep-loops=false"] = 25,
-      ["opt:-keep-loops=true"] = 65,
-      ["opt:-max-speculation-depth=0"] = 40,
-      ["opt:-max-speculation-depth=1"] = 15,
-      ["opt:-memdep-block-number-limit=2"] = 233,
-      ["opt:-memdep-block-scan-limit=5"] = 62,
-      ["opt:-replexitval=never"] = 8,
-      ["opt:-simplifycfg-branch-fold-threshold=0"] = 147,
-      ["opt:-simplifycfg-hoist-common=false"] = 72,
-      ["opt:-simplifycfg-sink-common=false"] = 41,
-      ["opt:-sink-common-insts=true"] = 343,
-      ["opt:-slp-threshold=-4"] = 12,
-      ["opt:-slp-threshold=2"] = 12,
-      ["opt:-slp-threshold=6"] = 37,
-      ["opt:-sroa-skip-mem2reg=true"] = 284,
-      ["opt:-two-entry-phi-node-folding-threshold=2"] = 192,
-      ["opt:-two-entry-phi-node-folding-threshold=8"] = 42,
+      ["codegen:-aggressive-machine-cse=true"] = 274,
+      ["codegen:-disable-2addr-hack=false"] = 479,
+      ["codegen:-disable-cgp=true"] = 239,
+      ["codegen:-disable-machine-cse=true"] = 551,
+      ["codegen:-disable-machine-sink=true"] = 98,
+      ["codegen:-disable-phi-elim-edge-splitting=true"] = 66,
+      ["codegen:-disable-x86-lea-opt=true"] = 93,
+      ["codegen:-enable-misched=false"] = 117,
+      ["codegen:-greedy-reverse-local-assignment=true"] = 142,
+      ["codegen:-grow-region-complexity-budget=0"] = 100,
+      ["codegen:-join-globalcopies=false"] = 186,
+      ["codegen:-machine-sink-split=false"] = 98,
+      ["codegen:-max-store-memset=1"] = 44,
+      ["codegen:-misched-limit=1"] = 274,
+      ["codegen:-misched-prera-direction=bidirectional"] = 36,
+      ["codegen:-misched-prera-direction=topdown"] = 104,
+      ["codegen:-pre-RA-sched=source"] = 684,
+      ["codegen:-regalloc=basic"] = 507,
+      ["codegen:-x86-cmov-converter=false"] = 144,
+      ["drop:correlated-propagation"] = 31,
+      ["drop:early-cse"] = 259,
+      ["drop:early-cse#1"] = 391,
+      ["drop:gvn"] = 25,
+      ["drop:instcombine"] = 806,
+      ["drop:instcombine#1"] = 1066,
+      ["drop:simplifycfg"] = 1071,
+      ["drop:simplifycfg#8"] = 323,
+      ["early:loop-reduce"] = 245,
+      ["early:reg2mem"] = 82,
+      ["early:rehoist"] = 82,
+      ["finish:again"] = 164,
+      ["first:instcombine"] = 783,
+      ["first:reassociate"] = 461,
+      ["first:resink"] = 406,
+      ["function drop -disable-cgp=true"] = 43,
+      ["function drop -disable-machine-sink=true"] = 78,
+      ["function drop -greedy-reverse-local-assignment=true"] = 30,
+      ["function drop -join-globalcopies=false"] = 73,
+      ["function drop -machine-sink-split=false"] = 14,
+      ["function drop -misched-limit=1"] = 90,
+      ["function drop -misched-prera-direction=topdown"] = 47,
+      ["function drop -pre-RA-sched=list-hybrid"] = 33,
+      ["function drop -regalloc-csr-first-time-cost=10000"] = 13,
+      ["function drop -regalloc=basic"] = 15,
+      ["function drop -x86-br-merging-base-cost=-1"] = 11,
+      ["function drop pre"] = 105,
+      ["function drop recombine"] = 28,
+      ["function loops -apply-ext-tsp-for-size=true"] = 29,
+      ["function loops -cgp-freq-ratio-to-skip-merge=0"] = 11,
+      ["function loops -consthoist-gep=true"] = 22,
+      ["function loops -disable-cgp-select2branch=true"] = 11,
+      ["function loops -disable-cgp=true"] = 19,
+      ["function loops -disable-copyprop=true"] = 17,
+      ["function loops -disable-machine-cse=true"] = 42,
+      ["function loops -disable-preheader-prot=true"] = 18,
+      ["function loops -enable-misched=false"] = 11,
+      ["function loops -enable-misched=true"] = 11,
+      ["function loops -join-globalcopies=false"] = 16,
+      ["function loops -lsr-filter-same-scaled-reg=false"] = 28,
+      ["function loops -machine-sink-bfi=false"] = 35,
+      ["function loops -machine-sink-split=false"] = 13,
+      ["function loops -max-store-memcpy=1"] = 18,
+      ["function loops -min-jump-table-entries=1000"] = 13,
+      ["function loops -misched-limit=1"] = 22,
+      ["function loops -misched-limit=4"] = 14,
+      ["function loops -optsize-jump-table-density=70"] = 14,
+      ["function loops -outliner-benefit-threshold=3"] = 11,
+      ["function loops -pre-RA-sched=list-hybrid"] = 10,
+      ["function loops -regalloc-csr-first-time-cost=10000"] = 15,
+      ["function loops -regalloc=basic"] = 35,
+      ["function loops -split-spill-mode=size"] = 22,
+      ["function loops -split-threshold-for-reg-with-hint=150"] = 25,
+      ["function loops -triangle-chain-count=0"] = 14,
+      ["function loops -x86-cmov-converter-force-mem-operand=false"] = 21,
+      ["function loops constrain"] = 11,
+      ["function loops edges"] = 27,
+      ["function loops fn:frame-pointer"] = 72,
+      ["function loops fn:tune-zen"] = 13,
+      ["function loops rebuild"] = 15,
+      ["function loops resink"] = 22,
+      ["function plain -addr-sink-new-phis=true"] = 62,
+      ["function plain -disable-branch-fold=true"] = 107,
+      ["function plain -disable-cgp=true"] = 134,
+      ["function plain -disable-copyprop=true"] = 21,
+      ["function plain -regalloc=basic"] = 14,
+      ["function plain -x86-early-ifcvt=true"] = 15,
+      ["function plain fn:frame-pointer"] = 37,
+      ["function plain fn:not-minsize"] = 15,
+      ["function plain fn:tune-k8"] = 10,
+      ["last:licm"] = 134,
+      ["last:loop-reduce"] = 158,
+      ["last:reg2mem"] = 82,
+      ["last:rehoist"] = 83,
+      ["last:resink"] = 99,
+      ["late:break-crit-edges"] = 323,
+      ["late:gvn"] = 159,
+      ["late:indvars"] = 248,
+      ["late:licm"] = 470,
+      ["late:loop-reduce"] = 840,
+      ["late:rehoist"] = 321,
+      ["late:resink"] = 130,
+      ["late:rotate"] = 219,
+      ["middle:loop-reduce"] = 237,
+      ["middle:rehoist"] = 108,
+      ["middle:resink"] = 38,
+      ["opt:-inline-call-penalty=0"] = 431,
+      ["opt:-inline-instr-cost=3"] = 80,
+      ["opt:-inline-threshold=-10"] = 148,
+      ["opt:-inline-threshold=-20"] = 123,
+      ["opt:-inline-threshold=50"] = 105,
+      ["opt:-inline-threshold=80"] = 204,
+      ["opt:-memdep-block-number-limit=2"] = 92,
+      ["opt:-phi-node-folding-threshold=0"] = 213,
+      ["opt:-simplifycfg-branch-fold-threshold=0"] = 211,
     },
   },
 }

@@ -218,11 +218,36 @@ function Program:opt()
   }
 end
 
+--- IR that was not made at -Oz lacks the attributes by which passes and the code generator know that
+--- size matters. The baseline and every configuration then add them, as lines for forceattrs.
+---@return string[]
+function Program:size_attributes()
+  local functions, lines = self.summary and self.summary.functions or {}, {}
+  local is_marked = lists.any(functions, function(defined)
+    return defined.traits.minsize
+  end)
+  if self.level ~= "-Oz" or not self.is_ir or self.benchmark.is_merged or is_marked then
+    return lines
+  end
+  for _, defined in ipairs(functions) do
+    if not defined.traits.optnone and defined.name:find("^[%w_.$]+$") then
+      table.move({ defined.name .. ",minsize", defined.name .. ",optsize" }, 1, 2, #lines + 1, lines)
+    end
+  end
+  return lines
+end
+
 --- Plain clang. Several sources are compiled one by one, and their objects put in one file.
 ---@return lope.Plan
 function Program:baseline_plan()
   local plan, sources = Plan.new(self.benchmark.directory), self.benchmark.sources
-  if #sources <= 1 then
+  local attributes = self:size_attributes()
+  if attributes[1] then
+    local fields =
+      { word = self:opt(), input = { self:add_front_end(plan) }, attribute = attributes, passes = { "forceattrs" } }
+    local marked = plan:add("optimise", "marked.bc", fields)
+    plan:add("compile", Plan.OBJECT, { word = lists.join(self:clang(), { "-c" }), input = { marked } })
+  elseif #sources <= 1 then
     self:add_compiles(plan, sources, { "-c" }, Plan.OBJECT)
   else
     build.add_join(plan, self, self:add_compiles(plan, sources, { "-c" }, "unit%d.o"), Plan.OBJECT)

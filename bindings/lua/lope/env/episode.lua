@@ -8,6 +8,7 @@
 ---@field texts string[]
 ---@field reward number?
 ---@field costs table<string, number>
+---@field configuration lope.Configuration?
 ---@field action_space lope.ActionSpace
 
 local episode = {}

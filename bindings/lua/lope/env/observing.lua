@@ -21,6 +21,29 @@ local function labelled(space, value)
   return value
 end
 
+--- Observes what the environment's configuration builds. Baselines are those of the benchmark itself.
+---@param env lope.Env
+---@param names string[]
+---@return any[]? values
+---@return lope.StepInfo info
+local function observe_configuration(env, names)
+  local session, answers = env:open(), {}
+  for i, name in ipairs(names) do
+    local values, failures
+    if name:find("O[03z]$") then
+      values, failures = session:step({}, { name })
+      failures = { not values and failures or nil }
+    else
+      values, failures = batches.complete(session:submit({ env.configuration }, name))
+    end
+    if failures[1] then
+      return nil, failures[1]
+    end
+    answers[i] = values[1]
+  end
+  return answers, {}
+end
+
 --- Steps the environment's session and observes. A failure undoes the step.
 ---@param env lope.Env
 ---@param wanted string[]
@@ -36,7 +59,14 @@ function observing.step(env, wanted, texts, names)
       table.insert(asked, name)
     end
   end
-  local answers, info = session:step(texts or {}, asked)
+  local answers, info
+  if not env.configuration then
+    answers, info = session:step(texts or {}, asked)
+  elseif texts and texts[1] then
+    errors.misuse("a configuration has built this state, so it takes no actions; reset first")
+  else
+    answers, info = observe_configuration(env, asked)
+  end
   if info.error_type == "invalid_argument" then
     errors.misuse("%s", info.error_details)
   elseif info.error_type == "interrupted" then

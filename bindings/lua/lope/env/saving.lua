@@ -11,6 +11,9 @@ local Env = {}
 ---@return lope.State
 function Env:state()
   local commandline = self:open():commandline(self.texts)
+  if self.configuration then
+    commandline = require("lope.states").commented(self, self.configuration)
+  end
   return {
     benchmark = self.benchmark.uri,
     reward = self.episode_reward,
@@ -29,16 +32,38 @@ function Env:parse_commandline(commandline)
   end)
 end
 
---- Takes a state's actions on top of the current episode. With none running, it starts one on the
---- state's benchmark.
+--- Makes the state what a configuration builds. It can then be observed, changed by another call and
+--- undone, but it takes no actions.
+---@param given lope.Configuration
+function Env:configure(given)
+  local configuration = self:prepare(require("lope.candidates").configuration(lists.merge(given)))
+  if #self.actions > 0 then
+    errors.misuse("a configuration builds the benchmark from its start; reset first")
+  end
+  self:push({}, {})
+  self.configuration = configuration
+  if self.reward_space then
+    self:reward()
+  end
+end
+
+--- Takes a state's actions on top of the current episode, or else its configuration. With no episode
+--- running, it starts one on the state's benchmark.
 ---@param state lope.State
 ---@param outermost lope.Env? Internal: the wrapper that is to take the actions.
 function Env:apply(state, outermost)
-  local actions = self:parse_commandline(state.commandline)
+  local rebuild = require("lope.states").rebuild(state)
+  local actions = rebuild and rebuild.candidate or not rebuild and self:parse_commandline(state.commandline) or {}
+  if rebuild and rebuild.env ~= self.name then
+    errors.fail("the state is of the environment %s, and this is %s", tostring(rebuild.env), self.name)
+  end
   if not self.session then
     self:reset(state.benchmark ~= tostring(self.benchmark) and state.benchmark or nil)
   elseif state.benchmark and tostring(Uri.parse(state.benchmark)) ~= self.benchmark.uri then
     errors.warn("applying a state of %s to %s", state.benchmark, self.benchmark.uri)
+  end
+  if rebuild and getmetatable(actions) ~= core.json_array then
+    return self:configure(actions)
   end
   local _, _, _, info = (outermost or self):step(actions)
   if info.error_type then

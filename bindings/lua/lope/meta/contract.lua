@@ -6,6 +6,7 @@
 ---@field error_type string
 ---@field error_details string
 ---@field command string? What built the candidate.
+---@field excess number? By how much it breaks the user's limits, relatively.
 
 --- What a session says of a step: a lope.Failure, or else the rest.
 ---@class lope.StepInfo
@@ -31,6 +32,8 @@
 ---@field name string
 ---@field version string
 ---@field jobs integer
+---@field any_language boolean? It takes sources that Lope does not know by their suffix.
+---@field path string? The program that the user has chosen.
 ---@field benchmark lope.Benchmark? The default, where it is not Lope's own.
 ---@field action_spaces lope.ActionList[]
 ---@field observations lope.ObservationSpace[]
@@ -53,6 +56,7 @@
 ---@field tunables fun(self: any): lope.Parameters? What a configuration may set.
 ---@field commandline fun(self: any, texts: string[]): string
 ---@field check_behaviour fun(self: any, candidate: table): boolean?, string?
+---@field configure (fun(self: any, configuration: lope.Configuration?))? Where actions can go on from one.
 ---@field permitted (fun(self: any, text: string): string)? The action, or an idle one where it is withheld.
 ---@field auditor (fun(self: any): lope.Auditor?)?
 ---@field objective fun(self: any, name: string, env: lope.Env): lope.Objective?
@@ -63,11 +67,17 @@
 ---@field name string
 ---@field unit string
 ---@field baseline number
+---@field reference number? What progress is shown against, where the baseline is only a bound.
 ---@field baseline_name string
+---@field start number? The cost before any action, where rewards count from that.
+---@field remark string? A note for the result.
 ---@field baseline_candidate table? One that builds the baseline, where there is one.
 ---@field kinds lope.CandidateKind[] The better first.
 ---@field tuner string The default.
 ---@field noisy boolean?
+---@field is_exact boolean? Its candidates are Lope's own builds, with exact costs, so the winner is pruned in full.
+---@field has_limits boolean?
+---@field program (fun(candidate: table?, object: string?): string)? What --measure is given.
 ---@field identity string Changes with the program, so that its trials are not mixed with those of another.
 ---@field confirm_seconds number About how long `confirm` takes.
 ---@field submit fun(candidates: table[]): lope.Batch

@@ -41,10 +41,10 @@ function check.unknown_message(what, name, valid)
     end
   end
   local message = ("unknown %s '%s'"):format(what, name)
-  if nearest and (least <= #name // 2 or #valid > 16) then
+  if nearest and least <= math.max(#name // 3, math.min(#name // 2, 2)) then
     return ("%s; did you mean '%s'?"):format(message, nearest)
   end
-  return nearest and ("%s; choose from %s"):format(message, table.concat(valid, ", ")) or message
+  return nearest and #valid <= 16 and ("%s; choose from %s"):format(message, table.concat(valid, ", ")) or message
 end
 
 ---@param what string

@@ -334,9 +334,10 @@ end
 
 --- Runs a user's Lua file and returns what it returns.
 ---@param path string
+---@param globals table?
 ---@return any
-function fs.run_lua(path)
-  local ok, result = errors.try(text.load(fs.read(path), path))
+function fs.run_lua(path, globals)
+  local ok, result = errors.try(text.load(fs.read(path), path, globals))
   if not ok then
     errors.raise(errors.exit_status(result) and result or { class = "failure", message = tostring(result.message) })
   end

@@ -20,6 +20,31 @@ function json.pretty(value)
   return json.encode(value, true) .. "\n"
 end
 
+--- What scripts see as `lope.json`. Bad text raises, and an empty table is an object unless marked.
+json.api = { array = json.array, encode = json.encode }
+
+---@param written string
+---@return any
+function json.api.decode(written)
+  local value, why = json.decode(text.decode(written))
+  if why then
+    errors.fail("the text is not valid JSON: %s", why)
+  end
+  return value
+end
+
+---@param path string
+---@return table
+function json.api.read(path)
+  return json.read(fs.expand_home(path))
+end
+
+---@param path string
+---@param value any
+function json.api.write(path, value)
+  fs.write(fs.expand_home(path), json.pretty(value))
+end
+
 --- Reads a file that holds an object or an array.
 ---@param path string
 ---@param limit integer? On its bytes.

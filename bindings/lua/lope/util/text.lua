@@ -143,6 +143,23 @@ function text.float(value)
   return written
 end
 
+--- Any bytes as text that JSON can carry.
+---@param bytes string
+---@return string
+function text.to_hex(bytes)
+  return (bytes:gsub(".", function(character)
+    return ("%02x"):format(character:byte())
+  end))
+end
+
+---@param digits string
+---@return string
+function text.from_hex(digits)
+  return (digits:gsub("%x%x", function(pair)
+    return string.char(tonumber(pair, 16))
+  end))
+end
+
 --- Somebody else's text, made safe for a terminal and for one line.
 ---@param value string
 ---@return string

@@ -1,0 +1,259 @@
+--- lope.explain: where a result's bytes are, where they were saved, and what each setting is worth.
+local Progress = require("lope.util.progress")
+local check = require("lope.util.check")
+local core = require("lope.core")
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local json = require("lope.util.json")
+local lists = require("lope.util.lists")
+local object = require("lope.object")
+local pieces = require("lope.explain.pieces")
+local text = require("lope.util.text")
+
+---@class lope.Change
+---@field name string
+---@field before integer
+---@field after integer
+---@field file string? Of a function, its source.
+
+---@class lope.Setting
+---@field name string
+---@field value any
+---@field bytes number? What is lost without it, in the result's unit. Nil where it was not measured.
+---@field description string?
+
+---@class lope.Explanation
+---@field name string
+---@field unit string
+---@field baseline number
+---@field best number
+---@field parts lope.Change[] Code, unwind tables and data.
+---@field functions lope.Change[] The greatest saving first.
+---@field files lope.Change[]
+---@field settings lope.Setting[] The most valuable first.
+---@field notes string[]
+---@field pieces lope.Piece[] Internal.
+local Explanation = {}
+Explanation.__index = Explanation
+
+local FORMAT = 1
+local DEFAULT_SECONDS = 120
+local MOST_ROWS = 15
+
+Explanation.OUTLINED = "(code that functions share)"
+
+---@param changes table<string, lope.Change>
+---@param name string
+---@param side "before"|"after"
+---@param bytes integer
+---@return lope.Change
+local function tally(changes, name, side, bytes)
+  changes[name] = changes[name] or { name = name, before = 0, after = 0 }
+  changes[name][side] = changes[name][side] + bytes
+  return changes[name]
+end
+
+---@param changes table<string, lope.Change>
+---@return lope.Change[]
+local function by_saving(changes)
+  local list = lists.map(lists.keys(changes), function(name)
+    return changes[name]
+  end)
+  return json.array(lists.sort_by(list, function(change)
+    return change.after - change.before
+  end))
+end
+
+--- The name under which a symbol is counted: the source's own, for a copy or a part of a function.
+---@param symbol string
+---@return string
+function Explanation.function_of(symbol)
+  return symbol:find("^OUTLINED_FUNCTION") and Explanation.OUTLINED or symbol:match("^[^.]+") or symbol
+end
+
+---@private
+function Explanation:count_bytes()
+  local parts, functions, files = {}, {}, {}
+  for _, piece in ipairs(self.pieces) do
+    for i, side in ipairs({ "before", "after" }) do
+      local read, sizes = piece[side] and object.read(piece[side]), {}
+      for part, bytes in pairs(read and object.split(read) or {}) do
+        tally(parts, part, side, bytes)
+      end
+      for name, both in pairs(not read and piece.functions or {}) do
+        sizes[name] = both[i]
+      end
+      for symbol, bytes in pairs(read and read.functions or sizes) do
+        local name = Explanation.function_of(symbol)
+        local file = piece.sources[name] or name == Explanation.OUTLINED and name or piece.elsewhere
+        tally(functions, #self.pieces > 1 and name .. "\0" .. file or name, side, bytes).file = file
+        tally(files, file, side, bytes)
+      end
+    end
+  end
+  for _, change in pairs(functions) do
+    change.name = change.name:match("^[^\0]*")
+  end
+  self.parts = json.array(lists.gather({ "code", "unwind", "data" }, function(part)
+    return parts[part]
+  end))
+  self.functions, self.files = by_saving(functions), by_saving(files)
+end
+
+--- Measures the settings. One that several units have is listed once, with the sum of its worth.
+---@private
+---@param options { time: number?, progress: boolean? }
+function Explanation:weigh_settings(options)
+  local progress <close> = options.progress and Progress.new("explain") or nil
+  local deadline, found, unmeasured = core.clock() + (options.time or DEFAULT_SECONDS), {}, 0
+  for _, piece in ipairs(self.pieces) do
+    for _, setting in
+      ipairs(piece.weigh(function()
+        if progress then
+          progress:update(nil, "building without each setting: %s", text.printable(piece.name))
+        end
+        return core.clock() < deadline
+      end))
+    do
+      local key = setting.position and tostring(setting.position) or setting.name .. "=" .. tostring(setting.value)
+      if found[key] and setting.bytes then
+        setting.bytes = setting.bytes + (found[key].bytes or 0)
+      end
+      found[key], unmeasured = setting, unmeasured + (setting.bytes and 0 or 1)
+    end
+  end
+  self.settings = json.array(lists.sort_by(
+    lists.map(lists.keys(found), function(key)
+      return found[key]
+    end),
+    function(setting)
+      return -(setting.bytes or -1)
+    end
+  ))
+  if unmeasured > 0 and core.clock() >= deadline then
+    table.insert(self.notes, ("%s not measured in the time; raise --time"):format(text.count(unmeasured, "setting")))
+  end
+end
+
+---@param path string A folder of `lope tune`, or a tuning file.
+---@param options { time: number?, jobs: integer?, trust: boolean?, progress: boolean? }?
+---@return lope.Explanation
+function Explanation.new(path, options)
+  options = options or {}
+  check.fields(
+    options,
+    { time = "positive?", jobs = "count?", trust = "boolean?", progress = "boolean?" },
+    "lope.explain"
+  )
+  if fs.kind(path) == "directory" and not fs.kind(path .. "/result.json") and fs.kind(path .. "/lope-tuning.json") then
+    path = path .. "/lope-tuning.json"
+  elseif not fs.kind(path) then
+    errors.fail("cannot read '%s': No such file or directory", path)
+  end
+  local is_result = fs.kind(path) == "directory" or fs.name(path) == "result.json"
+  local list = (is_result and pieces.of_result or pieces.of_tuning)(path, options)
+  local self = setmetatable({ pieces = list, baseline = 0, best = 0, unit = list[1].unit, notes = {} }, Explanation)
+  self.name = #list == 1 and list[1].name or path
+  for _, piece in ipairs(list) do
+    self.baseline, self.best = self.baseline + piece.baseline, self.best + piece.best
+    if piece.note and not lists.index(self.notes)[piece.note] then
+      table.insert(self.notes, piece.note)
+    end
+  end
+  self:count_bytes()
+  self:weigh_settings(options)
+  return self
+end
+
+--- A setting as one would type it.
+---@param setting lope.Setting
+---@return string
+local function shown(setting)
+  local value = require("lope.parameters").show(setting.value)
+  return (setting.value == nil or setting.value == true) and setting.name or setting.name .. "=" .. value
+end
+
+--- The tables, as text and HTML both show them. Internal.
+---@param most number Rows in each.
+---@return lope.ShownTable[]
+function Explanation:tables(most)
+  local function of_changes(title, heading, changes)
+    local rows, rest = { { heading, "before", "after", "saved" } }, nil
+    for i, change in ipairs(changes) do
+      if i > most and #changes > most + 1 then
+        rest = rest or { name = ("%d others"):format(#changes - most), before = 0, after = 0 }
+        rest.before, rest.after = rest.before + change.before, rest.after + change.after
+      else
+        table.insert(
+          rows,
+          {
+            change.name == "unwind" and "unwind tables" or change.name,
+            change.before,
+            change.after,
+            change.before - change.after,
+          }
+        )
+      end
+    end
+    rows[#rows + 1] = rest and { rest.name, rest.before, rest.after, rest.before - rest.after }
+    return rows[2] and { title = title, alignment = "lrrr", rows = rows }
+  end
+  local settings = { { self.unit == "" and "worth" or self.unit, "setting", "what it does" } }
+  for _, setting in ipairs(lists.slice(self.settings, 1, math.min(3 * most, #self.settings))) do
+    table.insert(
+      settings,
+      { setting.bytes and text.number("%.10g", setting.bytes) or "?", shown(setting), setting.description or "" }
+    )
+  end
+  return lists.join(
+    { of_changes("Code and data", "", self.parts) },
+    { of_changes("Code by source file", "file", self.files) },
+    { of_changes("Code by function", "function", self.functions) },
+    { settings[2] and { title = "Lost without each setting", alignment = "rll", rows = settings } }
+  )
+end
+
+--- What a reader must know before the tables. Internal.
+---@return string[]
+function Explanation:remarks()
+  local saved = self.baseline ~= 0 and 100 * (self.baseline - self.best) / self.baseline or 0
+  local line = text.number("%.10g", self.baseline) .. " -> " .. text.number("%.10g", self.best) .. " " .. self.unit
+  local overlap = self.settings[2]
+    and "Settings help and hinder each other, so their worths need not add up to the saving."
+  return lists.join({ ("%s: %s, %.1f%% less"):format(self.name, text.trim(line), saved) }, { overlap }, self.notes)
+end
+
+function Explanation:__tostring()
+  local sections = { table.concat(lists.map(self:remarks(), text.printable), "\n") }
+  for _, each in ipairs(self:tables(MOST_ROWS)) do
+    local body = text.columns(each.rows, each.alignment)
+    if each.alignment == "rll" then -- A sentence does not fit beside a long name.
+      body = table.concat(
+        lists.map(lists.slice(each.rows, 2), function(row)
+          local sentence = row[3] ~= "" and "\n" .. text.wrap(text.words(row[3]), (" "):rep(10)) or ""
+          return ("%6s  %s%s"):format(row[1], text.printable(row[2]), sentence)
+        end),
+        "\n"
+      )
+      local hidden = #self.settings - #each.rows + 1
+      body = body .. (hidden > 0 and ("\n        and %d more; --json and --html have all"):format(hidden) or "")
+    end
+    table.insert(sections, text.paint("bold", each.title) .. "\n" .. body)
+  end
+  return table.concat(sections, "\n\n")
+end
+
+---@return string
+function Explanation:json()
+  local plain = lists.merge(self, { format = FORMAT, notes = json.array(self.notes) })
+  plain.pieces = nil
+  return json.pretty(plain)
+end
+
+--- One page that needs no other file.
+---@return string
+function Explanation:html()
+  return require("lope.explain.page")(self)
+end
+
+return Explanation

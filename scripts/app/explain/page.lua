@@ -1,0 +1,126 @@
+--- An explanation as one page: a picture of the bytes, the tables, and each function's assembly.
+local Explanation = require("lope.explain")
+local html = require("lope.report.html")
+local lists = require("lope.util.lists")
+local process = require("lope.process")
+local tools = require("lope.llvm.tools")
+
+local STYLE = [[
+body { max-width: 72rem; }
+summary { cursor: pointer; font-variant-numeric: tabular-nums; }
+.sides { display: grid; grid-template-columns: 1fr 1fr; gap: 1rem; }
+.sides pre { overflow-x: auto; background: #f6f6f6; padding: 0.5rem; font-size: 12px; tab-size: 8; margin: 0; }
+svg text { font-size: 13px; fill: #222; }]]
+
+local MOST_BARS, LONGEST_LABEL, MOST_LISTED = 24, 34, 2000
+local LABELS, SPAN, ROW = 260, 560, 22
+local KEPT, SAVED, GROWN = "#0072b2", "#009e73", "#d55e00"
+
+--- A bar for each change: what is left of it, and what was saved or added.
+---@param changes lope.Change[]
+---@return string svg
+local function bars(changes)
+  local widest, lines = 1, {}
+  for _, change in ipairs(changes) do
+    widest = math.max(widest, change.before, change.after)
+  end
+  local function rectangle(x, y, width, colour)
+    table.insert(lines, ('<rect x="%d" y="%d" width="%d" height="15" fill="%s"/>'):format(x, y, width, colour))
+  end
+  local function label(x, y, words, anchor)
+    table.insert(
+      lines,
+      ('<text x="%d" y="%d" text-anchor="%s">%s</text>'):format(x, y + 12, anchor, html.escape(words))
+    )
+  end
+  for i, key in ipairs({ { KEPT, "kept" }, { SAVED, "saved" }, { GROWN, "added" } }) do
+    rectangle(LABELS + 90 * (i - 1), 0, 15, key[1])
+    label(LABELS + 90 * (i - 1) + 20, 0, key[2], "start")
+  end
+  for i, change in ipairs(changes) do
+    local kept = math.min(change.before, change.after) * SPAN // widest
+    local whole = math.max(change.before, change.after) * SPAN // widest
+    label(
+      LABELS - 8,
+      i * ROW,
+      #change.name > LONGEST_LABEL and change.name:sub(1, LONGEST_LABEL - 3) .. "..." or change.name,
+      "end"
+    )
+    rectangle(LABELS, i * ROW, kept, KEPT)
+    rectangle(LABELS + kept, i * ROW, whole - kept, change.after < change.before and SAVED or GROWN)
+    label(LABELS + whole + 6, i * ROW, ("%d to %d"):format(change.before, change.after), "start")
+  end
+  return ('<svg viewBox="0 0 960 %d" role="img">\n%s\n</svg>'):format((#changes + 1) * ROW, table.concat(lines, "\n"))
+end
+
+--- Adds the instructions of each function of an object or an image.
+---@param listings table<string, string[]>
+---@param bytes string?
+local function disassemble(listings, bytes)
+  local argv = { tools.find("llvm-objdump"), "-dr", "--no-show-raw-insn", "--no-leading-addr", "-" }
+  local lines = {}
+  for line in
+    (bytes and process.run(argv, { input = bytes, output_limit = 1 << 28 }).stdout or ""):gmatch("[^\n]+")
+  do
+    local symbol = line:match("^<(.*)>:$")
+    if symbol and not symbol:find("^[$.]") then
+      local name = Explanation.function_of(symbol)
+      listings[name] = listings[name] or {}
+      lines = listings[name]
+      table.insert(lines, symbol .. ":")
+    elseif line:find("^%s") then
+      table.insert(lines, "  " .. line:gsub("^%s+", ""):gsub("%s+", " "))
+    end
+  end
+end
+
+---@param explanation lope.Explanation
+---@return string[]
+local function assembly(explanation)
+  local before, after, lines, shown = {}, {}, {}, {}
+  for _, piece in ipairs(explanation.pieces) do
+    disassemble(before, piece.before)
+    disassemble(after, piece.after)
+  end
+  local function side(title, listing)
+    local body = listing and table.concat(lists.map(listing, html.escape), "\n") or "(inlined, merged or absent)"
+    return ("<div><b>%s</b><pre>%s</pre></div>"):format(title, body)
+  end
+  for _, change in ipairs(lists.slice(explanation.functions, 1, MOST_LISTED)) do
+    local name = change.name
+    if (before[name] or after[name]) and not shown[name] then
+      local row = '<details><summary>%s: %d to %d</summary><div class="sides">%s%s</div></details>'
+      table.insert(
+        lines,
+        row:format(
+          html.escape(name),
+          change.before,
+          change.after,
+          side("Before", before[name]),
+          side("After", after[name])
+        )
+      )
+    end
+    shown[name] = true
+  end
+  return lines[1] and lists.join({ "<h2>Assembly</h2>" }, lines) or {}
+end
+
+---@param explanation lope.Explanation
+---@return string
+return function(explanation)
+  local largest = lists.sort_by(lists.join(explanation.functions), function(change)
+    return -math.max(change.before, change.after)
+  end)
+  local pictures = explanation.parts[1] and { "<h2>Where the bytes are</h2>", bars(explanation.parts) } or {}
+  if largest[1] then
+    pictures = lists.join(pictures, { "<h2>The largest functions</h2>", bars(lists.slice(largest, 1, MOST_BARS)) })
+  end
+  local tables = lists.map(explanation:tables(math.huge), html.table)
+  table.insert(tables, 1, table.remove(tables)) -- The settings come before the long lists.
+  return html.page(
+    "Why it is smaller",
+    STYLE,
+    lists.join(html.paragraphs(explanation:remarks()), pictures, tables, assembly(explanation))
+  )
+end

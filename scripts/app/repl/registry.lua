@@ -1,0 +1,44 @@
+--- The REPL's short commands, by name. Each works on the global `env`, as Lua typed at the prompt may too.
+local errors = require("lope.util.errors")
+local text = require("lope.util.text")
+
+---@class lope.ReplCommand
+---@field name string
+---@field usage string Its arguments, as words. One that holds "..." stands for any number.
+---@field summary string
+---@field run fun(env: lope.Env, ...: string)
+---@field completes (fun(env: lope.Env, typed: string): string[])?
+
+local registry = {}
+
+---@type lope.ReplCommand[]|table<string, lope.ReplCommand>
+registry.commands = {}
+
+---@param names string Its own, then CompilerGym's for the same thing.
+---@param usage string
+---@param summary string
+---@param run fun(env: lope.Env, ...: string)
+---@param completes (fun(env: lope.Env, typed: string): string[])?
+function registry.define(names, usage, summary, run, completes)
+  local command = { name = names:match("%S+"), usage = usage, summary = summary, completes = completes }
+  function command.run(env, ...)
+    local words = text.words(usage)
+    if select("#", ...) > #words and not usage:find("...", 1, true) then
+      errors.misuse(
+        "%s takes %s; '%s' is one too many",
+        command.name,
+        words[1] and usage or "no argument",
+        (select(#words + 1, ...))
+      )
+    elseif not ... and usage:find("^%u") and command.name ~= "benchmark" then
+      errors.misuse("%s needs %s", command.name, usage)
+    end
+    run(env, ...)
+  end
+  table.insert(registry.commands, command)
+  for name in names:gmatch("%S+") do
+    registry.commands[name] = command
+  end
+end
+
+return registry
