@@ -23,6 +23,11 @@ set_target_properties(lua-backend PROPERTIES PREFIX "" OUTPUT_NAME lua)
 target_link_libraries(lua-backend PRIVATE lope PkgConfig::lua5.4 Threads::Threads ${CMAKE_DL_LIBS})
 lope_place(lua-backend lib/lope/backends)
 
+add_library(python-interrupt MODULE python/interrupt.c)
+set_target_properties(python-interrupt PROPERTIES PREFIX "" OUTPUT_NAME interrupt)
+target_include_directories(python-interrupt PRIVATE ../runtime/include)
+lope_place(python-interrupt lib/lope)
+
 add_executable(lope-executable lua/glue/main.c)
 set_target_properties(lope-executable PROPERTIES OUTPUT_NAME lope)
 target_link_libraries(lope-executable PRIVATE lope PkgConfig::lua5.4)

@@ -56,4 +56,20 @@ target_link_libraries(lope-worker PRIVATE lope llvm-c PkgConfig::libxxhash)
 lope_place(lope-worker lib/lope)
 set_property(TARGET lope-worker APPEND PROPERTY INSTALL_RPATH ${LLVM_libdir})
 
+# Only this program links HTTP/2 and protobuf.
+pkg_check_modules(server IMPORTED_TARGET libnghttp2 libprotobuf-c)
+find_program(LOPE_PROTOC protoc-c)
+if(server_FOUND AND LOPE_PROTOC)
+  add_custom_command(OUTPUT service.pb-c.c service.pb-c.h DEPENDS server/service.proto
+    COMMAND ${LOPE_PROTOC} --c_out=. -I${CMAKE_CURRENT_SOURCE_DIR}/server service.proto)
+  file(GLOB sources CONFIGURE_DEPENDS server/*.c)
+  add_executable(lope-server ${sources} service.pb-c.c)
+  target_include_directories(lope-server PRIVATE .)
+  target_include_directories(lope-server SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(lope-server PRIVATE lope PkgConfig::server PkgConfig::jansson Threads::Threads)
+  lope_place(lope-server lib/lope)
+else()
+  message(WARNING "lope serve needs nghttp2, protobuf-c and protoc-c, so it is left out")
+endif()
+
 install(DIRECTORY include/ DESTINATION include)

@@ -434,7 +434,8 @@ local function give_back(env, run, share)
     return parts, sizes
   end
   while excess and open[1] and run:progress() < share do
-    local group, size, left = open, total, excess
+    local group = open
+    local size, left
     repeat
       local parts, sizes = halves(group)
       local _, details = run:evaluate({ spared(parts[1]), spared(parts[2]) })

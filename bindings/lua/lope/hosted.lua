@@ -54,6 +54,26 @@ local function describe(env)
   }
 end
 
+--- Session parameters by which Python has Lua find benchmarks, and write and read states.
+---@type table<string, fun(env: lope.Env, value: string): string>
+local QUESTIONS = {
+  ["lope.describe"] = function(env)
+    local session = env:open() --[[@as lope.LlvmSession]]
+    local about = session.portable and session:portable() or { settings = {}, withheld = {} }
+    return json.encode({ uri = env.benchmark.uri, settings = about.settings, withheld = json.array(about.withheld) })
+  end,
+  ["lope.program"] = function(env)
+    local session = env:open() --[[@as lope.LlvmSession]]
+    return session.program.bitcode
+  end,
+  ["lope.commandline"] = function(env, names)
+    return env:open():commandline(env:prepare(json.decode(names)))
+  end,
+  ["lope.parse"] = function(env, commandline)
+    return json.encode(json.array(env:parse_commandline(commandline)))
+  end,
+}
+
 ---@param name string The environment, as lope.make takes it.
 ---@return table
 return function(name)
@@ -67,7 +87,7 @@ return function(name)
   --- Each takes the session's number and two texts, and gives a text and a number.
   local calls = {}
 
-  --- A program is "uri " and a benchmark's URI or path, or else the text of a C source.
+  --- A program is "uri " and a benchmark's URI, path or options as JSON, or else the text of a C source.
   function calls.start(_, program)
     local env, uri = lope.make(name), program:match("^uri (.*)")
     if not uri then
@@ -75,7 +95,7 @@ return function(name)
     elseif env.benchmark and (uri == "" or uri == Benchmark.DEFAULT) then
       env:reset()
     else
-      env:reset(uri ~= "" and uri or nil)
+      env:reset({ benchmark = uri:find("^{") and json.decode(uri) or uri ~= "" and uri or nil })
     end
     return add(env)
   end
@@ -107,7 +127,7 @@ return function(name)
   end
 
   function calls.control(number, key, value)
-    return envs[number]:send_param(key, value)
+    return QUESTIONS[key] and QUESTIONS[key](envs[number], value) or envs[number]:send_param(key, value)
   end
 
   local hosted = describe(model)

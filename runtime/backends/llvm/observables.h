@@ -39,6 +39,9 @@ extern const char *const autophase_labels[AUTOPHASE_LENGTH];
 converter derive_text_size, derive_size, derive_function_sizes, derive_sha1, derive_file;
 converter derive_inst_count_record, derive_autophase_record, derive_shares, derive_shares_record;
 
+/* lexer.c */
+converter derive_tokens, derive_token_tuples;
+
 /* machine.c */
 observer observe_cpu;
 

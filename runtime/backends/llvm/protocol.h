@@ -30,6 +30,10 @@ typedef enum {
   VIEW_OBJECT,
   VIEW_LOWERED_OBJECT, /* After the fewest passes that let code generation succeed. */
   VIEW_ASSEMBLY,
+  VIEW_GRAPH_COLUMNS,
+  VIEW_GRAPH_LINKS,
+  VIEW_INST_COUNT_BY_FUNCTION,
+  VIEW_AUTOPHASE_BY_FUNCTION,
 } view;
 
 /* Generating code changes the module and latches options, so only a forked child of a worker does

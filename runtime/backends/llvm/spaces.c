@@ -64,6 +64,12 @@ const observable observables[] = {
     {"IsRunnable", BOOLEAN, LINKED, .observe = observe_runnable},
     {"Runtime", FLOAT, VECTOR(-1, NULL), RUN, .varies = true, .observe = observe_run_times},
     {"Buildtime", FLOAT, VECTOR(-1, NULL), LINKED, .varies = true, .observe = observe_build_times},
+    {"Programl", RECORD, .view = VIEW_GRAPH_COLUMNS},
+    {"ProgramlJson", RECORD, .view = VIEW_GRAPH_LINKS},
+    {"LexedIr", RECORD, .view = VIEW_IR, .convert = derive_tokens},
+    {"LexedIrTuple", RECORD, .view = VIEW_IR, .convert = derive_token_tuples},
+    {"InstCountByFunction", RECORD, .view = VIEW_INST_COUNT_BY_FUNCTION},
+    {"AutophaseByFunction", RECORD, .view = VIEW_AUTOPHASE_BY_FUNCTION},
     {"the object for a link", BYTES, CODE, .view = VIEW_LOWERED_OBJECT},
 };
 

@@ -12,7 +12,8 @@ local tuning_file = require("lope.project.tuning_file")
 ---@param parsed lope.LinkCommand
 ---@return lope.TunedImage?
 local function entry_of(parsed)
-  for _, path in ipairs(tuning_file.find({ fs.folder(fs.absolute(parsed.output, parsed.directory)), parsed.directory })) do
+  local folder = fs.folder(fs.absolute(parsed.output, parsed.directory))
+  for _, path in ipairs(tuning_file.find({ folder, parsed.directory })) do
     local root = core.real_path(fs.folder(path)) or fs.folder(path)
     local entry = tuning_file.entries(path, "images", command.relative(parsed.output, parsed.directory, root))[1]
     if entry then
@@ -74,7 +75,8 @@ return function(parsed)
     errors.fail("it is stale, as the compiler has changed from %s to %s", entry.compiler, compiler.version)
   end
   local scratch <close> = fs.scratch()
-  local link, words = Link.new(parsed, {}), nil
+  local link = Link.new(parsed, {})
+  local words
   if compiler.family == "gcc" then
     words = require("lope.project.gcc_unit").flags(parsed, entry.edits, parsed.words)
   else

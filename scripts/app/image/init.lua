@@ -56,12 +56,10 @@ local function link_of(recorded, path)
       table.concat(lists.slice(outputs, 1, 5), ", ")
     )
   elseif recorded.units[1] then
-    errors.fail(
-      "the build compiled through lope cc, but did not link through it; put lope cc in front of the linking compiler too"
-    )
+    errors.fail("the build compiled through lope cc, but did not link through it; put lope cc before the linker too")
   end
   return errors.fail(
-    "the build ran no compiler through lope cc; it must build everything each time, as 'make -B CC=\"lope cc gcc\"' does"
+    'the build ran no compiler through lope cc; it must build all each time, as make -B CC="lope cc gcc" does'
   )
 end
 

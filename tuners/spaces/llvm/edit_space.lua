@@ -180,13 +180,20 @@ function EditSpace:design(configuration)
   return design
 end
 
+--- Why a default action is withheld; nil if it is not.
+---@param name string
+---@return string?
+function EditSpace:refusal(name)
+  return text.matches_glob(name, self.without) and "--without names it" or self:judge()("action:" .. name, true)
+end
+
 --- The action, or an idle one where it is a default action that is withheld.
 ---@param action string Its text.
 ---@return string
 function EditSpace:permitted(action)
   local name = self.actions[action]
   if name and not self.permits[action] then
-    local why = text.matches_glob(name, self.without) and "--without names it" or self:judge()("action:" .. name, true)
+    local why = self:refusal(name)
     self.permits[action] = why and IDLE_ACTION or action
     if why then
       errors.warn("the action %s is left out: %s", name, why)

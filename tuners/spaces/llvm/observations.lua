@@ -40,8 +40,7 @@ end
 
 local COMPUTED = { IsRunnable = is_runnable, Runtime = run_times }
 
-local UNSUPPORTED =
-  text.words("Programl ProgramlJson Inst2vec Inst2vecPreprocessedText Inst2vecEmbeddingIndices LexedIr LexedIrTuple")
+local UNSUPPORTED = text.words("Inst2vec Inst2vecPreprocessedText Inst2vecEmbeddingIndices")
 
 ---@param native lope.ObservationSpace[] The C library's.
 ---@return lope.ObservationSpace[]

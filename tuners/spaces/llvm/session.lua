@@ -43,7 +43,8 @@ local function warn_about(program)
   if module.assumed and not program.benchmark.in_dataset then
     errors.warn("%s names no target; assuming %s", name, module.triple)
   end
-  for _, defined in ipairs(program.benchmark:has("ir") and not program.benchmark.is_merged and module.functions or {}) do
+  local is_users_ir = program.benchmark:has("ir") and not program.benchmark.is_merged
+  for _, defined in ipairs(is_users_ir and module.functions or {}) do
     if defined.traits.optnone then
       return errors.warn(
         "%s has optnone functions, which passes skip; make the IR with"
@@ -104,6 +105,23 @@ function Session:index_of(name)
     self.native:control("llvm.set_file_folder", fs.scratch().path) -- It goes even if the script calls os.exit.
   end
   return index
+end
+
+--- What a session of the C library alone needs to behave as this one does.
+---@return { settings: table<string, string>, withheld: string[] }
+function Session:portable()
+  local settings, benchmark = {}, self.program.benchmark
+  self:index_of("Object")
+  for _, name in ipairs(text.words("target_cpu target_features target_abi target_options link_command directory")) do
+    settings["llvm.set_" .. name] = self.native:control("llvm.get_" .. name, "")
+  end
+  local run = not benchmark.run_files and benchmark.run
+  settings["llvm.set_run_command"] = run and json.encode(type(run) == "string" and text.split_command(run) or run)
+    or nil
+  local withheld = lists.filter(lists.pluck(self.service.action_spaces[1], "name"), function(name)
+    return self.space:refusal(name)
+  end)
+  return { settings = settings, withheld = withheld }
 end
 
 function Session:tunables()

@@ -10,7 +10,8 @@ local speed = {}
 local OPTION_WEIGHT, PASS_WEIGHT, HOT_WEIGHT = 200, 120, 150
 
 local PORTFOLIO = {
-  "opt:-inline-threshold=1000 opt:-unroll-threshold=600 codegen:-tail-dup-pred-size=1000 codegen:-tail-dup-succ-size=1000",
+  "opt:-inline-threshold=1000 opt:-unroll-threshold=600",
+  "codegen:-tail-dup-pred-size=1000 codegen:-tail-dup-succ-size=1000",
   "opt:-unroll-runtime=true opt:-unroll-allow-partial=true opt:-unroll-partial-threshold=400",
   "opt:-unroll-runtime=false opt:-force-vector-width=1 opt:-slp-threshold=1000",
   "opt:-vectorizer-maximize-bandwidth=true opt:-force-vector-interleave=4 opt:-runtime-memory-check-threshold=32",

@@ -75,16 +75,13 @@ typedef struct {
   int64_t instructions, blocks, functions;
 } census;
 
-static census take_census(LLVMModuleRef module) {
-  census counted = {0};
-  EACH_FUNCTION(f, module) {
-    counted.functions++;
-    EACH_BLOCK(block, f) {
-      counted.blocks++;
-      EACH_INSTRUCTION(i, block) {
-        counted.instructions++;
-        counted.opcodes[LLVMGetInstructionOpcode(i) % COUNT_OF(counted.opcodes)]++;
-      }
+static census take_census(LLVMValueRef function) {
+  census counted = {.functions = 1};
+  EACH_BLOCK(block, function) {
+    counted.blocks++;
+    EACH_INSTRUCTION(i, block) {
+      counted.instructions++;
+      counted.opcodes[LLVMGetInstructionOpcode(i) % COUNT_OF(counted.opcodes)]++;
     }
   }
 #if LLVM_VERSION_MAJOR >= 22
@@ -93,8 +90,8 @@ static census take_census(LLVMModuleRef module) {
   return counted;
 }
 
-void features_inst_count(int64_t out[INST_COUNT_LENGTH], LLVMModuleRef module) {
-  census counted = take_census(module);
+void features_inst_count(int64_t *out, LLVMValueRef function) {
+  census counted = take_census(function);
   out[0] = counted.instructions;
   out[1] = counted.blocks;
   out[2] = counted.functions;
@@ -260,13 +257,13 @@ static void count_block(int64_t *out, LLVMBasicBlockRef block) {
   out[PHI_ARGUMENTS] += arguments;
 }
 
-void features_autophase(int64_t out[AUTOPHASE_LENGTH], LLVMModuleRef module) {
+void features_autophase(int64_t *out, LLVMValueRef function) {
   memset(out, 0, AUTOPHASE_LENGTH * sizeof *out);
-  census counted = take_census(module);
+  census counted = take_census(function);
   out[BLOCKS] = counted.blocks;
   out[INSTRUCTIONS] = counted.instructions;
   out[FUNCTIONS] = counted.functions;
   for (size_t i = 0; i < COUNT_OF(opcode_features); i++)
     out[opcode_features[i].feature] += counted.opcodes[opcode_features[i].opcode];
-  EACH_FUNCTION(f, module) { EACH_BLOCK(block, f) count_block(out, block); }
+  EACH_BLOCK(block, function) count_block(out, block);
 }

@@ -58,6 +58,8 @@ void unit_close(unit *loaded) {
     LLVMContextDispose(loaded->context); /* And its module. */
   lope_buffer_free(&loaded->print.functions);
   lope_buffer_free(&loaded->diagnostics);
+  for (size_t i = 0; i < COUNT_OF(loaded->counted); i++)
+    lope_buffer_free(&loaded->counted[i]);
   *loaded = (unit){0};
 }
 

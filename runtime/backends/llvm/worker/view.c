@@ -1,4 +1,5 @@
 /* What the runtime can ask to see of a module. */
+#include "base/json_text.h"
 #include "worker.h"
 
 #include <llvm-c/BitWriter.h>
@@ -28,8 +29,56 @@ static lope_status add_lowered_object(lope_buffer *out, unit *loaded, target mac
   return status;
 }
 
+typedef struct {
+  function_print print;
+  int64_t counts[INST_COUNT_LENGTH];
+} counted_function;
+
+/* Counts again only the functions whose print has changed since `kept` was made. */
+static void add_sums(lope_buffer *out, const unit *loaded, lope_buffer *kept, counter *count,
+                     size_t length) {
+  int64_t sums[INST_COUNT_LENGTH] = {0};
+  const function_print *prints = (const void *)loaded->print.functions.data;
+  size_t index = 0;
+  EACH_FUNCTION(f, loaded->module) {
+    if (kept->size == index * sizeof(counted_function))
+      lope_buffer_add(kept, &(counted_function){0}, sizeof(counted_function));
+    if (kept->failed)
+      abort();
+    counted_function *known = (counted_function *)kept->data + index;
+    function_print now = loaded->printed ? prints[index] : (function_print){0};
+    if (!now.function || now.function != known->print.function || now.hash != known->print.hash)
+      count(known->counts, f);
+    known->print = now;
+    for (size_t i = 0; i < length; i++)
+      sums[i] += known->counts[i];
+    index++;
+  }
+  lope_buffer_add(out, sums, length * sizeof *sums);
+}
+
+/* A record with the counts of each function that has a body. */
+static void add_by_function(lope_buffer *out, LLVMModuleRef module, counter *count, size_t length) {
+  size_t added = 0;
+  lope_buffer_add(out, "{", 1);
+  EACH_FUNCTION(f, module) {
+    if (LLVMIsDeclaration(f))
+      continue;
+    int64_t counts[INST_COUNT_LENGTH];
+    lope_bytes name;
+    name.data = LLVMGetValueName2(f, &name.size);
+    count(counts, f);
+    lope_buffer_add(out, ",", added++ > 0);
+    json_add_text(out, name);
+    for (size_t i = 0; i < length; i++)
+      json_add_count(out, i > 0 ? "," : ":[", (size_t)counts[i]);
+    lope_buffer_add(out, "]", 1);
+  }
+  lope_buffer_add(out, "}", 1);
+}
+
 lope_status view_add(lope_buffer *out, unit *loaded, view wanted, target machine, lope_error *err) {
-  int64_t numbers[INST_COUNT_LENGTH] = {0};
+  int64_t numbers[1] = {0};
   switch (wanted) {
   case VIEW_IR: {
     char *text = LLVMPrintModuleToString(loaded->module);
@@ -51,12 +100,22 @@ lope_status view_add(lope_buffer *out, unit *loaded, view wanted, target machine
     lope_buffer_add(out, numbers, sizeof *numbers);
     return LOPE_OK;
   case VIEW_INST_COUNT:
-    features_inst_count(numbers, loaded->module);
-    lope_buffer_add(out, numbers, INST_COUNT_LENGTH * sizeof *numbers);
+    add_sums(out, loaded, &loaded->counted[0], features_inst_count, INST_COUNT_LENGTH);
     return LOPE_OK;
   case VIEW_AUTOPHASE:
-    features_autophase(numbers, loaded->module);
-    lope_buffer_add(out, numbers, AUTOPHASE_LENGTH * sizeof *numbers);
+    add_sums(out, loaded, &loaded->counted[1], features_autophase, AUTOPHASE_LENGTH);
+    return LOPE_OK;
+  case VIEW_INST_COUNT_BY_FUNCTION:
+    add_by_function(out, loaded->module, features_inst_count, INST_COUNT_LENGTH);
+    return LOPE_OK;
+  case VIEW_AUTOPHASE_BY_FUNCTION:
+    add_by_function(out, loaded->module, features_autophase, AUTOPHASE_LENGTH);
+    return LOPE_OK;
+  case VIEW_GRAPH_COLUMNS:
+    graph_add_columns(out, loaded->module);
+    return LOPE_OK;
+  case VIEW_GRAPH_LINKS:
+    graph_add_links(out, loaded->module);
     return LOPE_OK;
   case VIEW_SUMMARY:
     summary_add(out, loaded);

@@ -37,6 +37,7 @@ typedef struct {
   bool assumed_triple;
   bool printed; /* Whether `print` is current. */
   fingerprint print;
+  lope_buffer counted[2];  /* For InstCount and Autophase: each function's last counts. */
   lope_buffer diagnostics; /* Errors that LLVM reported through the context. */
 } unit;
 
@@ -72,9 +73,13 @@ lope_status target_emit(lope_buffer *out, unit *loaded, target wanted, LLVMCodeG
 /* The value of an integer module flag; 0 when absent. */
 uint64_t module_flag(LLVMModuleRef module, const char *name);
 
-/* features.c */
-void features_inst_count(int64_t out[INST_COUNT_LENGTH], LLVMModuleRef module);
-void features_autophase(int64_t out[AUTOPHASE_LENGTH], LLVMModuleRef module);
+/* features.c: each sets the counts of one function. A module's are the sums of those. */
+typedef void counter(int64_t *out, LLVMValueRef function);
+counter features_inst_count, features_autophase;
+
+/* graph_json.c */
+void graph_add_columns(lope_buffer *out, LLVMModuleRef module);
+void graph_add_links(lope_buffer *out, LLVMModuleRef module);
 
 /* script.c: changes `script`. */
 lope_status script_run(unit *loaded, char *script, lope_error *err);

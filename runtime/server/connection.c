@@ -1,0 +1,333 @@
+/* A connection's thread reads its socket. Each whole request gets a thread of its own, which writes
+ * the reply when it has one. Both hold the connection's lock while they use nghttp2. */
+#include "server/server.h"
+
+#include <math.h>
+#include <nghttp2/nghttp2.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { WATCH_MILLISECONDS = 20, WINDOW_BYTES = 8 << 20, SEND_SECONDS = 30 };
+
+typedef struct stream {
+  struct stream *next;
+  struct connection *owner;
+  int32_t id;
+  char path[96];
+  double deadline;
+  lope_buffer body;
+  size_t sent;
+  bool is_running, is_answered, is_closed;
+  call call;
+} stream;
+
+typedef struct connection {
+  server *server;
+  int socket;
+  pthread_mutex_t lock;
+  nghttp2_session *http;
+  stream *streams;
+  size_t running;
+  lope_buffer output;
+  bool is_broken;
+} connection;
+
+static nghttp2_nv header(const char *name, const char *value) {
+  return (nghttp2_nv){(uint8_t *)name, (uint8_t *)value, strlen(name), strlen(value), 0};
+}
+
+static void drop_body(stream *s) {
+  s->owner->server->buffered -= s->body.size;
+  lope_buffer_free(&s->body);
+}
+
+/* Frees a stream once neither nghttp2 nor a call needs it. */
+static void release(stream *s) {
+  if (s->is_running || !s->is_closed)
+    return;
+  stream **link = &s->owner->streams;
+  while (*link != s)
+    link = &(*link)->next;
+  *link = s->next;
+  drop_body(s);
+  lope_buffer_free(&s->call.reply);
+  free(s);
+}
+
+static void flush(connection *self) {
+  if (self->is_broken)
+    return;
+  const uint8_t *data;
+  ssize_t size;
+  while ((size = nghttp2_session_mem_send(self->http, &data)) > 0)
+    lope_buffer_add(&self->output, data, (size_t)size);
+  self->is_broken |= size < 0 || self->output.failed;
+  for (size_t done = 0; !self->is_broken && done < self->output.size;) {
+    size = send(self->socket, self->output.data + done, self->output.size - done, MSG_NOSIGNAL);
+    self->is_broken = size < 0 && errno != EINTR;
+    done += size > 0 ? (size_t)size : 0;
+  }
+  lope_buffer_clear(&self->output);
+  if (self->output.capacity > LARGEST_MESSAGE)
+    lope_buffer_free(&self->output);
+  if (self->is_broken)
+    shutdown(self->socket, SHUT_RDWR);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): nghttp2 fixes the type. */
+static ssize_t supply(nghttp2_session *http, int32_t id, uint8_t *out, size_t room, uint32_t *flags,
+                      nghttp2_data_source *source, void *context) {
+  (void)context;
+  stream *s = source->ptr;
+  size_t size = s->call.reply.size - s->sent < room ? s->call.reply.size - s->sent : room;
+  memcpy(out, s->call.reply.data + s->sent, size);
+  s->sent += size;
+  if (s->sent == s->call.reply.size) {
+    *flags |= NGHTTP2_DATA_FLAG_EOF | NGHTTP2_DATA_FLAG_NO_END_STREAM;
+    nghttp2_nv trailer = header("grpc-status", "0");
+    nghttp2_submit_trailer(http, id, &trailer, 1);
+  }
+  return (ssize_t)size;
+}
+
+static void answer(stream *s, grpc_status status, const char *message) {
+  if (s->is_answered || s->is_closed)
+    return;
+  char code[16];
+  lope_buffer escaped = {0};
+  snprintf(code, sizeof code, "%d", (int)status);
+  frame_escape(&escaped, message);
+  nghttp2_nv headers[] = {header(":status", "200"), header("content-type", "application/grpc"),
+                          header("grpc-status", code),
+                          header("grpc-message", lope_buffer_bytes(&escaped).data)};
+  nghttp2_data_provider body = {{.ptr = s}, supply};
+  bool is_ok = status == GRPC_OK;
+  nghttp2_submit_response(s->owner->http, s->id, headers, is_ok ? 2 : 4, is_ok ? &body : NULL);
+  lope_buffer_free(&escaped);
+  s->is_answered = true;
+}
+
+static void *run_call(void *context) {
+  stream *s = context;
+  connection *self = s->owner;
+  lope_bytes request = {"", 0};
+  frame_read(&request, lope_buffer_bytes(&s->body), SIZE_MAX);
+  call_run(&s->call, s->path, request);
+  self->server->calls--;
+  pthread_mutex_lock(&self->lock);
+  answer(s, s->call.status, s->call.status == GRPC_OK ? "" : s->call.err.message);
+  flush(self);
+  s->is_running = false;
+  self->running--;
+  release(s);
+  pthread_mutex_unlock(&self->lock);
+  return NULL;
+}
+
+static bool start_thread(void *(*run)(void *), void *context) {
+  pthread_t thread;
+  bool has_started = pthread_create(&thread, NULL, run, context) == 0;
+  if (has_started)
+    pthread_detach(thread);
+  return has_started;
+}
+
+static void start_call(stream *s) {
+  server *owner = s->owner->server;
+  s->is_running = ++owner->calls <= MOST_CALLS && start_thread(run_call, s);
+  s->owner->running += s->is_running;
+  if (!s->is_running) {
+    owner->calls--;
+    answer(s, GRPC_RESOURCE_EXHAUSTED, "the server has too many calls in progress");
+  }
+}
+
+/* Refuses a request as soon as it is known to be bad, and starts it once it has ended. */
+static void examine(stream *s, bool has_ended) {
+  char why[128];
+  lope_bytes message;
+  size_t limit = call_limit(s->path);
+  frame_state state = frame_read(&message, lope_buffer_bytes(&s->body), limit);
+  snprintf(why, sizeof why, "the request is larger than the limit of %zu MiB", limit >> 20);
+  if (limit == 0)
+    answer(s, GRPC_UNIMPLEMENTED, "there is no such method");
+  else if (state == FRAME_TOO_LARGE)
+    answer(s, GRPC_RESOURCE_EXHAUSTED, why);
+  else if (s->body.failed ||
+           (s->owner->server->buffered > MOST_BUFFERED && s->body.size > LARGEST_MESSAGE))
+    answer(s, GRPC_RESOURCE_EXHAUSTED, "the server holds too many bytes of requests");
+  else if (state == FRAME_COMPRESSED)
+    answer(s, GRPC_UNIMPLEMENTED, "messages may not be compressed");
+  else if (state == FRAME_EXTRA || (has_ended && state == FRAME_PARTIAL))
+    answer(s, GRPC_INTERNAL, "a request is exactly one message");
+  else if (has_ended)
+    start_call(s);
+  if (s->is_answered)
+    drop_body(s);
+}
+
+/* The stream, while its request is still arriving. */
+static stream *arriving(nghttp2_session *http, int32_t id) {
+  stream *s = nghttp2_session_get_stream_user_data(http, id);
+  return s && !s->is_answered && !s->is_running ? s : NULL;
+}
+
+static int on_begin(nghttp2_session *http, const nghttp2_frame *frame, void *context) {
+  connection *self = context;
+  if (frame->headers.cat != NGHTTP2_HCAT_REQUEST)
+    return 0;
+  stream *s = calloc(1, sizeof *s);
+  if (!s)
+    return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
+  s->next = self->streams;
+  s->owner = self;
+  s->id = frame->hd.stream_id;
+  s->deadline = INFINITY;
+  s->call.server = self->server;
+  self->streams = s;
+  return nghttp2_session_set_stream_user_data(http, s->id, s);
+}
+
+static int on_header(nghttp2_session *http, const nghttp2_frame *frame, const uint8_t *name,
+                     size_t name_size, const uint8_t *value, size_t size, uint8_t flags,
+                     void *context) {
+  (void)name_size, (void)flags, (void)context;
+  stream *s = arriving(http, frame->hd.stream_id);
+  if (s && strcmp((const char *)name, ":path") == 0)
+    snprintf(s->path, sizeof s->path, "%s", (const char *)value);
+  else if (s && strcmp((const char *)name, "grpc-timeout") == 0)
+    s->deadline = lope_clock() + frame_timeout((lope_bytes){(const char *)value, size});
+  return 0;
+}
+
+static int on_data(nghttp2_session *http, uint8_t flags, int32_t id, const uint8_t *data,
+                   size_t size, void *context) {
+  (void)flags;
+  stream *s = arriving(http, id);
+  if (s) {
+    size_t before = s->body.size;
+    lope_buffer_add(&s->body, data, size);
+    ((connection *)context)->server->buffered += s->body.size - before;
+    examine(s, false);
+  }
+  return 0;
+}
+
+static int on_frame(nghttp2_session *http, const nghttp2_frame *frame, void *context) {
+  (void)context;
+  bool is_request = frame->hd.type == NGHTTP2_DATA || frame->hd.type == NGHTTP2_HEADERS;
+  stream *s = is_request ? arriving(http, frame->hd.stream_id) : NULL;
+  if (s)
+    examine(s, frame->hd.flags & NGHTTP2_FLAG_END_STREAM);
+  return 0;
+}
+
+static void close_stream(stream *s) {
+  s->is_closed = true;
+  s->call.is_cancelled = true;
+  release(s);
+}
+
+static int on_close(nghttp2_session *http, int32_t id, uint32_t code, void *context) {
+  (void)code, (void)context;
+  stream *s = nghttp2_session_get_stream_user_data(http, id);
+  if (s)
+    close_stream(s);
+  return 0;
+}
+
+/* Ends the work of the calls that nobody waits for any more. */
+static void watch(connection *self) {
+  for (stream *s = self->streams; s; s = s->next) {
+    if (s->is_running && lope_clock() > s->deadline) {
+      s->call.is_cancelled = true;
+      answer(s, GRPC_DEADLINE_EXCEEDED, "the call has passed its deadline");
+    }
+    lope_session working = s->call.session;
+    if (s->is_running && s->call.is_cancelled && working)
+      lope_session_cancel(self->server->runtime, working - 1);
+  }
+}
+
+static void read_all(connection *self) {
+  uint8_t input[1 << 16];
+  pthread_mutex_lock(&self->lock);
+  while (!self->is_broken &&
+         (nghttp2_session_want_read(self->http) || nghttp2_session_want_write(self->http))) {
+    int wait = self->running > 0 ? WATCH_MILLISECONDS : -1;
+    pthread_mutex_unlock(&self->lock);
+    bool is_ready = poll(&(struct pollfd){self->socket, POLLIN, 0}, 1, wait) > 0;
+    ssize_t size = is_ready ? recv(self->socket, input, sizeof input, 0) : 0;
+    pthread_mutex_lock(&self->lock);
+    if (is_ready && (size <= 0 || nghttp2_session_mem_recv(self->http, input, (size_t)size) < 0))
+      self->is_broken = true;
+    watch(self);
+    flush(self);
+  }
+  pthread_mutex_unlock(&self->lock);
+}
+
+static void *serve(void *context) {
+  connection *self = context;
+  read_all(self);
+  pthread_mutex_lock(&self->lock);
+  self->is_broken = true;
+  for (stream *s = self->streams, *next; s; s = next) {
+    next = s->next;
+    nghttp2_session_set_stream_user_data(self->http, s->id, NULL);
+    close_stream(s);
+  }
+  while (self->running > 0) {
+    watch(self);
+    pthread_mutex_unlock(&self->lock);
+    poll(NULL, 0, WATCH_MILLISECONDS);
+    pthread_mutex_lock(&self->lock);
+  }
+  pthread_mutex_unlock(&self->lock);
+  pthread_mutex_destroy(&self->lock);
+  nghttp2_session_del(self->http);
+  lope_buffer_free(&self->output);
+  close(self->socket);
+  self->server->connections--;
+  free(self);
+  return NULL;
+}
+
+static nghttp2_session *open_http(connection *self) {
+  static const nghttp2_settings_entry settings[] = {
+      {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, MOST_STREAMS},
+      {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, WINDOW_BYTES}};
+  nghttp2_session *http = NULL;
+  nghttp2_session_callbacks *callbacks;
+  if (nghttp2_session_callbacks_new(&callbacks) != 0)
+    return NULL;
+  nghttp2_session_callbacks_set_on_begin_headers_callback(callbacks, on_begin);
+  nghttp2_session_callbacks_set_on_header_callback(callbacks, on_header);
+  nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, on_data);
+  nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, on_frame);
+  nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, on_close);
+  if (nghttp2_session_server_new(&http, callbacks, self) == 0) {
+    nghttp2_submit_settings(http, NGHTTP2_FLAG_NONE, settings, COUNT_OF(settings));
+    nghttp2_session_set_local_window_size(http, NGHTTP2_FLAG_NONE, 0, WINDOW_BYTES);
+  }
+  nghttp2_session_callbacks_del(callbacks);
+  return http;
+}
+
+void connection_start(server *self, int socket) {
+  connection *added = ++self->connections <= MOST_CONNECTIONS ? calloc(1, sizeof *added) : NULL;
+  if (added) {
+    *added = (connection){.server = self, .socket = socket, .lock = PTHREAD_MUTEX_INITIALIZER};
+    added->http = open_http(added);
+    setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){SEND_SECONDS, 0},
+               sizeof(struct timeval));
+    if (added->http && start_thread(serve, added))
+      return;
+    nghttp2_session_del(added->http);
+    free(added);
+  }
+  self->connections--;
+  close(socket);
+}

@@ -1,0 +1,165 @@
+import dataclasses
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import gymnasium
+import lope
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+SORT = "starter-v0/sort"
+COUNTER = """return { actions = { "add", "stop", "explode" }, start = function() return 0 end,
+  step = function(n, action) assert(action ~= "explode", "exploded") return n + 1, action == "stop" end,
+  observations = { distance = function(n) return 10 - n end } }"""
+
+
+def make(**arguments):
+    env = gymnasium.make("lope/llvm-autophase-ic-v0", **{"benchmark": SORT, **arguments}).unwrapped
+    env.reset(seed=1)
+    return env
+
+
+def lua(code):
+    return subprocess.run([os.environ["LOPE"], "-e", code], check=True, capture_output=True, text=True).stdout
+
+
+@pytest.mark.parametrize("name", ["llvm-v0", "llvm-ic-v0", "llvm-autophase-ic-v0", "llvm-ir-codesize-v0"])
+def test_passes_check_env(name):
+    check_env(gymnasium.make(f"lope/{name}", benchmark=SORT).unwrapped, skip_render_check=True)
+
+
+def test_gives_what_lua_gives():
+    env, actions = make(), np.random.default_rng(3).integers(124, size=40)
+    for action in actions:
+        observation, *_ = env.step(action)
+    steps = "".join(f"env:step({action + 1}) " for action in actions)
+    printed = lua(f"""local env = lope.make("llvm-autophase-ic-v0", {{ benchmark = "{SORT}" }}) {steps}
+      print(env.episode_reward, env:observe("IrSha1"), env:observe("size"), table.unpack(env:observe("Autophase")))""")
+    reward, digest, size, *counts = printed.split()
+    assert (digest, int(size), [int(count) for count in counts]) == (
+        env.observe("IrSha1"),
+        env.observe("size"),
+        observation.tolist(),
+    )
+    assert env.episode_reward == pytest.approx(float(reward))
+    assert observation.dtype == np.int64
+
+
+def test_forks_undoes_and_evaluates():
+    env = make()
+    first = env.observe("IrInstructionCount")
+    expected = env.evaluate(["-sroa", ["-sroa", "-gvn"], "trigger-crash-module"], "IrInstructionCount")
+    env.step("-sroa")
+    twin = env.fork()
+    twin.step("-gvn")
+    assert [env.observe("IrInstructionCount"), twin.observe("IrInstructionCount"), None] == expected
+    assert (env.undo(), env.undo(), env.episode_reward, env.observe("IrInstructionCount")) == (True, False, 0, first)
+    assert twin.actions == ["-sroa", "-gvn"]
+
+
+def test_saves_a_state_that_replays_here_and_in_lope_validate(tmp_path):
+    env = make()
+    env.step(["-mem2reg", "-simplifycfg"])
+    state, again = env.state(), gymnasium.make("lope/llvm-autophase-ic-v0").unwrapped
+    again.apply(state)
+    assert (again.observe("IrSha1"), again.episode_reward) == (env.observe("IrSha1"), state.reward)
+    row = ",".join(f'"{field}"' for field in dataclasses.astuple(state))
+    (tmp_path / "s.csv").write_text(f"benchmark,reward,walltime,commandline\n{row}\n")
+    subprocess.run([os.environ["LOPE"], "validate", tmp_path / "s.csv"], check=True)
+
+
+def test_takes_sources_with_flags(tmp_path):
+    source = tmp_path / "a b.c"
+    source.write_text("int NAME(int x) { return x + 1; }")
+    env = make(benchmark=lope.Source(source, flags=["-DNAME=next", "--target=thumbv7em-none-eabi"]))
+    assert env.observe("Object")[18] == 40  # EM_ARM
+    assert list(env.observe("AutophaseByFunction")) == ["next"]
+    env.reset(options={"benchmark": source})
+    assert "@NAME" in env.observe("Ir")
+
+
+def test_tells_termination_from_truncation(tmp_path):
+    (tmp_path / "counter.lua").write_text(COUNTER)
+    env = lope.Env(str(tmp_path / "counter.lua"), observation_space="distance", reward_space="distance")
+    env.reset()
+    assert env.step(["add", "stop", "add"])[:4] == (8, 2, True, False)
+    assert env.actions == ["add", "stop"]
+    limited = gymnasium.make("lope/llvm-ic-v0", benchmark=SORT, max_episode_steps=2)
+    limited.reset()
+    assert [limited.step(0)[2:4] for _ in range(2)] == [(False, False), (False, True)]
+
+
+def test_a_crash_ends_the_episode_and_leaves_the_state():
+    env = make()
+    before, gain, *_ = env.step("-sroa")
+    observation, reward, terminated, truncated, info = env.step("trigger-crash-module")
+    assert (reward, terminated, truncated, info["error_type"]) == (-gain, True, False, "crash")
+    assert (observation == before).all()
+
+
+def test_names_mistakes():
+    env = make()
+    for mistake in (lambda: env.step(124), lambda: env.step("nonsense"), lambda: env.observe("Nothing")):
+        with pytest.raises(ValueError):
+            mistake()
+    with pytest.raises(lope.LopeError, match="absent.c"):
+        make(benchmark="absent.c")
+
+
+def test_gives_a_graph_as_arrays():
+    env = make()
+    graph, linked = env.observe("Programl"), env.observe("ProgramlJson")
+    assert graph["edge_index"].shape == (2, len(linked["links"]))
+    assert np.array(graph["texts"])[graph["node_text"]].tolist() == [node["text"] for node in linked["nodes"]]
+    assert set(graph["edge_flow"]) == {0, 1, 2}
+    assert env.observe("LexedIr")["token_id"].tolist() == [token[0] for token in env.observe("LexedIrTuple")]
+
+
+def test_a_vector_gives_what_single_environments_give():
+    vector = gymnasium.make_vec("lope/llvm-autophase-ic-v0", num_envs=3, benchmark=SORT, max_episode_steps=4)
+    singles = [make() for _ in range(3)]
+    start, _ = vector.reset(seed=0)
+    for actions in np.random.default_rng(0).integers(124, size=(4, 3)):
+        observations, rewards, _, truncated, _ = vector.step(actions)
+        alone = [env.step(action) for env, action in zip(singles, actions, strict=True)]
+        assert observations.tolist() == [each[0].tolist() for each in alone]
+        assert rewards.tolist() == [each[1] for each in alone]
+    assert truncated.all() and (vector.step([0, 0, 0])[0] == start).all()
+    vector.close()
+
+
+def children(pid):
+    return [int(child) for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()]
+
+
+def is_running(pid):
+    stat = Path(f"/proc/{pid}/stat")
+    return stat.exists() and ") Z" not in stat.read_text()
+
+
+@pytest.mark.parametrize("call", ["env.step(SLOW)", "vector.step([SLOW, SLOW])", "env.evaluate([SLOW], 'Ir')"])
+def test_ctrl_c_ends_a_long_call_and_leaves_nothing_running(call):
+    script = f"""
+import lope
+SLOW = ["default<O3>"] * 50000
+env, vector = lope.Env(benchmark="{SORT}"), lope.VectorEnv(2, benchmark="{SORT}")
+env.reset(), vector.reset()
+try:
+    print(flush=True)
+    {call}
+except KeyboardInterrupt:
+    print(env.step("sroa")[4])
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as child:
+        child.stdout.readline()
+        time.sleep(1)
+        workers = children(child.pid)
+        child.send_signal(signal.SIGINT)
+        assert child.communicate(timeout=30)[0] == "{'action_had_no_effect': False}\n"
+    time.sleep(0.3)
+    assert workers and not any(map(is_running, workers))
