@@ -32,7 +32,9 @@ def use_everything(env: Any) -> None:
     env.reset()
     env.apply(state)
     assert env.ir_sha1 == digest
-    print(f"  {len(env.observation.spaces)} observations and {len(env.reward.spaces)} rewards on {env.compiler_version}")
+    print(
+        f"  {len(env.observation.spaces)} observations and {len(env.reward.spaces)} rewards on {env.compiler_version}"
+    )
 
 
 def kinds(env: Any) -> dict[str, Counter[Any]]:
@@ -42,7 +44,9 @@ def kinds(env: Any) -> dict[str, Counter[Any]]:
     statements = env.observation["Inst2vecEmbeddingIndices"]
     return {
         "nodes": Counter(names),
-        "edges": Counter((link["flow"], link["position"], names[link["source"]], names[link["target"]]) for link in graph["links"]),
+        "edges": Counter(
+            (link["flow"], link["position"], names[link["source"]], names[link["target"]]) for link in graph["links"]
+        ),
         "tokens": Counter(zip(tokens["token_id"], tokens["token_kind"], tokens["token_category"], strict=True)),
         "InstCount": Counter(env.observation["InstCountDict"]),
         "Autophase": Counter(env.observation["AutophaseDict"]),
@@ -56,7 +60,9 @@ def compare(ours: Any, theirs: Any) -> None:
     found, expected = kinds(ours), kinds(theirs)
     for name, counts in found.items():
         more, fewer = counts - expected[name], expected[name] - counts
-        print(f"  {name}: {counts.total()} for {expected[name].total()}; more {more.most_common(4)}; fewer {fewer.most_common(4)}")
+        print(
+            f"  {name}: {counts.total()} for {expected[name].total()}; more {more.most_common(4)}; fewer {fewer.most_common(4)}"
+        )
 
 
 def main() -> None:

@@ -11,7 +11,7 @@ if(LOPE_MIMALLOC AND NOT LOPE_SANITIZE)
   target_link_libraries(bare-loop-mimalloc PRIVATE -Wl,--no-as-needed ${LOPE_MIMALLOC} -Wl,--as-needed)
 endif()
 
-add_executable(fuzzer fuzz/fuzz.c ../runtime/pool/wire.c)
+add_executable(fuzzer fuzz/fuzz.c ../runtime/pool/wire.c ../runtime/server/framing.c)
 target_include_directories(fuzzer PRIVATE ../runtime)
 target_link_libraries(fuzzer PRIVATE lope PkgConfig::lua5.4)
 if(LOPE_SANITIZE MATCHES fuzzer)

@@ -10,6 +10,9 @@ local FLOOR, PRIOR_PROBES = 0.01, 12
 --- How much more a function that the user has edited is probed, and when one counts as settled.
 local FOCUS, SETTLED = 30, 300
 
+--- The first whole-module trials gain the most, however small the budget.
+local OPENING = 8
+
 --- A function as the search has it.
 ---@class lope.Subject: lope.FunctionInfo
 ---@field chosen table<string, boolean> Its steps, traits and own options, as words.
@@ -107,11 +110,12 @@ end
 ---@param run lope.Run
 ---@param odds lope.Technique
 ---@param share number
+---@param fewest integer? Trials that it takes in any case.
 ---@return number pace The share that one trial takes.
-local function search_module(run, odds, share)
+local function search_module(run, odds, share, fewest)
   local trials = 2 -- Those that every search starts with.
   run:stream(function()
-    if run:progress() < share then
+    if run:progress() < share or trials < (fewest or 0) then
       return odds:ask()
     end
   end, function(_, cost, token, details)
@@ -534,7 +538,8 @@ return {
   run = function(env, run)
     local options, odds = run.options, run:technique("odds", { sweep = 1000000 })
     local is_resumed = has_recipes((run:best()))
-    local pace = search_module(run, odds, is_resumed and 0 or run.limited and options.module / 2 or options.module)
+    local share = run.limited and options.module / 2 or options.module
+    local pace = search_module(run, odds, is_resumed and 0 or share, not is_resumed and OPENING or nil)
     if run.limited then
       give_back(env, run, 0.45)
       search_module(run, odds, 0.5)

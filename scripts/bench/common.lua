@@ -1,6 +1,7 @@
 --- What the measures share.
 local core = require("lope.core")
 local fs = require("lope.util.fs")
+local lists = require("lope.util.lists")
 local lope = require("lope")
 local process = require("lope.process")
 local stats = require("lope.util.stats")
@@ -59,6 +60,48 @@ function common.table(programs, headings, measure)
     end
   end
   row("geomean", require("pl.tablex").imap(lope.geomean, columns))
+end
+
+--- The programs that --only names, or all.
+---@param programs { name: string }[]
+---@return table[]
+function common.chosen(programs, options)
+  return lists.filter(programs, function(program)
+    return not options.only[1] or lists.index(options.only)[program.name]
+  end)
+end
+
+common.STEPS = 50
+local serial = 0
+
+--- Random episodes that no cache has seen.
+---@param names string[]
+---@param count integer
+---@return string[][]
+function common.fresh_episodes(names, count)
+  serial = serial + 1
+  local random, episodes = lope.random(serial), {}
+  for e = 1, count do
+    episodes[e] = {}
+    for s = 1, common.STEPS do
+      episodes[e][s] = random:choice(names)
+    end
+  end
+  return episodes
+end
+
+---@param env lope.Env
+---@param episodes string[][]
+---@return number total The sum of the observations that are numbers, by which sides are compared.
+function common.play(env, episodes)
+  local total = 0
+  for _, episode in ipairs(episodes) do
+    env:reset()
+    for _, action in ipairs(episode) do
+      total = total + (tonumber((env:step(action))) or 0)
+    end
+  end
+  return total
 end
 
 --- The resident kilobytes of this process and its workers.

@@ -3,7 +3,9 @@ package.path = arg[0]:gsub("bench/[^/]*$", "?.lua;") .. package.path
 local tablex = require("pl.tablex")
 
 local measures = tablex.union(require("bench.speed"), require("bench.search"))
-tablex.update(measures, require("bench.scale"))
+for _, module in ipairs({ "bench.scale", "bench.peers", "bench.images" }) do
+  tablex.update(measures, require(module))
+end
 local names = tablex.keys(measures)
 table.sort(names)
 
@@ -11,6 +13,9 @@ local parser = require("argparse")("scripts/benchmark")
 parser:argument("measures", "Default: all."):args("*"):choices(names)
 parser:option("--repeats", "Interleaved repeats of a timing.", 5):convert(tonumber)
 parser:option("--seconds", "The long budget of a search.", 30):convert(tonumber)
+parser:option("--episodes", "Of training, for each program.", 2000):convert(tonumber)
+parser:option("--only", "A program's name, for steps, compilergym and runtime."):count("*")
+parser:option("--image", "A folder to use in place of the example firmware."):count("*")
 parser:option("--stock-search", "A tuner with the arguments of `lope tune`, to compare sizes with.")
 parser:option("--compiler-gym", "A Python that can import compiler_gym.")
 parser:option("--clang-10", "The clang that makes bitcode for CompilerGym.")

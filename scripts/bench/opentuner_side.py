@@ -2,6 +2,7 @@
 
 Reads one JSON request. Prints the size of each trial, and its own CPU seconds for each.
 """
+
 import argparse
 import json
 import logging

@@ -161,7 +161,7 @@ function measures.opentuner(options)
   print(
     ("  trials to reach OpenTuner's final size: median %s; within half in %d of %d runs"):format(
       stats.median(reached),
-      #lists.map(reached, function(needed)
+      #lists.filter(reached, function(needed)
         return needed <= TRIALS // 2
       end),
       #reached

@@ -1,7 +1,6 @@
---- Steps and candidates a second, against LLVM itself, opt and CompilerGym.
+--- Steps and candidates a second, against LLVM itself and opt.
 local common = require("bench.common")
 local fs = require("lope.util.fs")
-local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local lope = require("lope")
 local process = require("lope.process")
@@ -9,42 +8,13 @@ local programs = require("lib.programs")
 
 local measures = {}
 
-local STEPS, EPISODES, GREEDY_DEPTH = 50, 6, 2
-local UNOPTIMISED =
-  { "-w", "-c", "-emit-llvm", "-O1", "-Xclang", "-disable-llvm-passes", "-I/usr/include/x86_64-linux-gnu" }
-
-local serial = 0
-
---- Episodes that no cache has seen.
-local function fresh_episodes(names, count)
-  serial = serial + 1
-  local random, episodes = lope.random(serial), {}
-  for e = 1, count do
-    episodes[e] = {}
-    for s = 1, STEPS do
-      episodes[e][s] = random:choice(names)
-    end
-  end
-  return episodes
-end
-
----@return integer total The sum of the instruction counts, by which the sides are compared.
-local function play(env, episodes)
-  local total = 0
-  for _, episode in ipairs(episodes) do
-    env:reset()
-    for _, action in ipairs(episode) do
-      total = total + env:step(action)
-    end
-  end
-  return total
-end
+local STEPS, EPISODES = common.STEPS, 6
 
 function measures.steps(options)
   local scratch <close> = fs.scratch()
   local module = scratch.path .. "/in.bc"
   local headings = { "Lope / bare time", "/ bare with mimalloc", "opt / Lope time", "steps a second" }
-  common.table(programs.corpus, headings, function(program)
+  common.table(common.chosen(programs.corpus, options), headings, function(program)
     local env <close> =
       lope.make("llvm", { benchmark = programs.benchmark(program), observation_space = "IrInstructionCount" })
     fs.write(
@@ -72,9 +42,9 @@ function measures.steps(options)
     end
     local ours, bare, bare_mimalloc, opt = common.interleave(options.repeats, {
       function()
-        episodes = fresh_episodes(space.names, EPISODES)
+        episodes = common.fresh_episodes(space.names, EPISODES)
         local seconds
-        seconds, total = common.time(play, env, episodes)
+        seconds, total = common.time(common.play, env, episodes)
         return seconds
       end,
       bare_side("bare-loop"),
@@ -84,7 +54,7 @@ function measures.steps(options)
         return 5
           * EPISODES
           * common.time(
-            lists.map,
+            lists.gather,
             lists.slice(episodes[1], STEPS // 2, STEPS // 2 + STEPS // 5 - 1),
             function(name)
               process.output({
@@ -115,72 +85,6 @@ function measures.startup(options)
     { side({ common.lope, "-e", "" }), side({ lope.llvm_tool("opt"), "--version" }) }
   )
   print(("  lope -e '' / opt --version: %.3f (%.1f ms and %.1f ms)"):format(ours / opt, ours * 1000, opt * 1000))
-end
-
---- Takes the best action at each depth, whether or not it pays, so both sides do equal work.
-local function greedy(env, names)
-  env:reset()
-  for _ = 1, GREEDY_DEPTH do
-    local costs = env:evaluate(names, "IrInstructionCount")
-    env:step(names[lists.index(costs)[math.min(table.unpack(lists.gather(costs, tonumber)))]])
-  end
-end
-
-function measures.compilergym(options)
-  if not options.compiler_gym or not options.clang_10 then
-    return print("  skipped: give --compiler-gym and --clang-10")
-  end
-  -- The flags whose passes are among Lope's defaults.
-  local defaults, all = lope.make("llvm").action_space, lope.make("llvm-v0").action_space
-  local names = lists.filter(all.names, function(name)
-    return lists.index(defaults.names)[name:sub(2)]
-  end)
-  local scratch <close> = fs.scratch()
-  common.table(programs.corpus, { "steps: gym / Lope time", "greedy: gym / Lope time" }, function(program)
-    -- A module records its source's path, so each spelling of that is a new program to Lope's caches.
-    local function compile(copy)
-      local module = ("%s/%s%d.bc"):format(scratch.path, program.name, copy)
-      local source = ("/."):rep(copy) .. program.path
-      process.output(lists.join({ options.clang_10 }, UNOPTIMISED, program.flags, { source, "-o", module }))
-      return module
-    end
-    local module = compile(0)
-    local peer <close> = assert(
-      process.spawn({ options.compiler_gym, common.folder .. "/compilergym_side.py", module }, { interactive = true })
-    )
-    local function ask(request)
-      local reply = ""
-      peer:write(json.encode(request) .. "\n")
-      while not reply:find("\n") do
-        assert(not peer:result(), peer:result() and peer:result().stderr)
-        process.await(peer)
-        reply = reply .. peer:read()
-      end
-      return assert(tonumber(reply))
-    end
-    local env <close> = lope.make("llvm-v0", { benchmark = module, observation_space = "IrInstructionCount" })
-    local episodes = fresh_episodes(names, 1)
-    ask({ episodes = episodes })
-    env:evaluate(episodes, "IrInstructionCount")
-    env:evaluate(names, "Autophase") -- Starts every worker.
-    local our_steps, their_steps, our_greedy, their_greedy = common.interleave(options.repeats, {
-      function()
-        episodes = fresh_episodes(names, 3)
-        return (common.time(play, env, episodes))
-      end,
-      function()
-        return ask({ episodes = episodes })
-      end,
-      function(round)
-        local fresh <close> = lope.make("llvm-v0", { benchmark = compile(round) })
-        return (common.time(greedy, fresh, names))
-      end,
-      function()
-        return ask({ actions = names, depth = GREEDY_DEPTH })
-      end,
-    })
-    return their_steps / our_steps, their_greedy / our_greedy
-  end)
 end
 
 return measures

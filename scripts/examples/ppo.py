@@ -1,7 +1,7 @@
 """Trains stable-baselines3's PPO to choose passes, and compares it with a random policy on other programs.
 
-    pip install ./bindings/python stable-baselines3
-    python scripts/examples/ppo.py
+pip install ./bindings/python stable-baselines3
+python scripts/examples/ppo.py
 """
 
 from collections.abc import Callable

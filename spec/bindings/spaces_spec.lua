@@ -59,7 +59,7 @@ describe("the llvm environment", function()
     assert.matches("^" .. ("%x"):rep(40) .. "$", env:observe("IrSha1"))
     assert.is_true(env:observe("TextSizeOz") > env:observe("ObjectTextSizeOz"))
     assert.equal(env:observe("Bitcode"), h.read(env:observe("BitcodeFile")))
-    h.raises("does not support CompilerGym's Programl", env.observe, env, "Programl")
+    h.raises("does not support CompilerGym's Inst2vec", env.observe, env, "Inst2vec")
   end)
 
   it("runs nothing of a user's without a run command", function()
@@ -204,7 +204,12 @@ describe("a wrapper", function()
       return { env.benchmark, env.action_space, env.observation_space or false, env.reward_space or false }
     end
     local before, broken = chosen(), h.folder({ ["a.c"] = "#error" }) .. "/a.c"
-    h.raises("cannot compile", env.reset, env, { benchmark = broken, action_space = { "gvn" }, observation_space = "Ir", reward_space = "size" })
+    h.raises(
+      "cannot compile",
+      env.reset,
+      env,
+      { benchmark = broken, action_space = { "gvn" }, observation_space = "Ir", reward_space = "size" }
+    )
     for i, value in ipairs(chosen()) do
       assert.is_true(value == before[i])
     end

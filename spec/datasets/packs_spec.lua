@@ -116,7 +116,7 @@ describe("the sandbox", function()
     files = { ("io.open(%q, 'w')"):format(target), "'io' is not available" },
     ["other files' code"] = { ("dofile(%q)"):format(folder .. "/module.lua"), "'dofile' is not available" },
     processes = { ("os.execute(%q)"):format("touch " .. target), "'os' is not available" },
-    ["the network"] = { "require('socket')", "'require' is not available" },
+    ["the network"] = { "require('socket')", "has no module 'socket'" },
     debug = { "debug.getregistry()", "'debug' is not available" },
     ["native modules"] = { "package.loadlib('libc.so.6', '*')", "'package' is not available" },
     bytecode = { ("assert(load(%q))"):format(string.dump(function() end)), "binary chunk" },

@@ -1,6 +1,7 @@
-/* libFuzzer's entry for every parser of ours. LOPE_FUZZ names the target: one of the three C
+/* libFuzzer's entry for every parser of ours. LOPE_FUZZ names the target: one of the C
  * parsers here, or a function of targets.lua. */
 #include "pool/wire.h"
+#include "server/framing.h"
 
 #include <lope/llvm.h>
 #include <lope/object.h>
@@ -57,6 +58,27 @@ static void fuzz_pipeline(lope_bytes input) {
   lope_buffer_free(&twice);
 }
 
+static void fuzz_framing(lope_bytes input) {
+  lope_bytes message;
+  lope_buffer text = {0}, written = {0};
+  if (frame_read(&message, input, 1024) == FRAME_WHOLE) {
+    frame_begin(&written, message.size);
+    lope_buffer_add(&written, message.data, message.size);
+    if (written.size != input.size || memcmp(written.data, input.data, input.size) != 0)
+      abort();
+    lope_buffer_free(&written);
+  }
+  if (!(frame_timeout(input) >= 0))
+    abort();
+  lope_buffer_add(&text, input.data, input.size);
+  frame_escape(&written, text.data);
+  for (size_t i = 0; i < written.size; i++)
+    if (written.data[i] < ' ' || written.data[i] > '~')
+      abort();
+  lope_buffer_free(&text);
+  lope_buffer_free(&written);
+}
+
 /* Lines of Lua count as coverage too. */
 __attribute__((section("__libfuzzer_extra_counters"))) static uint8_t lines_run[1 << 14];
 
@@ -91,6 +113,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     abort();
   if (strcmp(target, "wire") == 0)
     fuzz_wire(input);
+  else if (strcmp(target, "framing") == 0)
+    fuzz_framing(input);
   else if (strcmp(target, "object") == 0)
     fuzz_object(input);
   else if (strcmp(target, "pipeline") == 0)

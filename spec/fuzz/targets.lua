@@ -43,7 +43,27 @@ end
 
 function targets.tuning(input)
   local tuning_file = require("lope.project.tuning_file")
-  tuning_file.units_for(tuning_file.parse(input, "fuzz"), "a.c", "fuzz")
+  tuning_file.entries_in(input, "units", "a.c", "fuzz")
+  tuning_file.entries_in(input, "images", "a.elf", "fuzz")
+  tuning_file.parse(input, "fuzz")
+end
+
+--- A compiler's command, with a word on each line.
+function targets.build(input)
+  local command, words = require("lope.project.command"), {}
+  for word in input:gsub("[@\0]", ""):gmatch("[^\n]+") do -- With an @ it would read a file.
+    table.insert(words, word)
+  end
+  local compile, link = command.parse(words, "/"), command.parse_link(words, "/")
+  assert(not (compile and link), "it both compiles and links")
+  command.split(words, "/")
+  if compile then
+    command.level(compile)
+    local again = command.parse(command.argv(compile, compile.flags), "/")
+    assert(again and again.source == compile.source and again.output == compile.output, "it changed when written")
+  elseif link then
+    command.compiling_flags(link)
+  end
 end
 
 for _, name in ipairs(lists.keys(targets)) do

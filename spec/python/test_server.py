@@ -46,7 +46,9 @@ class Client:
         spaces = self.call("GetSpaces", pb.Empty())
         self.observations = [space.name for space in spaces.observations]
         space = spaces.actions[0].space
-        self.actions = list((space.names if space.HasField("names") else pb.Names.FromString(space.packed.message)).names)
+        self.actions = list(
+            (space.names if space.HasField("names") else pb.Names.FromString(space.packed.message)).names
+        )
 
     def call(self, name, request, timeout=60):
         method = self.channel.unary_unary(f"/compiler_gym.CompilerGymService/{name}")
@@ -60,7 +62,9 @@ class Client:
     def step(self, session, actions=(), observations=(), timeout=60):
         request = pb.StepRequest(
             session=session,
-            actions=[{"index": self.actions.index(name)} if name in self.actions else {"text": name} for name in actions],
+            actions=[
+                {"index": self.actions.index(name)} if name in self.actions else {"text": name} for name in actions
+            ],
             observations=[self.observations.index(name) for name in observations],
         )
         return self.call("Step", request, timeout)
@@ -148,10 +152,15 @@ def test_without_trust_reads_runs_and_writes_nothing(client, tmp_path):
         client.send(session, "llvm.set_run_command", '["touch", "ran"]')
     with refused(Code.INVALID_ARGUMENT, "--trust"):
         client.step(session, ["dot-cfg"])
-    for assembly in ('module asm ".incbin \\22{}\\22"', 'define void @f() {{ call void asm ".incbin \\22{}\\22", ""() ret void }}'):
+    for assembly in (
+        'module asm ".incbin \\22{}\\22"',
+        'define void @f() {{ call void asm ".incbin \\22{}\\22", ""() ret void }}',
+    ):
         with refused(Code.INVALID_ARGUMENT, "assembly"):
             client.step(client.start(assembly.format(LOOPS).encode()), ["-globaldce"], ["Object"])
-    covered = subprocess.check_output([CLANG, "-g", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-S", LOOPS, "-o-"])
+    covered = subprocess.check_output(
+        [CLANG, "-g", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-S", LOOPS, "-o-"]
+    )
     notes = f'!llvm.gcov = !{{!9000}}\n!9000 = !{{!"{tmp_path}/a.gcno", !"{tmp_path}/a.gcda", !0}}\n'
     assert client.step(client.start(covered + notes.encode()), ["-insert-gcov-profiling"]).had_no_effect
     assert not list(tmp_path.iterdir())
@@ -160,7 +169,10 @@ def test_without_trust_reads_runs_and_writes_nothing(client, tmp_path):
 def test_with_trust_reads_files_runs_programs_and_survives_crashes_and_deadlines(tmp_path):
     (tmp_path / "p.bc").write_bytes(PROGRAM)
     with serve("--trust", "--listen", f"unix:{tmp_path}/socket") as client:
-        commands = {"build": {"words": ["$CC", "$IN", "-lm"]}, "run": {"words": ["./a.out", ">", str(tmp_path / "out")]}}
+        commands = {
+            "build": {"words": ["$CC", "$IN", "-lm"]},
+            "run": {"words": ["./a.out", ">", str(tmp_path / "out")]},
+        }
         session = client.start(program={"uri": f"file://{tmp_path}/p.bc"}, commands=commands)
         count = client.count(session, ["-sroa"])
         assert client.step(session, [], ["Runtime"]).observations[0].doubles.values[0] > 0

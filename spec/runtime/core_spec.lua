@@ -74,12 +74,15 @@ describe("a plan", function()
   end
 
   it("refines single functions, splits, joins and links alike in workers and stock tools", function()
-    local source = h.write(h.folder() .. "/a.c", [[
+    local source = h.write(
+      h.folder() .. "/a.c",
+      [[
       int printf(const char *, ...);
       static volatile int seed = 3;
       __attribute__((noinline)) static int f(int n) { int s = 0; for (int i = 0; i < n; i++) s += i * seed; return s; }
       __attribute__((noinline)) int g(int n) { int s = 1; for (int i = 0; i < n; i++) s ^= f(i); return s; }
-      int main(void) { printf("%d %d\n", f(9), g(7)); }]])
+      int main(void) { printf("%d %d\n", f(9), g(7)); }]]
+    )
     local env <close> = lope.make("llvm", { benchmark = { sources = source, flags = "-g" } })
     local program, design = env:open().program, env:open().space:design(env.parameters:configuration())
     local plain = object.read((both_ways(env, build.plan(program, design), Plan.OBJECT)))
@@ -95,7 +98,7 @@ describe("a plan", function()
     for _, bytes in ipairs({ both_ways(env, plan, Plan.EXECUTABLE) }) do
       local path = h.write(h.folder() .. "/program", bytes)
       require("lope.core").make_executable(path)
-      assert.equal("108 43\n", h.output({ path }))
+      assert.equal("108 42\n", h.output({ path }))
     end
   end)
 

@@ -3,7 +3,7 @@ local h = require("spec.support")
 local lists = require("lope.util.lists")
 
 describe("the fuzzer's seeds and findings", function()
-  for _, target in ipairs(h.words("csv uri commandline manifest tuning wire object pipeline")) do
+  for _, target in ipairs(h.words("csv uri commandline build manifest tuning wire framing object pipeline")) do
     it("do no harm to the parser of: " .. target, function()
       local files = lists.map(fs.list("spec/fuzz/" .. target), function(name)
         return ("spec/fuzz/%s/%s"):format(target, name)

@@ -31,8 +31,9 @@ local function identities(folder)
   return found
 end
 
-local SLEEPER =
-  { ["sleeper.lua"] = "return { run = function() os.execute('echo $$ >> pids; test -e awake || exec sleep 100') end }" }
+local SLEEPER = {
+  ["sleeper.lua"] = "return { run = function() os.execute('echo $$ >> pids; test -e awake || exec sleep 100') end }",
+}
 SLEEPER["e.lua"] =
   'return { objective = "instcount", benchmarks = { "local.c" }, tuners = { "sleeper.lua" }, replicas = 2, evals = 5 }'
 
@@ -198,7 +199,7 @@ describe("an experiment", function()
     )
     h.contains(report.score, "leaderboard")
     h.contains(h.ok(folder, "report one --score ratio"), "baseline / result")
-    assert.equal(2, select(2, h.read(folder .. "/page.html"):gsub("<svg", "")))
+    assert.equal(3, select(2, h.read(folder .. "/page.html"):gsub("<svg", "")))
   end)
 end)
 

@@ -24,7 +24,7 @@ local function make_project()
       {
         directory = root .. "/build",
         file = "../src/my proto.c",
-        command = 'ccache cc -O2 -g -c "' .. root .. '/src/my proto.c" -o proto.o',
+        command = 'ccache cc -Os -g -c "' .. root .. '/src/my proto.c" -o proto.o',
       },
       { directory = root .. "/build", file = "../src/start.S", command = "cc -c ../src/start.S" },
     })
@@ -65,7 +65,7 @@ describe("a tuned project", function()
   it("builds to the tuned sizes in another checkout, with debug information", function()
     local copy, build = checkout()
     assert.equal("", cc(build, MAIN).stderr)
-    assert.equal("", cc(build, { "-O2", "-g", "-c", copy .. "/src/my proto.c" }).stderr)
+    assert.equal("", cc(build, { "-Os", "-g", "-c", copy .. "/src/my proto.c" }).stderr)
     assert.same(
       { tuning.units[1].best, tuning.units[2].best },
       { h.size(build .. "/main.o"), h.size(build .. "/my proto.o") }
@@ -97,23 +97,21 @@ describe("a tuned project", function()
       local ours, theirs = cc(build, h.words(arguments)), plain(build, h.words(arguments))
       assert.same({ theirs.status, theirs.stdout, theirs.stderr }, { ours.status, ours.stdout, ours.stderr })
     end
-    assert.equal("", select(2, h.ok(build, h.join({ "cc", "gcc" }, MAIN))))
+    h.contains(select(2, h.ok(build, h.join({ "cc", "gcc" }, MAIN))), "the compiler has changed")
     h.contains(h.read(build .. "/main.o"), "GCC")
     assert.equal(127, h.lope(build, "cc no-such-compiler").status)
   end)
 
   for change, case in pairs({
-    ["a source"] = { "stale", "src/main.c", "1000", "900" },
-    ["a header"] = { "stale", "include/config.h", "1", "2" },
     ["a flag"] = { "stale", "build/flags.rsp", "%-Os", "-O1" },
     ["the compiler"] = { "stale", "lope-tuning.json", "LLVM %d+", "LLVM 9" },
     ["an edit, to one that is not ours"] = {
       "unknown parameter",
       "lope-tuning.json",
-      '"edits": {',
+      '"edits": ?{',
       '"edits": { "codegen:-load": "evil.so",',
     },
-    ["the format"] = { "upgrade Lope", "lope-tuning.json", '"format": 1', '"format": 2' },
+    ["the format"] = { "upgrade Lope", "lope-tuning.json", '"format": 2', '"format": 3' },
     ["the file, to a merge conflict"] = { "not valid JSON", "lope-tuning.json", "^", "<<<<<<<" },
   }) do
     it("warns and builds untuned after a change of " .. change, function()
@@ -125,6 +123,15 @@ describe("a tuned project", function()
       assert.is_true(result.ok and plain(build, MAIN).ok and ours == h.read(build .. "/main.o"))
     end)
   end
+
+  it("keeps its recipe after an edit, and speaks only if the compiler sees other code", function()
+    local copy, build = checkout()
+    h.write(copy .. "/include/config.h", "#define LIMIT 2 /* Nothing uses it. */\n")
+    assert.equal("", cc(build, MAIN).stderr)
+    h.write(copy .. "/src/main.c", (h.read(copy .. "/src/main.c"):gsub("1000", "900")))
+    assert.matches("^lope: [^\n]*has changed[^\n]*\n$", cc(build, MAIN).stderr)
+    assert.equal(tuning.units[1].best, h.size(build .. "/main.o"))
+  end)
 
   it("is found by LOPE_TUNING too", function()
     local copy, build = checkout()
@@ -151,8 +158,10 @@ describe("a tuned project", function()
 
   it("refuses a check that never links the objects, and leaves them whole", function()
     local place = make_project()
+    plain(place .. "/build", MAIN)
+    local own = h.read(place .. "/build/main.o")
     h.refuses(1, "passes whatever the objects hold", place, "tune --project build --evals 4 --check true")
-    assert.equal(tuning.units[1].baseline, h.size(place .. "/build/main.o"))
+    assert.is_true(own == h.read(place .. "/build/main.o"))
   end)
 
   it("loses no recipe to a shorter run, or to a unit that does not build just now", function()

@@ -81,7 +81,9 @@ def _read(buffer: Any) -> bytes:
 
 
 def _actions(actions: Sequence[Action]) -> Any:
-    return (_Action * len(actions))(*[(each.encode(), 0) if isinstance(each, str) else (None, each) for each in actions])
+    return (_Action * len(actions))(
+        *[(each.encode(), 0) if isinstance(each, str) else (None, each) for each in actions]
+    )
 
 
 def _names(space: Any) -> list[str]:

@@ -40,8 +40,6 @@ local FORMAT = 1
 local DEFAULT_SECONDS = 120
 local MOST_ROWS = 15
 
-Explanation.OUTLINED = "(code that functions share)"
-
 ---@param changes table<string, lope.Change>
 ---@param name string
 ---@param side "before"|"after"
@@ -64,13 +62,6 @@ local function by_saving(changes)
   end))
 end
 
---- The name under which a symbol is counted: the source's own, for a copy or a part of a function.
----@param symbol string
----@return string
-function Explanation.function_of(symbol)
-  return symbol:find("^OUTLINED_FUNCTION") and Explanation.OUTLINED or symbol:match("^[^.]+") or symbol
-end
-
 ---@private
 function Explanation:count_bytes()
   local parts, functions, files = {}, {}, {}
@@ -84,8 +75,8 @@ function Explanation:count_bytes()
         sizes[name] = both[i]
       end
       for symbol, bytes in pairs(read and read.functions or sizes) do
-        local name = Explanation.function_of(symbol)
-        local file = piece.sources[name] or name == Explanation.OUTLINED and name or piece.elsewhere
+        local name = pieces.function_of(symbol)
+        local file = piece.sources[name] or name == pieces.OUTLINED and name or piece.elsewhere
         tally(functions, #self.pieces > 1 and name .. "\0" .. file or name, side, bytes).file = file
         tally(files, file, side, bytes)
       end
@@ -184,15 +175,12 @@ function Explanation:tables(most)
         rest = rest or { name = ("%d others"):format(#changes - most), before = 0, after = 0 }
         rest.before, rest.after = rest.before + change.before, rest.after + change.after
       else
-        table.insert(
-          rows,
-          {
-            change.name == "unwind" and "unwind tables" or change.name,
-            change.before,
-            change.after,
-            change.before - change.after,
-          }
-        )
+        table.insert(rows, {
+          change.name == "unwind" and "unwind tables" or change.name,
+          change.before,
+          change.after,
+          change.before - change.after,
+        })
       end
     end
     rows[#rows + 1] = rest and { rest.name, rest.before, rest.after, rest.before - rest.after }

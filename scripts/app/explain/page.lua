@@ -1,7 +1,7 @@
 --- An explanation as one page: a picture of the bytes, the tables, and each function's assembly.
-local Explanation = require("lope.explain")
 local html = require("lope.report.html")
 local lists = require("lope.util.lists")
+local pieces = require("lope.explain.pieces")
 local process = require("lope.process")
 local tools = require("lope.llvm.tools")
 
@@ -64,7 +64,7 @@ local function disassemble(listings, bytes)
   do
     local symbol = line:match("^<(.*)>:$")
     if symbol and not symbol:find("^[$.]") then
-      local name = Explanation.function_of(symbol)
+      local name = pieces.function_of(symbol)
       listings[name] = listings[name] or {}
       lines = listings[name]
       table.insert(lines, symbol .. ":")

@@ -247,4 +247,13 @@ function pieces.of_tuning(path, options)
   return list
 end
 
+pieces.OUTLINED = "(code that functions share)"
+
+--- The name under which a symbol is counted: the source's own, for a copy or a part of a function.
+---@param symbol string
+---@return string
+function pieces.function_of(symbol)
+  return symbol:find("^OUTLINED_FUNCTION") and pieces.OUTLINED or symbol:match("^[^.]+") or symbol
+end
+
 return pieces

@@ -61,6 +61,9 @@ local function objective_of(image, placement)
         local linkable = not listing.object.is_dynamic and listing.symbols[1] and listing.by_name or nil
         auditor = Auditor.new(first, lists.merge(session.space:audit_options(), { linkable = linkable }))
         image.auditor.options.handlers = lists.merge(image.auditor.options.handlers or {}, auditor.options.handlers)
+        if image.uses_lto then
+          image.auditor.options.only_called = auditor.options.only_called
+        end
         objective.reference = measure(first)
       end
       local fault = auditor:fault(product)

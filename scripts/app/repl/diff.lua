@@ -21,7 +21,7 @@ local COLOURS = { ["+"] = "green", ["-"] = "red", ["@"] = "cyan" }
 function diff.read(listing, only)
   local read, owner = { lines = {}, owners = {} }, ""
   for line in listing:gmatch("[^\n]+") do
-    owner = line:match('^define[^@]*@"?([^"(]+)') or line:match("^([%a_][%w_.$]*):%s*[#@/;]+ @") or owner
+    owner = line:match('^define[^@]*@"?([^"(]+)') or line:match("^%s*%.type%s+([^,]+),%s*[@%%]function") or owner
     if owner == (only or owner) and not line:find("^; Function Attrs") then
       table.insert(read.lines, line)
       table.insert(read.owners, owner)

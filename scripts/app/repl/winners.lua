@@ -136,10 +136,14 @@ end)
 
 define("settings", "", "list the configuration's edits", function(env)
   local configuration = env.configuration or {}
-  local rows = lists.map(lists.keys(configuration), function(name)
-    return { name, parameters.show(configuration[name]), env.parameters:describe(name, configuration[name]) or "" }
-  end)
-  print(rows[1] and text.columns(rows) or "no edit is set; try set, or load")
+  for _, name in ipairs(lists.keys(configuration)) do
+    local value = configuration[name]
+    print(text.printable(value == true and name or name .. "=" .. parameters.show(value)))
+    print(text.wrap(text.words(env.parameters:describe(name, value) or ""), "    "))
+  end
+  if not next(configuration) then
+    print("no edit is set; try set, or load")
+  end
 end)
 
 ---@param env lope.Env
@@ -272,7 +276,7 @@ define(
       end
       fs.write(path, env:observe(OBSERVED[suffix]))
     elseif suffix then
-      errors.misuse("save writes .lua, .csv, .json, .ll, .bc, .o and .s files, and folders; not .%s", suffix)
+      errors.misuse("save writes .lua, .csv, .json, .ll, .bc, .o, .s and folders; '%s' is of another kind", given)
     else
       local result = require("lope.search.tune").save(env, path)
       print(

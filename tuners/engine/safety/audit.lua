@@ -10,6 +10,7 @@ local lists = require("lope.util.lists")
 ---@field freestanding boolean? No library will supply a new symbol.
 ---@field linkable table<string, any>? If given, exactly these may be new undefined symbols.
 ---@field handlers table<string, any>? Naked functions and handlers, whose code may not show what they are.
+---@field only_called table<string, any>? Local functions whose address is never taken.
 ---@field image boolean? The files are linked, so unused symbols may come and go.
 
 ---@alias lope.AuditRule fun(tuned: lope.Listing, baseline: lope.Listing, options: lope.AuditOptions): string?
@@ -264,12 +265,27 @@ function audit.open_exits(file)
   return exits
 end
 
+--- The routines that a loop of jumps could pass through. Every other is only ever entered by a call.
+---@param file lope.Listing
+---@param only_called table<string, any>
+---@return table<lope.Routine, any>
+local function on_loops(file, only_called)
+  local cycles = graph.cycles(file.routines, targets("jump"))
+  local entries = lists.filter(file.routines, function(routine)
+    return cycles[routine] or lists.any(routine.names, function(name)
+      return not only_called[name]
+    end)
+  end)
+  return graph.reach(entries, targets("jump"))
+end
+
 ---@type lope.AuditRule
-local function tail_calls(tuned, baseline)
+local function tail_calls(tuned, baseline, options)
   local before, after = audit.open_exits(baseline), audit.open_exits(tuned)
+  local may_loop = on_loops(baseline, options.only_called or {})
   for _, routine in ipairs(baseline.routines) do
     local old, new = before[routine], after[counterpart(routine, tuned)]
-    if new and new.jump < old.jump and new.call > old.call and routine.name ~= "main" then
+    if new and may_loop[routine] and new.jump < old.jump and new.call > old.call and routine.name ~= "main" then
       return ("a tail call of %s becomes a call, so the stack may grow"):format(routine.name)
     end
   end

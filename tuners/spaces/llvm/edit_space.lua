@@ -8,6 +8,7 @@ local edits = require("lope.llvm.edits")
 local errors = require("lope.util.errors")
 local graph = require("lope.util.graph")
 local knobs = require("lope.llvm.knobs")
+local listing = require("lope.safety.listing")
 local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")
 local object = require("lope.object")
@@ -204,7 +205,16 @@ end
 
 ---@return lope.AuditOptions
 function EditSpace:audit_options()
-  return { freestanding = audit.is_freestanding(self.program.flags), handlers = self:protection().handlers }
+  local only_called = {}
+  for _, defined in ipairs(self.program.summary.functions) do
+    local stem = listing.stem(defined.name) -- Static functions of two units may share it.
+    only_called[stem] = only_called[stem] ~= false and defined.traits.internal and not defined.traits.addressed or false
+  end
+  return {
+    freestanding = audit.is_freestanding(self.program.flags),
+    handlers = self:protection().handlers,
+    only_called = only_called,
+  }
 end
 
 ---@return lope.Auditor

@@ -1,0 +1,80 @@
+local h = require("spec.support")
+local lists = require("lope.util.lists")
+local lope = require("lope")
+
+local SOURCE = h.root .. "/datasets/starter-v0/interpreter.c"
+
+describe("a search by function", function()
+  it("gives a result that stock tools rebuild, with valid debug information", function()
+    local result, out = h.tune({ SOURCE, "--evals", "30", "--tuner", "functions", "--run", "{}", "--", "-g" })
+    assert.is_true(result.probes > 0 and result.best < result.baseline)
+    h.output({ "sh", out .. "/replay.sh", out .. "/again.o" })
+    assert.is_true(h.read(out .. "/again.o") == h.read(out .. "/tuned.o"))
+    h.output({ lope.llvm_tool("llvm-dwarfdump"), "--verify", out .. "/again.o" })
+  end)
+
+  it("probes one function, at about the cost that it has in the whole", function()
+    local probed, whole
+    local function run(env, search)
+      local base = search.space:start()
+      local largest = lists.sort_by(search:functions(base), function(info)
+        return -info.instructions
+      end)[1]
+      probed = search:evaluate({ { of = largest.name } })[1]
+      whole = env:evaluate({ base }, "SizeByFunction")[1][largest.name]
+    end
+    lope.tune({ benchmark = SOURCE, evals = 5, tuner = { searches = { "configuration" }, run = run } })
+    assert.near(whole, probed, whole / 5)
+  end)
+
+  it("ends, after a stop and --resume, where an unbroken one does", function()
+    local arguments = { SOURCE, "--evals", "40", "--seed", "3" }
+    local unbroken, folder = h.tune(arguments), h.folder()
+    local handle <close> = h.start(folder, h.join({ "tune" }, arguments))
+    h.wait_until(function()
+      local ok, result = pcall(h.json, folder .. "/lope-out/result.json")
+      return ok and result.best < result.baseline
+    end, { handle })
+    h.signal(handle:id(), "KILL")
+    h.finish(handle)
+    local resumed = h.tune(h.join(arguments, { "--resume" }), folder)
+    assert.same({ unbroken.best, unbroken.configuration }, { resumed.best, resumed.configuration })
+  end)
+end)
+
+describe("--keep", function()
+  it("leaves a function the size that the baseline gives it", function()
+    local read = require("lope.object").read
+    local _, out = h.tune({ SOURCE, "--evals", "12", "--keep", "main" })
+    assert.equal(
+      read(h.read(h.compile(SOURCE, { "-Oz", "-c" }, "a.o"))).functions.main,
+      read(h.read(out .. "/tuned.o")).functions.main
+    )
+  end)
+end)
+
+describe("a limit", function()
+  local MEASURE = "echo text $(llvm-size-" .. h.major .. " {} | awk 'NR == 2 { print $1 }')"
+
+  it("alone is refused, and a measurement alone is reported", function()
+    h.refuses(2, "--measure", h.folder(), { "tune", SOURCE, "--limit", "text=+0%" })
+    local result = h.tune({ SOURCE, "--evals", "6", "--measure", MEASURE })
+    assert.equal("text", result.measurements[1].name)
+  end)
+
+  it("that every gain breaks leaves the baseline", function()
+    local inverse = "echo cost $((100000 - $(llvm-size-" .. h.major .. " {} | awk 'NR == 2 { print $1 }')))"
+    local result = h.tune({ SOURCE, "--evals", "8", "--measure", inverse, "--limit", "cost=+0%" })
+    assert.is_true(result.baseline - result.best < 16)
+    assert.is_true(h.tune({ SOURCE, "--evals", "8" }).best < result.best - 16)
+  end)
+end)
+
+describe("the objective runtime", function()
+  it("searches edits that are made for speed", function()
+    local result = h.tune("starter-v0/matrix --objective runtime --evals 4")
+    assert.matches("O3", result.baseline_name)
+    assert.same({ 0, 4 }, { result.failed, result.evaluations })
+    h.contains(h.ok(h.folder(), "tune starter-v0/matrix --objective runtime --print-space"), "unroll")
+  end)
+end)
