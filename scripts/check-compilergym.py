@@ -60,9 +60,8 @@ def compare(ours: Any, theirs: Any) -> None:
     found, expected = kinds(ours), kinds(theirs)
     for name, counts in found.items():
         more, fewer = counts - expected[name], expected[name] - counts
-        print(
-            f"  {name}: {counts.total()} for {expected[name].total()}; more {more.most_common(4)}; fewer {fewer.most_common(4)}"
-        )
+        print(f"  {name}: {counts.total()} for {expected[name].total()}")
+        print(f"    more: {more.most_common(4)}\n    fewer: {fewer.most_common(4)}")
 
 
 def main() -> None:

@@ -180,6 +180,28 @@ static void set_numbers(Gym__Value *out, call *self, lope_observation_details de
   }
 }
 
+/* The client derives Inst2vec from Ir, and raises on a structure's member of type ptr. So those are
+ * spelt i8*, which LLVM reads as the same type. */
+static void spell_old_pointers(ProtobufCBinaryData ir) {
+  bool in_type = false, in_name = false;
+  for (size_t i = 1; i + 4 < ir.len; i++) {
+    uint8_t *at = ir.data + i;
+    if (at[-1] == '\n')
+      in_type = *at == '%';
+    if (!in_type)
+      continue;
+    if (*at == '"')
+      in_name = !in_name;
+    bool is_pointer = !in_name && at[-1] == ' ' && memcmp(at, "ptr", 3) == 0;
+    if (is_pointer &&
+        (at[3] == ',' || at[3] == ']' || at[3] == '>' || memcmp(at + 3, " }", 2) == 0)) {
+      at[0] = 'i';
+      at[1] = '8';
+      at[2] = '*';
+    }
+  }
+}
+
 Gym__Value *value_message(call *self, const offer *wanted, lope_bytes value) {
   lope_observation_details details =
       lope_observation_describe(self->server->runtime, wanted->index);
@@ -188,6 +210,8 @@ Gym__Value *value_message(call *self, const offer *wanted, lope_bytes value) {
   if (details.kind == LOPE_KIND_TEXT) {
     out->kind_case = GYM__VALUE__KIND_TEXT;
     out->text = bytes;
+    if (self->server->is_llvm && strcmp(wanted->name, "Ir") == 0)
+      spell_old_pointers(bytes);
   } else if (details.kind == LOPE_KIND_BYTES) {
     out->kind_case = GYM__VALUE__KIND_BYTES;
     out->bytes = NEW(self, Gym__Bytes, GYM__BYTES__INIT);

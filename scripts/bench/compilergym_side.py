@@ -52,7 +52,8 @@ def main() -> None:
         request = json.loads(line)
         key = json.dumps(request["spaces"], sort_keys=True)
         if key not in environments:
-            environments[key] = make(Path(sys.argv[1]), (sys.argv[2:] or [None])[0], request["spaces"])
+            service = sys.argv[2] if len(sys.argv) > 2 else None
+            environments[key] = make(Path(sys.argv[1]), service, request["spaces"])
             environments[key].reset()
         started = time.perf_counter()
         if "episodes" in request:

@@ -10,6 +10,7 @@ import random
 import subprocess
 import sys
 import time
+from typing import Any
 
 import numpy
 import opentuner
@@ -17,10 +18,10 @@ from opentuner.search import manipulator
 from opentuner.tuningrunmain import TuningRunMain
 
 request = json.load(sys.stdin)
-sizes = []
+sizes: list[int] = []
 
 
-def words(option, value):
+def words(option: dict[str, Any], value: object) -> list[str]:
     if value == option["default"]:
         return []
     if not option["form"]:
@@ -28,15 +29,15 @@ def words(option, value):
     return [word.replace("%s", str(value)) for word in option["form"]]
 
 
-def size_with(flags):
+def size_with(flags: list[str]) -> int | None:
     if subprocess.run(request["command"] + flags + ["-o", "trial.o"], capture_output=True).returncode:
         return None
     text, data = subprocess.check_output(["size", "trial.o"]).splitlines()[1].split()[:2]
     return int(text) + int(data)
 
 
-class Gcc(opentuner.MeasurementInterface):
-    def manipulator(self):
+class Gcc(opentuner.MeasurementInterface):  # type: ignore[misc]
+    def manipulator(self) -> Any:
         space = manipulator.ConfigurationManipulator()
         for option in request["options"]:
             if option["kind"] == "enum":
@@ -46,17 +47,17 @@ class Gcc(opentuner.MeasurementInterface):
                 space.add_parameter(kind(option["name"], option["min"], option["max"]))
         return space
 
-    def seed_configurations(self):
+    def seed_configurations(self) -> list[dict[str, object]]:
         return [{option["name"]: option["default"] for option in request["options"]}]
 
-    def run(self, desired, _input, _limit):
+    def run(self, desired: Any, _input: object, _limit: object) -> Any:
         values = desired.configuration.data
         size = size_with([word for option in request["options"] for word in words(option, values[option["name"]])])
         sizes.append(size or False)
         return opentuner.Result(time=size) if size else opentuner.Result(state="ERROR", time=float("inf"))
 
-    def extra_convergence_criteria(self, _results):
-        return len(sizes) >= request["trials"]
+    def extra_convergence_criteria(self, _results: object) -> bool:
+        return len(sizes) >= int(request["trials"])
 
 
 random.seed(request["seed"])

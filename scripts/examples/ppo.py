@@ -8,10 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 import gymnasium
+import lope  # noqa: F401
 import numpy as np
 from stable_baselines3 import PPO
-
-import lope  # noqa: F401
 
 TRAIN = [f"starter-v0/{name}" for name in ("codec", "graph", "matrix", "parser")]
 TEST = [f"starter-v0/{name}" for name in ("sort", "protocol", "interpreter")]

@@ -120,6 +120,14 @@ def test_steps_forks_observes_and_ends(client):
     assert client.call("EndSession", pb.Session(session=twin)).left == left
 
 
+def test_spells_a_structures_pointers_as_inst2vec_reads_them(client):
+    module = (
+        b'%"a ptr, b" = type { ptr, [2 x ptr], ptr }\n@x = global %"a ptr, b" zeroinitializer\n@y = global ptr null'
+    )
+    text = client.step(client.start(module), [], ["Ir"]).observations[0].text
+    assert '%"a ptr, b" = type { i8*, [2 x i8*], i8* }' in text and "global ptr null" in text
+
+
 def test_gives_the_protocols_statuses(client):
     session = client.start()
     for code, name, request in [

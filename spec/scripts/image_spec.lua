@@ -36,7 +36,7 @@ describe("a firmware", function()
     return ("make -s CLANG=%s TOOLCHAIN=%s LTO=%s LAUNCHER='%s'"):format(h.clang, toolchain, lto, launcher or "lope cc")
   end
 
-  local FEW_FLAGS = h.words("--without=-f[a-hj-z]* --without=-fi[a-mq-z]* --without=--param* --without=-m*")
+  local FEW_FLAGS = h.words("--without=-f[a-z][a-df-qs-z]* --without=[a-z]* --without=-m*")
 
   for _, case in ipairs({ { "gcc", "-flto", "5" }, { "gcc", "", "10" }, { "clang", "", "30" } }) do
     it(("gets smaller with %s %s, and boots"):format(case[1], case[2]), function()

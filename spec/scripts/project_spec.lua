@@ -5,7 +5,7 @@ local lists = require("lope.util.lists")
 
 local LOPE = h.prefix .. "/bin/lope"
 
-local function make_project()
+local function make_project(clang)
   local root = h.folder({
     ["src/main.c"] = '#include "config.h"\n' .. h.read(h.data("plain_loops.c")) .. "static int unused;\n",
     ["src/my proto.c"] = h.read(h.data("fw_proto.c")),
@@ -19,7 +19,7 @@ local function make_project()
       {
         directory = root .. "/build",
         file = "../src/main.c",
-        arguments = { "clang", "@flags.rsp", "-c", "../src/main.c", "-o", "main.o" },
+        arguments = { clang or "clang", "@flags.rsp", "-c", "../src/main.c", "-o", "main.o" },
       },
       {
         directory = root .. "/build",
@@ -157,7 +157,7 @@ describe("a tuned project", function()
   end)
 
   it("refuses a check that never links the objects, and leaves them whole", function()
-    local place = make_project()
+    local place = make_project(h.clang)
     plain(place .. "/build", MAIN)
     local own = h.read(place .. "/build/main.o")
     h.refuses(1, "passes whatever the objects hold", place, "tune --project build --evals 4 --check true")

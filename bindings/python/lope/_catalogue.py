@@ -40,7 +40,7 @@ class Program:
 
 
 def lua_session(env: str, benchmark: str) -> _core.Session:
-    """A session of an environment as Lua makes it. `benchmark` is a URI, a path, or lope.benchmark's options as JSON."""
+    """A session as Lua makes it. `benchmark` is a URI, a path, or lope.benchmark's options as JSON."""
     runtime = _core.runtime("lua", env)
     runtime.add("uri " + benchmark, f"uri {benchmark}".encode(), {})
     return runtime.start("uri " + benchmark)

@@ -136,7 +136,7 @@ class Env(gymnasium.Env[Any, Any]):
         """The names of one action or several, and what the core is given."""
         names: list[str] = []
         actions: list[_core.Action] = []
-        for each in given if isinstance(given, list | tuple) else [given]:
+        for each in given if isinstance(given, Sequence) and not isinstance(given, str) else [given]:
             if isinstance(each, str) and each not in self.action_names:
                 names.append(each)
                 actions.append(each)

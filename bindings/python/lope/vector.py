@@ -51,7 +51,8 @@ class VectorEnv(gymnasium.vector.VectorEnv[Any, Any, Any]):
         for i, outcome in enumerate(outcomes):
             infos = self._add_info(infos, outcome[4], i)
         observations = [outcome[0] for outcome in outcomes]
-        return concatenate(space, observations, create_empty_array(space, self.num_envs)), infos
+        empty: Any = create_empty_array(space, self.num_envs)
+        return concatenate(space, observations, empty), infos
 
     def _reset_one(self, i: int, seed: int | None = None, options: dict[str, Any] | None = None) -> Outcome:
         observation, info = self.envs[i].reset(seed=seed, options=options)

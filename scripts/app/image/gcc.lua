@@ -40,7 +40,8 @@ local function link_baseline(image)
   end
   local folder = fs.make_folder(image.scratch.path .. "/baseline")
   image:set_baseline(image.link:try({ flags = { "-save-temps" } }, folder))
-  image.code = { files = {}, added = {}, flags = { "-fno-lto" } }
+  -- That code's debug information refers to objects that only the LTO link has.
+  image.code = { files = {}, added = {}, flags = { "-fno-lto", "-Wl,--strip-debug" } }
   for _, name in ipairs(fs.list(folder .. "/out")) do
     if name:find("%.ltrans%.o$") then
       table.insert(image.code.added, folder .. "/out/" .. name)
