@@ -9,16 +9,38 @@ local function samples()
   return copy
 end
 
+describe("format 2", function()
+  it("opens as a tuning file, whose image and units still build as recorded", function()
+    if h.major ~= 22 then
+      return pending("its edits are for LLVM 22")
+    end
+    local folder = h.folder() .. "/project"
+    h.output({ "cp", "-r", h.data("formats/2/project"), folder })
+    local written = h.read(folder .. "/lope-tuning.json"):gsub("LLVM 22[%d.]*", lope.make("llvm").compiler_version)
+    local tuning = json.decode(h.read(h.write(folder .. "/lope-tuning.json", written)))
+    local environment = { "LOPE_STRICT=1", "PATH=" .. h.prefix .. "/bin:" .. os.getenv("PATH") }
+    local result = h.run({ "sh", "build.sh" }, { directory = folder, environment = environment })
+    assert.same({ true, "" }, { result.ok, result.stderr })
+    assert.equal(tuning.images[1].best, h.size(folder .. "/image"))
+  end)
+end)
+
 describe("format 1", function()
   it("opens as a result, with its state and its final configuration", function()
     local folder = samples()
-    assert.same({ 1, 9 }, { lope.report(folder .. "/tune").count, lope.states.read(folder .. "/tune/results.csv")[1].reward })
+    assert.same(
+      { 1, 9 },
+      { lope.report(folder .. "/tune").count, lope.states.read(folder .. "/tune/results.csv")[1].reward }
+    )
     assert.equal(1, h.tune("--env bowl.lua --evals 2 --seed-config tune/final_config.json", folder).best)
   end)
 
   it("opens as trials, none of which is measured again", function()
     local folder = samples()
-    h.write(folder .. "/bowl.lua", (h.read(folder .. "/bowl.lua"):gsub("return c.n", "io.stderr:write('measured ') %0")))
+    h.write(
+      folder .. "/bowl.lua",
+      (h.read(folder .. "/bowl.lua"):gsub("return c.n", "io.stderr:write('measured ') %0"))
+    )
     local _, said = h.ok(folder, "tune --env bowl.lua --evals 12 --out tune --resume")
     local result = h.json(folder .. "/tune/result.json")
     assert.same({ 1, 12, 1 }, { result.best, result.evaluations, result.failed })
@@ -49,16 +71,23 @@ describe("format 1", function()
 
   it("opens as a pack, and as what is installed", function()
     local folder = samples()
-    local LIST = 'local set = %s for uri in set:uris() do print(uri, lope.make("llvm", { benchmark = uri }):observe("size") > 0) end'
-    local archive = 'lope.datasets.tar({ name = "archive-v0", urls = { "file:///gone" }, suffix = ".c", sha256 = "%s" })'
+    local LIST =
+      'local set = %s for uri in set:uris() do print(uri, lope.make("llvm", { benchmark = uri }):observe("size") > 0) end'
+    local archive =
+      'lope.datasets.tar({ name = "archive-v0", urls = { "file:///gone" }, suffix = ".c", sha256 = "%s" })'
     local options = { environment = { "LOPE_HOME=" .. folder .. "/home" } }
     for name, set in pairs({
       ["sample-v0"] = 'lope.datasets.get("sample-v0")',
-      ["archive-v0"] = archive:format(h.json(folder .. "/home/data/datasets/benchmark/archive-v0/installed.json").sha256),
+      ["archive-v0"] = archive:format(
+        h.json(folder .. "/home/data/datasets/benchmark/archive-v0/installed.json").sha256
+      ),
     }) do
       assert.equal("benchmark://" .. name .. "/zero\ttrue\n", (h.ok(folder, { "-e", LIST:format(set) }, options)))
     end
-    h.contains(h.ok(folder, "datasets add sample-v0.tar.gz", { environment = { "LOPE_HOME=" .. h.folder() } }), "1 program,")
+    h.contains(
+      h.ok(folder, "datasets add sample-v0.tar.gz", { environment = { "LOPE_HOME=" .. h.folder() } }),
+      "1 program,"
+    )
   end)
 
   it("opens as a log of transitions, and takes more", function()
@@ -68,6 +97,9 @@ describe("format 1", function()
     env:step("gvn")
     env:close()
     local database <close> = require("lope.util.database").open(path, 1)
-    assert.same({ { actions = '["sroa"]' }, { actions = '["gvn"]' } }, database:run("SELECT actions FROM Transitions ORDER BY id"))
+    assert.same(
+      { { actions = '["sroa"]' }, { actions = '["gvn"]' } },
+      database:run("SELECT actions FROM Transitions ORDER BY id")
+    )
   end)
 end)

@@ -450,7 +450,7 @@ local function give_back(env, run, share)
     if left >= excess then
       return -- Something else than speed is over its limit.
     end
-    current, excess = spared(group), left > 0 and left
+    current, excess = spared(group), left > 0 and left or nil
     local rest = {}
     for _, info in ipairs(open) do
       rest[#rest + 1] = not current["fn:not-minsize:" .. info.name] and info or nil

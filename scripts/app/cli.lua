@@ -115,6 +115,7 @@ end
 function cli.main(argv)
   core.on_signal("raise")
   local ok, result = xpcall(dispatch, explain, argv)
+  ---@cast result any -- A status, or else a lope.Error.
   debug.sethook()
   if not ok and result.class ~= "interrupt" then
     io.stdout:flush()

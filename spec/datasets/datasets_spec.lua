@@ -182,6 +182,20 @@ describe("an archive", function()
     assert.is_true(requests[2].time - requests[1].time >= 0.99)
   end)
 
+  it("goes on resuming while the server refuses connections", function()
+    local home, name, sha256 = h.folder(), serve(packed())
+    local fields = { urls = { server.base .. "/restart/" .. name }, sha256 = sha256, attempts = 9, first_delay = 0.05 }
+    h.contains(h.ok(home, script(fields, "set:install()"), in_home(home)), "true")
+    assert.equal(#packed() // 2, server.requests("/restart/" .. name)[2].from)
+  end)
+
+  it("goes under the home folder where XDG_CACHE_HOME is relative", function()
+    local home = h.folder()
+    local options = { environment = { "LOPE_HOME=", "XDG_CACHE_HOME=here", "HOME=" .. home } }
+    h.ok(home, { "-e", 'lope.make("llvm"):observe("size")' }, options)
+    assert.same({ false, "directory" }, { h.exists(home .. "/here") or false, h.exists(home .. "/.cache/lope") })
+  end)
+
   it("is read from a file:// URL that has spaces", function()
     local home, sha256 = h.folder({ ["my set.tar"] = packed() }), select(2, serve(packed()))
     local fields = { urls = { "file://" .. home .. "/my set.tar" }, sha256 = sha256 }

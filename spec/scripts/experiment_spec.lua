@@ -144,7 +144,7 @@ describe("an experiment", function()
   describe("on Slurm", function()
     local spec = os.getenv("LOPE_SPEC_SLURM") and it or pending
 
-    spec("gives the same results, in arrays of the site's size", function()
+    spec("gives the same results, in arrays of the site's size, whatever squeue's defaults hide", function()
       local out = "slurm 100%'; $(x)"
       h.ok(folder, {
         "experiment",
@@ -161,7 +161,7 @@ describe("an experiment", function()
         "100",
         "--time",
         "5",
-      })
+      }, { environment = { "SQUEUE_STATES=CD", "SQUEUE_PARTITION=other", "SQUEUE_USERS=nobody" } })
       assert.same(expected, outcomes(folder .. "/" .. out))
       h.refuses(1, "invalid partition", folder, "experiment e.lua --out nowhere --executor slurm --partition absent")
     end)

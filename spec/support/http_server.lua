@@ -46,9 +46,16 @@ local function serve(client)
     )
   end
   local body = file:read("a")
-  if first and (fault == "cut" or fault == "no-ranges" or fault == "stall") then
+  if first and (fault == "cut" or fault == "restart" or fault == "no-ranges" or fault == "stall") then
     reply("200 OK", "", body:sub(1, fault == "stall" and 0 or #body // 2), #body)
     held[client] = fault == "stall" or nil
+    if fault == "restart" then
+      local _, port = server:getsockname()
+      server:close()
+      client:close()
+      socket.sleep(0.5)
+      server = assert(socket.bind("127.0.0.1", port))
+    end
   elseif from > 0 and fault ~= "no-ranges" then
     reply(
       "206 Partial Content",

@@ -233,7 +233,7 @@ end
 function Limits:bound(objective)
   local program_of = objective.program
   if not program_of then
-    errors.misuse("--measure goes with the objective size, in an environment that builds objects")
+    return errors.misuse("--measure goes with the objective size, in an environment that builds objects")
   end
   self:set_baseline(program_of(nil, nil))
   return lists.merge(objective, {

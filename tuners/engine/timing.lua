@@ -106,7 +106,7 @@ function Timing.new(options)
   end
   local reference, why = runner.reference(base.benchmark, base.path, self.time_limit)
   if not reference then
-    errors.fail("cannot time %s: %s", base.benchmark.name, why)
+    return errors.fail("cannot time %s: %s", base.benchmark.name, why)
   end
   self.reference = reference
   local seconds, failure = self:measure(base)

@@ -66,7 +66,7 @@ local function replay_build(result, options)
     objective.close()
   end
   if not artifact then
-    errors.fail("the replay failed: %s", why)
+    return errors.fail("the replay failed: %s", why)
   end
   result.reward = (artifact.state or {}).reward or objective.baseline / math.max(artifact.cost, 1e-12)
   return artifact.is_checked or nil, artifact.checked

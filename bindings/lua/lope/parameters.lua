@@ -209,6 +209,7 @@ end
 ---@field unlisted (fun(name: string): lope.Parameter?)? Gives the subsets, which are too many to list.
 ---@field refuses_word (fun(parameter: lope.Parameter, word: string): string?)? Says why one may not have a word.
 ---@field describes (fun(name: string, value: any): string?)? Gives a sentence about a parameter.
+---@field tally table? Where a tuner leaves what it learns, for training the priors.
 ---@field constraints (fun(configuration: lope.Configuration): boolean)[]
 ---@field portfolio lope.Configuration[] Known to do well, best first.
 ---@field priors table<string, number> How much a "name=value" tends to pay.
@@ -325,7 +326,7 @@ function Parameters:fault(configuration)
     local is_known = parameter and admits(parameter, value) or self:refusal(name, value)
     if not is_known and not parameter then
       return check.unknown_message("parameter", name, lists.pluck(self, "name"))
-    elseif not is_known then
+    elseif parameter and not is_known then
       return ("parameter '%s' cannot be %s; it takes %s"):format(
         name,
         parameters.show(value),
@@ -351,9 +352,9 @@ function Parameters:check(configuration)
       if refusal ~= "" then
         errors.warn("%s is left out: %s", value == true and name or name .. "=" .. tostring(value), refusal)
       end
-    elseif parameter.kind == "enum" then
+    elseif parameter and parameter.kind == "enum" then
       copy[name] = parameter.values[lists.index(parameter.values)[value]]
-    elseif parameter.min then
+    elseif parameter and parameter.min then
       copy[name] = parameter.kind == "float" and value + 0.0 or math.tointeger(value)
     end
   end

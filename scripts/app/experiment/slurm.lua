@@ -130,7 +130,7 @@ function slurm.run(folder, settled, numbers, options, on_done)
     while submitted < #numbers and #lists.keys(tasks) + limit <= room do
       local chunk = lists.slice(numbers, submitted + 1, submitted + limit)
       local id, why = submit(folder, chunk, options.stall, options.slurm, options.jobs)
-      if not id and (next(tasks) or why:find("temporarily")) then
+      if not id and (next(tasks) or tostring(why):find("temporarily")) then
         break
       elseif not id and #chunk == 1 then
         errors.fail("%s", why)

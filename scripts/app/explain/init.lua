@@ -21,6 +21,7 @@ local text = require("lope.util.text")
 ---@field value any
 ---@field bytes number? What is lost without it, in the result's unit. Nil where it was not measured.
 ---@field description string?
+---@field position integer? Of an action, in its sequence.
 
 ---@class lope.Explanation
 ---@field name string

@@ -200,7 +200,7 @@ end
 local function of_unit(entry, parsed, options)
   local piece = of_entry(entry, { entry })
   local env = parsed and errors.protect(units_of.environment, parsed, { jobs = options.jobs })
-  if not env then
+  if not parsed or not env then
     return piece
   end
   local configuration = env.parameters:check(entry.edits or {})

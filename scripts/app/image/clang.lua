@@ -43,7 +43,8 @@ end
 ---@return fun(env: lope.Env): lope.Objective
 local function objective_of(image, placement)
   return function(env)
-    local session, measure = env:open(), measurer(image) --[[@as lope.LlvmSession]]
+    local session = env:open() --[[@as lope.LlvmSession]]
+    local measure = measurer(image)
     local function submit(list)
       return session:submit_used(list)
     end
@@ -139,9 +140,9 @@ end
 ---@param old lope.TunedImage?
 ---@return string
 local function changed_functions(image, old)
-  local now = object.read(image.baseline).functions
-  local changed = lists.filter(old and old.functions and lists.keys(now) or {}, function(name)
-    return old.functions[name] and old.functions[name][1] ~= now[name]
+  local now, before = object.read(image.baseline).functions, old and old.functions or {}
+  local changed = lists.filter(lists.keys(now), function(name)
+    return before[name] and before[name][1] ~= now[name]
   end)
   return table.concat(changed, " ")
 end
@@ -234,16 +235,17 @@ local function unit_subject(image, unit, seed)
     tuner_options = { objects = math.min(unit.seconds // 0.2, 24) // 1 | 0 },
     open = function()
       local env = units_of.environment(unit.command, image.options)
-      env:open().program.unused, before = unused_in(image, read), image.entry.best
+      local session = env:open() --[[@as lope.LlvmSession]]
+      session.program.unused, before = unused_in(image, read), image.entry.best
       return env,
         objective_of(image, {
           changes = function(bytes)
             return image:with({ [unit] = bytes })
           end,
           seconds = unit.seconds + 0.1,
-          rebuild = function(session, edits)
+          rebuild = function(opened, edits)
             local scratch <close> = fs.scratch()
-            return module.generate(session, edits, scratch.path, { "-g0" })
+            return module.generate(opened, edits, scratch.path, { "-g0" })
           end,
         })
     end,

@@ -91,9 +91,12 @@ function Delivery:try(recipes)
   end
   -- A stripped image shows the audit nothing, but the search has audited the same link with its symbols.
   local fault = image.recorded and image.auditor:fault(bytes)
-  local failure = not fault and image.limits and image.limits:confirm(bytes)
-  if fault or failure then
-    return nil, fault and "the audit refuses it, as " .. fault or failure.error_details
+  if fault then
+    return nil, "the audit refuses it, as " .. fault
+  end
+  local failure = image.limits and image.limits:confirm(bytes)
+  if failure then
+    return nil, failure.error_details
   end
   recipes.image.best, recipes.image.shape = read.size, errors.protect(fs.read, shape)
   if options.check then

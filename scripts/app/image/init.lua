@@ -16,6 +16,9 @@ local units_of = require("lope.project.unit")
 ---@field file string
 ---@field entry lope.TunedUnit? Nil where it cannot be built again.
 ---@field note string? Why it is left alone.
+---@field role ("merged"|"apart")? Its place in clang's LTO.
+---@field space lope.Parameters? The flags that gcc may be given for it.
+---@field auditor lope.Auditor? Of its object.
 
 ---@class lope.Image
 ---@field file string From the project's root.
@@ -27,6 +30,9 @@ local units_of = require("lope.project.unit")
 ---@field options table Those of lope.tune_image.
 ---@field scratch { path: string, close: function }
 ---@field baseline string The user's link, with its symbols.
+---@field recorded string? The file that the build made, unless that is stripped.
+---@field seconds number What the user's build takes.
+---@field functions table<string, integer>? The bytes of each in the baseline.
 ---@field auditor lope.Auditor
 ---@field limits lope.Limits?
 ---@field changes lope.LinkChanges What gives the best image so far.
@@ -93,7 +99,7 @@ function Image.open(recorded, root, options)
     return linked[unit.object]
   end)
   if not compiler or compiler.family == "other" then
-    errors.fail(
+    return errors.fail(
       "'%s' is linked by %s; Lope tunes with gcc, or the clang of %s",
       options.image,
       found.command.compiler,

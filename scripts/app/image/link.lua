@@ -67,7 +67,7 @@ local function find_library(link, name, is_static)
   end)
   for i, word in ipairs(words) do
     local folder = word == "-L" and words[i + 1] or word:match("^%-L(.+)")
-    local path = folder and ("%s/%s"):format(folder, name:match("^:(.*)") or "lib" .. name .. ".a")
+    local path = folder and ("%s/%s"):format(folder, name:match("^:(.*)") or ("lib%s.a"):format(name))
     if path and not is_static and fs.kind(fs.absolute(path:gsub("%.a$", ".so"), link.directory)) then
       return nil
     elseif path and fs.kind(fs.absolute(path, link.directory)) then
@@ -238,7 +238,7 @@ end
 local function for_trial(words)
   local kept, skips = {}, false
   for _, word in ipairs(compiler_flags.without(words, TRIAL_OMITS)) do
-    local writes = word:find("^%-Wl,") and compiler_flags.matches(word:sub(5), WRITES)
+    local writes = word:find("^%-Wl,") ~= nil and compiler_flags.matches(word:sub(5), WRITES)
     if not writes and not skips then
       table.insert(kept, word)
     end

@@ -61,7 +61,7 @@ end
 ---@param link lope.LinkCommand?
 ---@return integer status
 function record.add(argv, parsed, link)
-  local folder, result = fs.variable("LOPE_RECORD"), process.run(argv, { output_limit = 1 << 28 })
+  local folder, result = assert(fs.variable("LOPE_RECORD")), process.run(argv, { output_limit = 1 << 28 })
   io.stdout:write(result.stdout)
   io.stderr:write(result.stderr)
   if not result.ok then

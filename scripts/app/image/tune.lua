@@ -161,7 +161,7 @@ local function deliver(delivery, new, old, found)
   end)
   pool:wait({ delivering })
   pool:wait(nil, image.options.time and 2 + image.seconds / 2)
-  return table.unpack(delivering.results, 1, 2)
+  return delivering.results[1], delivering.results[2]
 end
 
 --- The bytes of each function that has changed, before and after.
@@ -184,7 +184,7 @@ end
 local function ram_of(image)
   local printed = process.output({ require("lope.llvm.tools").find("llvm-size"), "-" }, { input = image })
   local data, bss = printed:match("\n%s*%d+%s+(%d+)%s+(%d+)")
-  return math.tointeger(data + bss)
+  return tonumber(data, 10) + tonumber(bss, 10)
 end
 
 ---@param options table

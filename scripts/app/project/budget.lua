@@ -83,7 +83,7 @@ function Budget:search(subject, share, seeds, on_tick)
   local started, left = core.clock(), self.deadline - core.clock()
   local opened, objective = subject.open()
   local env <close> = opened
-  local result, saved = nil, 0
+  local result, saved = {}, 0
   self.seed = self.seed + 1
   require("lope.search.tune").run({
     env = env,

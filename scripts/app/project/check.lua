@@ -147,7 +147,7 @@ function Check:judge()
   Budget.bisect(tuned, function(group)
     return self:passes(group)
   end, function(unit)
-    local entry, old = unit.entry, unit.standing
+    local entry, old = assert(unit.entry), unit.standing
     faulty[unit.file], unit.standing = true, nil
     if old and old.edits ~= entry.edits then
       entry.edits, entry.best, unit.note = old.edits, old.best, "fails the check with its new recipe; keeps the old"

@@ -53,7 +53,7 @@ local function expand(words, directory, depth, into)
       end
       local inner, why = text.split_command(text.decode(fs.read_at_most(path, LARGEST_RESPONSE)))
       if not inner then
-        errors.fail("cannot read '%s': %s", name, why)
+        return errors.fail("cannot read '%s': %s", name, why)
       end
       expand(inner, directory, depth + 1, into)
     elseif #into == MOST_WORDS then

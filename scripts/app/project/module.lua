@@ -33,7 +33,9 @@ end
 ---@return lope.LlvmSession
 local function start(benchmark, bitcode)
   local program = Program.new(benchmark, "-Oz")
-  program.bitcode, program.key = bitcode, bitcode and core.hash(bitcode)
+  if bitcode then
+    program.bitcode, program.key = bitcode, core.hash(bitcode)
+  end
   return Session.start(llvm.service(1), program, EditSpace.new(program, {}, {}))
 end
 

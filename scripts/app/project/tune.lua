@@ -64,7 +64,7 @@ end
 ---@param root string
 ---@param options table
 local function measure(unit, old, root, options)
-  local parsed, started = unit.command, core.clock()
+  local parsed, started = assert(unit.command), core.clock()
   local flags = compiler_flags.without(compiler_flags.without_precompiled(parsed.flags), compiler_flags.levels)
   local size = object.read(command.compile(parsed, lists.join(flags, { level_of(unit) }))).size
   unit.seconds = core.clock() - started

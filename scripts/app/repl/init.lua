@@ -177,7 +177,8 @@ function repl.run()
     end, read)
     io.stdout:flush()
     if not ok then
-      io.stderr:write(more.class == "interrupt" and "\ninterrupted" or "error: " .. tostring(more.message), "\n")
+      local caught = more --[[@as lope.Error]]
+      io.stderr:write(caught.class == "interrupt" and "\ninterrupted" or "error: " .. tostring(caught.message), "\n")
     end
     return not ok or more
   end

@@ -78,7 +78,7 @@ local LATEX_WORDS = {
 local function for_latex(cell)
   return (
     cell:gsub("[\\~^<>|[*&%%$#_{}]", function(character)
-      return LATEX_WORDS[character] or "\\" .. character
+      return LATEX_WORDS[character] or ("\\" .. character)
     end)
   )
 end

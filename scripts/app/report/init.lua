@@ -67,7 +67,7 @@ local function read(sources, score)
     if row.reward and row.meaning ~= rows.RATIO then
       local details = row.details()
       if not details then
-        errors.fail("a states file has no baselines, so its score cannot be a ratio")
+        return errors.fail("a states file has no baselines, so its score cannot be a ratio")
       end
       row.reward = details.baseline / math.max(details.best, 1)
     end

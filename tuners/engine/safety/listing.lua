@@ -126,7 +126,7 @@ local function read_instruction(reader, classify, instruction)
   if flow == "call" or flow == "jump" then
     local name, offset = split_target(reader.callee or operands:match("<(.*)>") or "")
     local address = tonumber(operands:match("0x(%x+) <") or "", 16)
-    reader.edge = { flow = flow, name = name, offset = offset, address = address }
+    reader.edge = { flow = flow == "call" and "call" or "jump", name = name, offset = offset, address = address }
     reader.callee = nil
     table.insert(routine.edges, reader.edge)
   elseif flow then

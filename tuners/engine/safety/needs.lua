@@ -122,7 +122,9 @@ local NEEDS = {
 ---@return boolean
 function needs.keeps_source(keep, path)
   for start in ("/" .. path):gmatch("()/") do
-    if text.matches_glob(path:sub(start), keep) then
+    if
+      text.matches_glob(path:sub(start --[[@as integer]]), keep)
+    then
       return true
     end
   end

@@ -160,6 +160,7 @@ local function tuner_calls(env, run)
     collect = function(ticket)
       local costs, details = run:collect(errors.expect(tickets[ticket], "there is no such ticket"))
       tickets[ticket] = false
+      ---@cast costs any[] -- JSON has no infinity.
       for i = 1, #costs do
         costs[i], details[i] = costs[i] < math.huge and costs[i], details[i] or false
       end

@@ -31,7 +31,7 @@ function bundle.reader(root)
   return function(path)
     local real = type(path) == "string" and fs.stays_inside(path) and (core.real_path(top .. path) or top .. path)
     if not real or real:sub(1, #top) ~= top then
-      errors.fail("'%s' is outside the pack", tostring(path))
+      return errors.fail("'%s' is outside the pack", tostring(path))
     end
     return fs.kind(real) == "file" and fs.read_at_most(real, LARGEST_FILE) or nil
   end
@@ -63,7 +63,7 @@ function bundle.equip(globals, read, whole)
     do
       local source = fs.stays_inside(path) and read(path)
       if source then
-        loaded[name] = text.load(source, path, globals)(name) or true
+        loaded[name] = text.load(source, path, globals)(name) or {}
         break
       end
     end

@@ -15,9 +15,8 @@ end
 ---@param env lope.Env
 ---@return number[]
 local function run_times(env)
-  local session, times =
-    env:open(), --[[@as lope.LlvmSession]]
-    {}
+  local session = env:open() --[[@as lope.LlvmSession]]
+  local times = {}
   if not is_runnable(env) then
     return times
   end

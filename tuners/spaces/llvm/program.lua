@@ -198,8 +198,7 @@ function Program.ask_driver(clang, directory)
     cache.put(key, stored)
   end
   local driver = json.decode(stored)
-  driver.options = text.lines(driver.options)
-  return driver
+  return lists.merge(driver, { options = text.lines(driver.options) })
 end
 
 ---@return lope.Driver

@@ -17,7 +17,7 @@ function Env:prepare(given)
   if candidates.kind(candidate) == "configuration" then
     local space = self.parameters
     if not space then
-      errors.misuse("the %s environment has no parameters", self.name)
+      return errors.misuse("the %s environment has no parameters", self.name)
     end
     return space:check(candidate --[[@as table]])
   end
@@ -40,7 +40,7 @@ function Env:evaluate(list, name)
   end
   name = name or self.reward_space and self.reward_spaces:get(self.reward_space).cost
   if not name then
-    errors.misuse("name the observation space to evaluate")
+    return errors.misuse("name the observation space to evaluate")
   end
   local prepared = {}
   for i, candidate in ipairs(list) do
@@ -83,7 +83,7 @@ function Env:audit(object)
   local session = self:open()
   local auditor = session.auditor and session:auditor()
   if not auditor then
-    errors.misuse("the %s environment builds no object to audit", self.name)
+    return errors.misuse("the %s environment builds no object to audit", self.name)
   end
   return auditor:fault(object)
 end

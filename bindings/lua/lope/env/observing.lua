@@ -36,8 +36,8 @@ local function observe_configuration(env, names)
     else
       values, failures = batches.complete(session:submit({ env.configuration }, name))
     end
-    if failures[1] then
-      return nil, failures[1]
+    if failures[1] or not values then
+      return nil, failures[1] --[[@as lope.StepInfo]]
     end
     answers[i] = values[1]
   end

@@ -38,7 +38,7 @@ end
 function Database:run(sql, ...)
   local rows, why = self.native:run(sql, ...)
   if not rows then
-    errors.fail("cannot use '%s': %s", self.path, why)
+    return errors.fail("cannot use '%s': %s", self.path, why)
   end
   return rows
 end

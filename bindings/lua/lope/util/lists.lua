@@ -97,7 +97,7 @@ end
 
 --- One field of each item that has it.
 ---@param list table[]
----@param field string
+---@param field string|integer
 ---@return any[]
 function lists.pluck(list, field)
   return lists.gather(list, function(item)
