@@ -74,7 +74,6 @@ static lope_status read_steps(plan *out, const lope_setting *settings, size_t co
 lope_status plan_read(plan *out, const lope_setting *settings, size_t count, lope_error *err) {
   *out = (plan){0};
   bool is_short = count == 0 || strcmp(settings[0].key, "step") != 0;
-  size_t most = 1;
   for (size_t i = 0; i < count; i++) {
     const char *key = settings[i].key;
     size_t position = position_of(key, keys, COUNT_OF(keys));
@@ -82,10 +81,9 @@ lope_status plan_read(plan *out, const lope_setting *settings, size_t count, lop
         !strcmp(key, "option") || !strcmp(key, "attribute") || !strcmp(key, "passes");
     if (position == COUNT_OF(keys) || (is_short && !is_short_key))
       return lope_fail(err, LOPE_EINVAL, "there is no build setting '%s'", key);
-    most += strcmp(key, is_short ? "passes" : "step") == 0;
   }
-  out->steps = calloc(most, sizeof *out->steps);
-  out->names = calloc(most, sizeof *out->names);
+  out->steps = calloc(count + 1, sizeof *out->steps);
+  out->names = calloc(count + 1, sizeof *out->names);
   if (!out->steps || !out->names)
     return out_of_memory(err);
   if (!is_short)

@@ -36,9 +36,11 @@ typedef struct {
   char (*names)[32]; /* Of the files between steps that name none. */
 } plan;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares `each`. */
 #define EACH_SETTING(each, step, name)                                                             \
   for (const lope_setting *each = step_next(step, NULL, name); each;                               \
        (each) = step_next(step, each, name))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The plan borrows the settings. The caller frees it whatever the status. */
 lope_status plan_read(plan *out, const lope_setting *settings, size_t count, lope_error *err);

@@ -194,14 +194,14 @@ static void *step(call *self, void *given) {
   for (size_t i = 0; i < request->n_actions; i++)
     if (!read_action(&actions[i], self, request->actions[i], before.actions))
       return NULL;
-  lope_step_result result;
+  lope_step_result result = {0};
   looking asked = {request->observations, request->n_observations, NULL};
   self->session = entry.id + 1;
   bool is_taken = step_session(&result, self, entry.id,
                                (lope_step){actions, request->n_actions, NULL, 0}, &asked);
   self->session = 0;
-  if (!is_taken ||
-      self->is_cancelled) { /* The client does not know of the step, so it is taken back. */
+  if (!is_taken || self->is_cancelled) {
+    /* The client does not know of the step, so it is taken back. */
     lope_error ignored;
     if (lope_session_position(&after, runtime, entry.id, &ignored) == LOPE_OK &&
         after.depth > before.depth)

@@ -94,8 +94,10 @@ bool call_refuse(call *self, grpc_status status, const char *format, ...) LOPE_P
 bool call_check(call *self, lope_status status);
 
 /* A message of a type, with its defaults. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `initial` is a list in braces. */
 #define NEW(self, type, initial)                                                                   \
   ((type *)memcpy(call_allocate(self, 1, sizeof(type)), &(type)initial, sizeof(type)))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* benchmarks.c */
 bool benchmark_add(call *self, const Gym__Benchmark *benchmark);

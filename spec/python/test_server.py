@@ -124,7 +124,7 @@ def test_spells_a_structures_pointers_as_inst2vec_reads_them(client):
     module = (
         b'%"a ptr, b" = type { ptr, [2 x ptr], ptr }\n@x = global %"a ptr, b" zeroinitializer\n@y = global ptr null'
     )
-    text = client.step(client.start(module), [], ["Ir"]).observations[0].text
+    text = client.step(client.start(module), [], ["Ir"]).observations[0].text.decode()
     assert '%"a ptr, b" = type { i8*, [2 x i8*], i8* }' in text and "global ptr null" in text
 
 

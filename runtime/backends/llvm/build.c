@@ -138,7 +138,7 @@ static lope_status step_by_tool(builder *b, size_t index, lope_error *err) {
   digest key = {step->kind, 1};
   for (size_t i = 0; i < step->count; i++)
     key = digest_with(key, text_bytes(step->settings[i].value));
-  lope_bytes input;
+  lope_bytes input = {0};
   EACH_SETTING(each, step, "input") {
     lope_status status = file_of(&input, b, index, each->value, err);
     if (status != LOPE_OK)
@@ -181,7 +181,7 @@ static lope_status make(builder *b, size_t index, view code, lope_error *err) {
   const plan_step *step = &b->steps.steps[index];
   if (!makes_bitcode(step->kind) && step->kind != STEP_GENERATE)
     return step_by_tool(b, index, err);
-  lope_bytes input;
+  lope_bytes input = {0};
   lope_status status = file_of(&input, b, index, step_value(step, "input"), err);
   if (status != LOPE_OK)
     return status;

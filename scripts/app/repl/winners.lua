@@ -63,7 +63,7 @@ local function open_saved(path)
   end
   local written = text.decode(fs.read(path))
   local comment = written:sub(1, #SAVED) == SAVED and written:match("\n%-%- state ([^\r\n]*)")
-  local state = comment and json.decode(comment) or path:find("%.csv$") and errors.expect(states.parse(written))[1]
+  local state = comment and json.decode(comment) or path:lower():find("%.csv$") and errors.expect(states.parse(written))[1]
   if type(state) ~= "table" or type(state.commandline) ~= "string" then
     errors.fail("'%s' is not a folder of lope tune, a .csv of states or a .lua that save has written", path)
   end
@@ -72,7 +72,7 @@ end
 
 define("load", "DIR|FILE", "start from a result of lope tune, or from a saved .lua, .csv or .json", function(env, path)
   path = fs.expand_home(path)
-  if path:find("%.json$") and fs.name(path) ~= "result.json" then
+  if path:lower():find("%.json$") and fs.name(path) ~= "result.json" then
     return reconfigure(env, json.read(path))
   end
   local found = open_saved(path)

@@ -40,13 +40,13 @@ function Env:evaluate(list, name)
   end
   name = name or self.reward_space and self.reward_spaces:get(self.reward_space).cost
   if not name then
-    return errors.misuse("name the observation space to evaluate")
+    errors.misuse("name the observation space to evaluate")
   end
   local prepared = {}
   for i, candidate in ipairs(list) do
     prepared[i] = self:prepare(candidate)
   end
-  local values, failures = batches.complete(observing.submit(self, prepared, name))
+  local values, failures = batches.complete(observing.submit(self, prepared, assert(name)))
   for _, failure in pairs(failures) do
     if failure.error_type == "invalid_argument" then
       errors.misuse("%s", failure.error_details)
