@@ -64,6 +64,7 @@ if(server_FOUND AND LOPE_PROTOC)
     COMMAND ${LOPE_PROTOC} --c_out=. -I${CMAKE_CURRENT_SOURCE_DIR}/server service.proto)
   file(GLOB sources CONFIGURE_DEPENDS server/*.c)
   add_executable(lope-server ${sources} service.pb-c.c)
+  set_source_files_properties(service.pb-c.c PROPERTIES COMPILE_OPTIONS -w) # protoc-c writes it.
   target_include_directories(lope-server PRIVATE .)
   target_include_directories(lope-server SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(lope-server PRIVATE lope PkgConfig::server PkgConfig::jansson Threads::Threads)

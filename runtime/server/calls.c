@@ -14,7 +14,7 @@ static void *allocate(void *context, size_t size) {
   self->allocated += size + 32;
   void *block = self->allocated <= self->most_allocated ? calloc(1, size + 1) : NULL;
   if (block)
-    lope_buffer_add(&self->blocks, (const void *)&block, sizeof block);
+    lope_buffer_add(&self->blocks, (const void *)(void *[]){block}, sizeof block);
   return block;
 }
 
