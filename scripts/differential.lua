@@ -6,6 +6,8 @@
 --- The programs are starter-v0's and Csmith's. A third of them are built for 32-bit Arm and run
 --- under qemu-arm. A quarter of the candidates are lists of default actions; the rest are
 --- configurations. Both are dealt from shuffled decks, so that everything appears equally often.
+package.path = arg[0]:gsub("[^/]*$", "?.lua;") .. package.path
+local function_recipes = require("lib.function_recipes")
 local lope = require("lope")
 local tablex = require("pl.tablex")
 
@@ -57,7 +59,8 @@ local function random_candidate(env, deck)
   -- What a search builds on must be right above all.
   return env.parameters:configuration(
     random:chance(0.5) and random:choice(env.parameters.portfolio) or {},
-    configuration
+    configuration,
+    random:chance(0.5) and function_recipes.random(env, random) or {}
   )
 end
 

@@ -6,6 +6,7 @@
 ---   assert(report.wrong == 0, hazards.describe(report))
 local Rig = require("lib.hazards_rig")
 local fs = require("lope.util.fs")
+local function_recipes = require("lib.function_recipes")
 local listed = require("lib.hazards_list")
 local lists = require("lope.util.lists")
 local lope = require("lope")
@@ -123,7 +124,7 @@ local function all_settings(env)
   return settings
 end
 
---- Each setting alone and, for llvm, each default action after sroa.
+--- Each setting alone and, for llvm, each default action after sroa and the recipes for single functions.
 ---@param env lope.Env
 ---@return hazards.Candidate[]
 function hazards.singles(env)
@@ -134,12 +135,13 @@ function hazards.singles(env)
     for _, action in ipairs(env.action_space.names) do
       table.insert(candidates, { "sroa", action })
     end
+    candidates = lists.join(candidates, function_recipes.singles(env))
   end
   return candidates
 end
 
 --- Random groups of settings, half of them on top of an entry of the portfolio. For llvm, every
---- fourth group is a sequence of default actions.
+--- fourth group is a sequence of default actions, and every second has recipes for single functions.
 ---@param env lope.Env
 ---@param random lope.Random
 ---@param count integer
@@ -160,7 +162,10 @@ function hazards.groups(env, random, count)
         local setting = random:choice(settings)
         group[setting.name] = setting.value
       end
-      group = env.parameters:configuration(group)
+      group = env.parameters:configuration(
+        group,
+        env.name == "llvm" and i % 2 == 1 and function_recipes.random(env, random) or {}
+      )
     end
     groups[i] = group
   end

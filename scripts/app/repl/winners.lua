@@ -63,7 +63,8 @@ local function open_saved(path)
   end
   local written = text.decode(fs.read(path))
   local comment = written:sub(1, #SAVED) == SAVED and written:match("\n%-%- state ([^\r\n]*)")
-  local state = comment and json.decode(comment) or path:lower():find("%.csv$") and errors.expect(states.parse(written))[1]
+  local is_csv = path:lower():find("%.csv$")
+  local state = comment and json.decode(comment) or is_csv and errors.expect(states.parse(written))[1]
   if type(state) ~= "table" or type(state.commandline) ~= "string" then
     errors.fail("'%s' is not a folder of lope tune, a .csv of states or a .lua that save has written", path)
   end

@@ -1,0 +1,60 @@
+--- Recipes for single functions, as the checks force them. A space does not list them, as they are too many.
+local lists = require("lope.util.lists")
+local recipes = require("lope.llvm.recipes")
+
+local function_recipes = {}
+
+local MOST_MOVED = 3
+
+--- What each function of the program may be given.
+---@param env lope.Env
+---@return lope.FunctionInfo[]
+local function offers(env)
+  local session = env:open() --[[@as lope.LlvmSession]]
+  return lists.map(session.program.summary.functions, function(defined)
+    return lists.merge(session.space:choices(defined, defined), { name = defined.name })
+  end)
+end
+
+--- Each step, in every function that may take it; and each function, generated apart from the rest.
+---@param env lope.Env
+---@return table[]
+function function_recipes.singles(env)
+  local by_step, moves = {}, {}
+  for _, info in ipairs(offers(env)) do
+    for _, step in ipairs(info.steps) do
+      by_step[step] = lists.merge(by_step[step] or {}, { ["passes:" .. info.name] = step })
+    end
+    if info.options[1] then
+      table.insert(moves, { ["own:" .. info.name] = recipes.NO_OPTIONS })
+    end
+  end
+  return lists.join(
+    lists.map(lists.keys(by_step), function(step)
+      return by_step[step]
+    end),
+    moves
+  )
+end
+
+--- Random steps for every function, and an option of their own for a few.
+---@param env lope.Env
+---@param random lope.Random
+---@return table settings
+function function_recipes.random(env, random)
+  local settings = {}
+  for position, info in ipairs(random:shuffled(offers(env))) do
+    local steps = lists.filter(info.steps, function()
+      return random:chance(0.15)
+    end)
+    if steps[1] then
+      settings["passes:" .. info.name] = table.concat(steps, " ")
+    end
+    if position <= MOST_MOVED and info.options[1] then
+      settings["own:" .. info.name] = random:choice(info.options)
+    end
+  end
+  return settings
+end
+
+return function_recipes
