@@ -95,3 +95,17 @@ for name, about in pairs(environments) do
     end)
   end)
 end
+
+describe("an environment that the C library hosts in a Lua state of its own", function()
+  it("leaves alone the scratch folders of the script that made it", function()
+    local script = [[
+      local fs, files = require("lope.util.fs"), {}
+      for i = 1, 20 do
+        files[i] = fs.scratch().path .. "/mine"
+        fs.write(files[i], "")
+      end
+      lope.make("lua", { argument = "gcc", benchmark = ..., observation_space = "size" }):reset()
+      print(#require("lope.util.lists").filter(files, fs.kind))]]
+    assert.equal("20\n", (h.ok(h.folder(), { "-e", script, h.data("fw_proto.c") })))
+  end)
+end)

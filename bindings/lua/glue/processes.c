@@ -15,14 +15,17 @@ __attribute__((destructor)) static void remove_scratch(void) {
   scratch = NULL;
 }
 
+/* Gives the process's folder, and a number that none of its Lua states has had before. */
 static int scratch_path(lua_State *L) {
+  static atomic_int serial;
   lope_error err;
   if (!scratch && lope_scratch_new(&scratch, &err) != LOPE_OK) {
     lua_pushstring(L, err.message);
     return lua_error(L);
   }
   lua_pushstring(L, lope_scratch_path(scratch));
-  return 1;
+  lua_pushinteger(L, ++serial);
+  return 2;
 }
 
 static lope_process *check_process(lua_State *L, int arg) {

@@ -46,7 +46,7 @@
 ---@field spawn fun(argv: string[], environment: string[], ...): lope.Process?, string?
 ---@field poll fun(processes: lope.Process[], seconds: number)
 ---@field exec fun(argv: string[]): nil, string
----@field scratch fun(): string
+---@field scratch fun(): string, integer
 ---@field clock fun(): number
 ---@field wall_clock fun(): number
 ---@field changed_at fun(path: string): number?

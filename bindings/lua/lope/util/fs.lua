@@ -270,18 +270,15 @@ function fs.which(name)
   end
 end
 
-local scratch_count = 0
-
 --- A new folder that goes when it is closed, or when the process ends.
 ---@return { path: string, close: fun(self: table) }
 function fs.scratch()
-  scratch_count = scratch_count + 1
-  local ok, root = pcall(core.scratch)
+  local ok, root, serial = pcall(core.scratch)
   errors.expect(ok, root)
   local function close(self)
     core.remove_tree(self.path)
   end
-  local path = fs.make_folder(root .. "/" .. scratch_count)
+  local path = fs.make_folder(root .. "/" .. serial)
   return setmetatable({ path = path, close = close }, { __close = close })
 end
 
