@@ -4,16 +4,16 @@
 #include "worker.h"
 
 #include <llvm-c/Support.h>
-#include <signal.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 /* A script that does little between steps sends its next within this time. */
 #define NEXT_REQUEST_SECONDS 1e-4
+
+/* Forking costs more than building a module of fewer bytes than this. */
+#define SMALL_MODULE (64 << 10)
 
 static unit slots[SLOT_COUNT];
 static lope_buffer reply;
@@ -42,30 +42,6 @@ static lope_status reply_add_view(unit *loaded, uint64_t wanted, target machine,
   wire_add_bytes(&reply, lope_buffer_bytes(&value));
   reply.failed |= value.failed;
   return status;
-}
-
-/* Returns true in the child. The parent returns once the child has done its work; if the child
- * fails, the parent dies in the same way, so the runtime has one kind of failure to handle. */
-static bool in_child(void) {
-  pid_t pid = fork();
-  if (pid == 0) {
-    watchdog_start();
-    return true;
-  }
-  int status = 0;
-  while (pid > 0 && waitpid(pid, &status, 0) < 0 && errno == EINTR)
-    continue;
-  if (pid < 0) {
-    perror("fork");
-    _exit(EXIT_FAILURE);
-  }
-  if (WIFSIGNALED(status)) {
-    signal(WTERMSIG(status), SIG_DFL);
-    raise(WTERMSIG(status));
-  }
-  if (status != 0)
-    _exit(WEXITSTATUS(status));
-  return false;
 }
 
 /* A worker sees the same few programs again and again, and verifies each once. */
@@ -204,50 +180,99 @@ static void warm_up(lope_bytes program) {
   unit_close(&loaded);
 }
 
-static void serve_build(wire_reader *request, target machine) {
-  lope_bytes program = wire_bytes(request);
-  lope_bytes options = wire_bytes(request);
-  lope_bytes attributes = wire_bytes(request);
-  lope_bytes pipeline = wire_bytes(request);
-  lope_bytes script = wire_bytes(request);
-  bool optimises = pipeline.size > 0 || script.size > 0;
-  if (optimises)
-    warm_up(program);
-  if (!in_child())
-    return;
+/* What every request starts with. */
+static uint64_t read_head(target *machine, wire_reader *request) {
+  uint64_t operation = wire_number(request);
+  watchdog_set_limit(wire_number(request));
+  machine->cpu = wire_bytes(request).data;
+  machine->features = wire_bytes(request).data;
+  machine->abi = wire_bytes(request).data;
+  machine->options = wire_bytes(request);
+  return operation;
+}
 
+/* The fields of OP_BUILD. */
+typedef struct {
+  target machine;
+  lope_bytes program, options, attributes, pipeline, script;
+  view wanted;
+} order;
+
+static order read_order(wire_reader request) {
+  order what;
+  read_head(&what.machine, &request);
+  what.program = wire_bytes(&request);
+  what.options = wire_bytes(&request);
+  what.attributes = wire_bytes(&request);
+  what.pipeline = wire_bytes(&request);
+  what.script = wire_bytes(&request);
+  what.wanted = (view)wire_number(&request);
+  return what;
+}
+
+/* Leaves the module in `loaded`, for a process that goes on to close. */
+static void build(unit *loaded, const order *what) {
+  static bool has_options;
   lope_error err;
-  unit loaded = {0};
-  lope_status status = set_options(options, attributes, &err);
+  lope_status status = LOPE_OK;
+  if (!has_options && (what->options.size > 0 || what->attributes.size > 0)) {
+    status = set_options(what->options, what->attributes, &err);
+    has_options = status == LOPE_OK;
+  }
   if (status == LOPE_OK)
-    status = unit_load(&loaded, program, true, &err);
-  if (status == LOPE_OK && pipeline.size > 0)
-    status = unit_run(&loaded, pipeline.data, &err);
-  if (status == LOPE_OK) /* The request's bytes are this child's own copy. */
-    status = script_run(&loaded, (char *)script.data, &err);
-  if (status == LOPE_OK && optimises)
-    status = unit_verify(&loaded, &err);
+    status = unit_load(loaded, what->program, true, &err);
+  if (status == LOPE_OK && what->pipeline.size > 0)
+    status = unit_run(loaded, what->pipeline.data, &err);
+  if (status == LOPE_OK) /* The request's bytes are not read again. */
+    status = script_run(loaded, (char *)what->script.data, &err);
+  if (status == LOPE_OK && (what->pipeline.size > 0 || what->script.size > 0))
+    status = unit_verify(loaded, &err);
   reply_begin();
   if (status == LOPE_OK)
-    status = reply_add_view(&loaded, wire_number(request), machine, &err);
+    status = reply_add_view(loaded, what->wanted, what->machine, &err);
   reply_send(status, &err);
-  _exit(EXIT_SUCCESS);
+}
+
+static void build_and_close(wire_reader *request) {
+  order what = read_order(*request);
+  unit loaded = {0};
+  build(&loaded, &what);
+  unit_close(&loaded);
+}
+
+/* A small build that sets no option needs no child, and those that generate code with the same
+ * options share one. Any other has a child to itself. */
+static void serve_build(wire_reader *request) {
+  order what = read_order(*request);
+  bool is_small = what.program.size < SMALL_MODULE && what.attributes.size == 0;
+  if (!view_generates_code(what.wanted)) {
+    if (is_small && what.options.size == 0) {
+      build_and_close(request);
+      return;
+    }
+    warm_up(what.program);
+  } else if (is_small) {
+    uint64_t key = XXH3_64bits(what.options.data, what.options.size);
+    if (in_standing_child(key, request->rest, build_and_close))
+      return;
+  }
+  if (in_child()) {
+    unit loaded = {0};
+    build(&loaded, &what);
+    _exit(EXIT_SUCCESS);
+  }
 }
 
 static void serve(wire_reader *request) {
-  uint64_t operation = wire_number(request);
-  watchdog_set_limit(wire_number(request));
+  wire_reader whole = *request;
   target machine;
-  machine.cpu = wire_bytes(request).data;
-  machine.features = wire_bytes(request).data;
-  machine.abi = wire_bytes(request).data;
-  machine.options = wire_bytes(request);
+  uint64_t operation = read_head(&machine, request);
   if (operation == OP_STEP)
     serve_step(request, machine);
   else if (operation == OP_PROBE)
     serve_probe(request, machine);
   else
-    serve_build(request, machine);
+    serve_build(&whole);
   /* The log need only explain a crash in the next request. */
   if (lseek(STDERR_FILENO, 0, SEEK_END) > 0 && ftruncate(STDERR_FILENO, 0) != 0)
     _exit(EXIT_FAILURE);

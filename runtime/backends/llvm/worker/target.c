@@ -101,6 +101,9 @@ lope_status target_emit(lope_buffer *out, unit *loaded, target wanted, LLVMCodeG
                        why ? why : loaded->diagnostics.data);
   else
     lope_buffer_add(out, LLVMGetBufferStart(code), LLVMGetBufferSize(code));
-  /* Only a child that is about to exit generates code, so nothing is freed. */
+  if (code)
+    LLVMDisposeMemoryBuffer(code);
+  LLVMDisposeMessage(why);
+  LLVMDisposeTargetMachine(machine);
   return status;
 }

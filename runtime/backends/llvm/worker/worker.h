@@ -4,6 +4,7 @@
 
 #include "backends/llvm/protocol.h"
 #include "base/util.h"
+#include "pool/wire.h"
 
 #include <llvm-c/Core.h>
 #include <llvm-c/TargetMachine.h>
@@ -95,6 +96,14 @@ void constructors_lower(LLVMModuleRef module);
 
 /* view.c */
 lope_status view_add(lope_buffer *out, unit *loaded, view wanted, target machine, lope_error *err);
+
+/* children.c */
+typedef void request_server(wire_reader *request);
+/* Returns true in a new child. The parent returns once that child has done its work and exited. */
+bool in_child(void);
+/* Has a request served by a child that stays for more with the same key. A key gets such a child
+ * once it comes twice in a row; until then this returns false, and has done nothing. */
+bool in_standing_child(uint64_t key, lope_bytes request, request_server *serve);
 
 /* watchdog.c: exits with WIRE_EXIT_MEMORY once this process passes the limit. */
 void watchdog_start(void);
