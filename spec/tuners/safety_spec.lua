@@ -91,6 +91,22 @@ describe("the audit, with no edit withheld,", function()
     end)
   end
 
+  it("lets assembly reach a place in its own section, whichever symbol comes before that", function()
+    local env <close> = make([[
+      __asm__(".pushsection .ram, \"ax\"\n.type f, @function\nf: call 1f\nret\n"
+      #ifdef MOVED
+              ".type second, @object\nsecond: .long 0\n"
+      #else
+              ".type first, @object\nfirst: .long 0\n"
+      #endif
+              "1: ret\n.popsection");]])
+    local function listing(...)
+      local built = h.compile(env.benchmark.sources[1], { "-shared", "-nostdlib", ... }, "image")
+      return require("lope.safety.listing").read(h.read(built))
+    end
+    assert.is_nil(require("lope.safety.audit").fault(listing("-DMOVED"), listing(), { image = true }))
+  end)
+
   it("makes a failure a recorded trial, on which the search does not build", function()
     local folder = h.folder({
       ["merge.lua"] = [[return { run = function(_, run)

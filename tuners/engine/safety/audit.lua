@@ -145,10 +145,10 @@ local function needs_of(file, section)
   for _, routine in ipairs(file.routines) do
     if routine.section == section then
       for _, edge in ipairs(routine.edges) do
-        if not edge.to then
-          callees[edge.name] = { edge.name }
-        elseif edge.to.section ~= section then
-          callees[edge.name] = edge.to.names
+        -- Assembly may jump to a place without a name, which is then known by any symbol before it.
+        local target = edge.to or file.by_name[edge.name]
+        if not target or target.section ~= section then
+          callees[edge.name] = edge.to and edge.to.names or { edge.name }
         end
       end
       for name in pairs(routine.references) do
