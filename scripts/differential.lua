@@ -57,11 +57,8 @@ local function random_candidate(env, deck)
     configuration[edit.name] = edit.value
   end
   -- What a search builds on must be right above all.
-  return env.parameters:configuration(
-    random:chance(0.5) and random:choice(env.parameters.portfolio) or {},
-    configuration,
-    random:chance(0.5) and function_recipes.random(env, random) or {}
-  )
+  local base = env.parameters:configuration(random:chance(0.5) and random:choice(env.parameters.portfolio) or {}, configuration)
+  return env.parameters:configuration(base, random:chance(0.5) and function_recipes.random(env, random, base) or {})
 end
 
 --- Removes all that the verdict does not depend on: false for wrong, nil for not built.

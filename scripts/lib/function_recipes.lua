@@ -37,20 +37,23 @@ function function_recipes.singles(env)
   )
 end
 
---- Random steps for every function, and an option of their own for a few.
+--- Random steps for every function, and an option of their own for a few that `base` does not inline away.
 ---@param env lope.Env
 ---@param random lope.Random
+---@param base lope.Configuration
 ---@return table settings
-function function_recipes.random(env, random)
-  local settings = {}
-  for position, info in ipairs(random:shuffled(offers(env))) do
+function function_recipes.random(env, random, base)
+  local settings, moved = {}, 0
+  local left = env:evaluate({ base }, "SizeByFunction")[1] or {}
+  for _, info in ipairs(random:shuffled(offers(env))) do
     local steps = lists.filter(info.steps, function()
       return random:chance(0.15)
     end)
     if steps[1] then
       settings["passes:" .. info.name] = table.concat(steps, " ")
     end
-    if position <= MOST_MOVED and info.options[1] then
+    if moved < MOST_MOVED and info.options[1] and left[info.name] then
+      moved = moved + 1
       settings["own:" .. info.name] = random:choice(info.options)
     end
   end

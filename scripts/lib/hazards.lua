@@ -162,10 +162,10 @@ function hazards.groups(env, random, count)
         local setting = random:choice(settings)
         group[setting.name] = setting.value
       end
-      group = env.parameters:configuration(
-        group,
-        env.name == "llvm" and i % 2 == 1 and function_recipes.random(env, random) or {}
-      )
+      group = env.parameters:configuration(group)
+      if env.name == "llvm" and i % 2 == 1 then
+        group = env.parameters:configuration(group, function_recipes.random(env, random, group))
+      end
     end
     groups[i] = group
   end

@@ -95,6 +95,16 @@ describe("a firmware", function()
       assert.is_false(sh(copy, make("clang", "") .. " -B", { "LOPE_STRICT=1" }).ok)
     end)
 
+    it("stays tuned when a function with options of its own is inlined away", function()
+      local copy, json = firmware(top), require("lope").json
+      local file = copy .. "/lope-tuning.json"
+      h.write(file, (h.read(file):gsub('"edits": ?{', '%0"own:swap":"-disable-lsr=true",', 1)))
+      assert.is_truthy(json.decode(h.read(file)))
+      must(copy, BUILD .. " -B && " .. BUILD .. " test", { "LOPE_STRICT=1" })
+      assert.is_nil(require("lope.object").read(h.read(copy .. "/firmware.elf")).functions.swap)
+      assert.is_true(h.size(copy .. "/firmware.elf") < plain)
+    end)
+
     it("is explained from its tuning file", function()
       local explained = require("lope").json.decode((h.ok(folder, "explain lope-tuning.json --json --time 3")))
       assert.same({ plain, tuned }, { explained.baseline, explained.best })

@@ -14,6 +14,7 @@ local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local llvm = require("lope.llvm")
+local summary = require("lope.llvm.summary")
 
 local module = {}
 
@@ -39,6 +40,27 @@ local function start(benchmark, bitcode)
   return Session.start(llvm.service(1), program, EditSpace.new(program, {}, {}))
 end
 
+--- A configuration's design. After an edit of the source, a function that had options of its own may
+--- be inlined away, and there is then nothing to split off.
+---@param session lope.LlvmSession
+---@param configuration lope.Configuration
+---@return lope.Design
+local function design_of(session, configuration)
+  local design = session.space:design(configuration)
+  if not design.parts[1] then
+    return design
+  end
+  local written = batches.complete(session:submit({ configuration }, "ModuleSummary"))[1]
+  local left = summary.read(written).by_name
+  design.parts = lists.gather(design.parts, function(part)
+    local functions = lists.filter(part.functions, function(name)
+      return left[name]
+    end)
+    return functions[1] and { functions = functions, codegen = part.codegen }
+  end)
+  return design
+end
+
 --- Generates code with the stock tools. The passes run in a worker, as they did in the search.
 ---@param session lope.LlvmSession
 ---@param edits table<string, any>
@@ -59,7 +81,7 @@ function module.generate(session, edits, folder, flags)
   local plan, program = Plan.new(session.program.benchmark.directory), session.program
   local emitter = setmetatable({ flags = lists.join(program.flags, flags or {}) }, { __index = program })
   plan.files[Plan.BITCODE] = made[1]
-  build.add_back_end(plan, emitter, Plan.BITCODE, session.space:design(configuration), Plan.OBJECT)
+  build.add_back_end(plan, emitter, Plan.BITCODE, design_of(session, configuration), Plan.OBJECT)
   errors.expect(plan:recipe(Plan.OBJECT):run_side_by_side(folder))
   return fs.read(folder .. "/" .. Plan.OBJECT)
 end
