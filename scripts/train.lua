@@ -1,6 +1,6 @@
 --- Learns which edits to clang's pipeline, or which of gcc's flags, tend to make code smaller.
 ---
----   mkdir sources && (cd sources && apt-get source lua5.4 bzip2 libyaml)
+---   mkdir sources && (cd sources && apt-get source lua5.4 bzip2 libyaml cjson mbedtls)
 ---   build/lope scripts/train.lua sources llvm [FAMILY...]    rewrites tuners/spaces/llvm/priors.lua
 ---   build/lope scripts/train.lua sources gcc [FAMILY...]     rewrites tuners/spaces/flags/gcc_priors.lua
 ---
@@ -9,16 +9,19 @@
 --- searches from that base give the rest of the portfolio, and the weights for single functions.
 package.path = arg[0]:gsub("[^/]*$", "?.lua;") .. package.path
 local lope = require("lope")
+local object = require("lope.object")
 local programs = require("lib.programs")
 local tablex = require("pl.tablex")
 local text = require("lope.util.text")
 
 local NEWLIB = "-isystem/usr/include/newlib"
 
---- `every` takes only each so-manyth program, where a family has less time.
+--- `every` takes only each so-manyth program, where a family has less time. A family `for_images` is
+--- trained on larger modules, less the unwind tables that a firmware's link drops.
 local TARGETS = {
   llvm = {
     { name = "arm", flags = programs.CORTEX_M4, every = 1 },
+    { name = "arm_image", flags = programs.CORTEX_M4, every = 1, for_images = true },
     { name = "x86", flags = {}, every = 2 },
     { name = "thumb1", flags = { "--target=thumbv6m-none-eabi", NEWLIB }, every = 2 },
     { name = "riscv", flags = { "--target=riscv32-unknown-elf", "-march=rv32imac", NEWLIB }, every = 2 },
@@ -30,7 +33,10 @@ local TARGETS = {
   },
 }
 local FILES = { llvm = "tuners/spaces/llvm/priors.lua", gcc = "tuners/spaces/flags/gcc_priors.lua" }
-local PORTFOLIO_SIZE, SEARCH_SECONDS, LEAST_WEIGHT = 5, 6, 10
+local PORTFOLIO_SIZE, LEAST_WEIGHT = 5, 3
+
+--- The family that is being trained.
+local target
 
 local function log(format, ...)
   io.stderr:write(format:format(...), "\n")
@@ -56,17 +62,33 @@ local function fitted(env, configuration)
   return require("lope.project.budget").adapt(configuration, env.parameters)
 end
 
+--- The size of each configuration on one program, and the failures.
+local function sizes_of(env, configurations)
+  local candidates = tablex.imap(function(configuration)
+    return fitted(env, configuration)
+  end, configurations)
+  if not target.for_images then
+    return env:evaluate(candidates, "size")
+  end
+  local objects, failures = env:evaluate(candidates, "Object")
+  return tablex.imap(function(bytes)
+    local read = bytes and object.read(bytes)
+    return read and read.size - object.split(read).unwind
+  end, objects),
+    failures
+end
+
 --- gains[i][p] is the logarithm of base ÷ size, for edit i on program p. A failure counts as a loss.
 local function measure(envs, base, edits)
   local gains = tablex.imap(function()
     return {}
   end, edits)
   for p, env in ipairs(envs) do
-    local candidates = { fitted(env, base) }
+    local candidates = { base }
     for i, edit in ipairs(edits) do
-      candidates[i + 1] = fitted(env, with(base, edit))
+      candidates[i + 1] = with(base, edit)
     end
-    local sizes, failures = env:evaluate(candidates, "size")
+    local sizes, failures = sizes_of(env, candidates)
     for i, edit in ipairs(edits) do
       gains[i][p] = sizes[1] and sizes[i + 1] and math.log(sizes[1] / sizes[i + 1]) or -0.05
       if failures[i + 1] then
@@ -113,12 +135,12 @@ end
 
 --- Tunes each program briefly. What the winners add gains weight, as it pays in company too.
 local function search_each(envs, base, weights)
-  local winners, tally = {}, {}
+  local winners, tally, seconds = {}, {}, target.for_images and 20 or 6
   for p, env in ipairs(envs) do
     env.parameters.tally = tally
     env.parameters.portfolio = { fitted(env, base) }
     env.parameters.priors = tablex.union({ undo = 100 }, weights)
-    winners[p] = lope.tune({ env = env, tuner = "functions", time = SEARCH_SECONDS, seed = p }).configuration or {}
+    winners[p] = lope.tune({ env = env, tuner = "functions", time = seconds, seed = p }).configuration or {}
   end
   for p, winner in ipairs(winners) do
     for name, value in pairs(winner) do
@@ -139,12 +161,7 @@ end
 local function cover(envs, base, winners)
   local sizes, best, portfolio = {}, {}, { base }
   for p, env in ipairs(envs) do
-    sizes[p] = env:evaluate(
-      tablex.imap(function(configuration)
-        return fitted(env, configuration)
-      end, { base, table.unpack(winners) }),
-      "size"
-    )
+    sizes[p] = sizes_of(env, { base, table.unpack(winners) })
     best[p] = table.remove(sizes[p], 1)
     sizes[p][p] = false
   end
@@ -176,15 +193,17 @@ local function thin(envs, base)
   return base
 end
 
-local function train(environment, target, sources)
+local function train(environment, sources)
   local envs, few, edits = {}, {}, {}
-  for i, program in ipairs(programs.training(sources)) do
+  -- The search counts unwind tables, which would make it outline too little for an image.
+  local without = target.for_images and { "codegen:-outliner-benefit-threshold" } or nil
+  for i, program in ipairs(target.for_images and programs.training_groups(sources) or programs.training(sources)) do
     if (#target.flags == 0 or not program.hosted) and i % target.every == 0 then
-      local env =
-        lope.make(environment, { benchmark = programs.benchmark(program, target.flags), compiler = target.compiler })
+      local benchmark = programs.benchmark(program, target.flags)
+      local env = lope.make(environment, { benchmark = benchmark, compiler = target.compiler, without = without })
       if pcall(env.observe, env, "size") then
         table.insert(envs, env)
-        few[#few + 1] = #envs % 5 == 2 and env or nil
+        few[#few + 1] = #envs % 4 == 2 and env or nil
       end
     end
   end
@@ -203,12 +222,12 @@ local function train(environment, target, sources)
   local base, likely = thin(envs, tablex.copy(few[1].parameters.portfolio[1] or {})), {}
   for _, edit in ipairs(rank(few, base, edits)) do
     edit.first_upside = edit.upside
-    if (edit.upside > 0.0002 or (known[edit.key] or 0) >= 80) and base[edit.name] ~= edit.value then
+    if (edit.upside > (target.for_images and 0.002 or 0.0002) or (known[edit.key] or 0) >= 80) and base[edit.name] ~= edit.value then
       table.insert(likely, edit)
     end
   end
   log("%d of %d edits are likely", #likely, #edits)
-  local stages = grow(envs, base, rank(envs, base, likely), 30)
+  local stages = grow(envs, base, rank(envs, base, likely), 45)
   base = stages[#stages]
 
   local weights = {}
@@ -242,9 +261,10 @@ end
 local sources, environment = arg[1], arg[2]
 local targets = assert(TARGETS[environment], "usage: lope scripts/train.lua SOURCES llvm|gcc [FAMILY...]")
 local path = arg[0]:gsub("[^/]*$", "../") .. FILES[environment]
-for _, target in ipairs(targets) do
+for _, listed_target in ipairs(targets) do
+  target = listed_target
   if not arg[3] or tablex.find(arg, target.name) then
-    local portfolio, weights = train(environment, target, sources)
+    local portfolio, weights = train(environment, sources)
     local families = dofile(path)
     families[target.name] = { portfolio = {}, weights = weights }
     for i, configuration in ipairs(portfolio) do

@@ -11,7 +11,7 @@ programs.CORTEX_M4 = { "--target=thumbv7em-none-eabi", "-mcpu=cortex-m4", "-isys
 
 ---@class lope.ListedProgram
 ---@field name string
----@field path string
+---@field path string|string[]
 ---@field flags string[]
 ---@field hosted boolean? It needs POSIX or zlib's headers, so it is not built for Cortex-M.
 
@@ -44,29 +44,39 @@ programs.corpus = {
 
 programs.large = stb("image")
 
---- What the priors are trained on.
----@param sources string A folder where `apt-get source lua5.4 bzip2 libyaml` has run.
+--- Debian's patch to Lua wants a header from that folder.
+local LUA_FLAGS, YAML_FLAGS = { "-idirafter/usr/include/x86_64-linux-gnu" }, { '-DYAML_VERSION_STRING=""' }
+
+--- Where `apt-get source` has put a package.
+---@param sources string
+---@param package string
+---@return string
+local function root_of(sources, package)
+  for name in lfs.dir(sources) do
+    if name:find(package .. "-", 1, true) == 1 then
+      return sources .. "/" .. name
+    end
+  end
+  error(("run apt-get source %s in %s"):format(package, sources))
+end
+
+--- What the priors for single files are trained on.
+---@param sources string A folder of Debian's source packages.
 ---@return lope.ListedProgram[]
 function programs.training(sources)
   local list =
     { zlib("gznorm"), zlib("minigzip"), stb("perlin"), stb("divide"), stb("include", "-DSTB_INCLUDE_LINE_NONE") }
-  local lua = { "-idirafter/usr/include/x86_64-linux-gnu" } -- Debian's patch wants a header from there.
-  local yaml = { '-DYAML_VERSION_STRING=""' }
   for _, package in ipairs({
     {
       "lua5.4",
       "/src/",
       { "lfunc", "lstring", "lundump", "ltablib", "lutf8lib", "lobject", "ltable", "lmathlib" },
-      lua,
+      LUA_FLAGS,
     },
     { "bzip2", "/", { "huffman", "bzip2recover" }, {} },
-    { "libyaml", "/src/", { "reader", "dumper" }, yaml },
+    { "libyaml", "/src/", { "reader", "dumper" }, YAML_FLAGS },
   }) do
-    local root
-    for name in lfs.dir(sources) do
-      root = name:find(package[1] .. "-", 1, true) == 1 and sources .. "/" .. name or root
-    end
-    assert(root, ("run apt-get source %s in %s"):format(package[1], sources))
+    local root = root_of(sources, package[1])
     for _, name in ipairs(package[3]) do
       local flags = { "-I" .. root .. "/include", table.unpack(package[4]) }
       list[#list + 1] = { name = name, path = root .. package[2] .. name .. ".c", flags = flags }
@@ -75,6 +85,28 @@ function programs.training(sources)
   for _, name in ipairs({ "codec", "graph", "matrix", "parser", "protocol" }) do
     local starter = lope.datasets.get("starter-v0"):benchmark(name)
     list[#list + 1] = { name = name, path = starter.directory .. "/" .. starter.sources[1], flags = {} }
+  end
+  return list
+end
+
+--- What the priors for images are trained on: groups of files, each with 10 to 25 KB of code.
+---@param sources string
+---@return lope.ListedProgram[]
+function programs.training_groups(sources)
+  local list = {}
+  for _, group in ipairs({
+    { "lua5.4", "/src/", "lstrlib ltable lgc lobject ldebug", LUA_FLAGS },
+    { "lua5.4", "/src/", "lparser lcode llex", LUA_FLAGS },
+    { "bzip2", "/", "blocksort compress decompress huffman", {} },
+    { "libyaml", "/src/", "scanner reader", YAML_FLAGS },
+    { "mbedtls", "/library/", "bignum sha256 aes asn1parse base64 oid", {} },
+    { "cjson", "/", "cJSON cJSON_Utils", {} },
+  }) do
+    local root, paths = root_of(sources, group[1]), {}
+    for name in group[3]:gmatch("%S+") do
+      table.insert(paths, root .. group[2] .. name .. ".c")
+    end
+    table.insert(list, { name = group[1], path = paths, flags = { "-I" .. root .. "/include", table.unpack(group[4]) } })
   end
   return list
 end

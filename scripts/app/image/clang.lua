@@ -27,14 +27,21 @@ local UNMERGED = { "-Oz", "-g0", "-flto=full", "-Xclang", "-disable-llvm-passes"
 ---@field seconds number? What `rebuild` takes.
 ---@field rebuild (fun(session: lope.LlvmSession, edits: table): string)? Gives the object that will ship.
 
+--- A firmware's link drops the unwind tables of objects, or merges them into an entry or two.
+---@param image lope.Image
+---@return boolean
+local function keeps_unwind(image)
+  return object.split(object.read(image.baseline)).unwind > 16
+end
+
 --- The bytes of an object that the image would store.
 ---@param image lope.Image
 ---@return fun(bytes: string): integer, lope.Object
 local function measurer(image)
-  local keeps_unwind = object.split(object.read(image.baseline)).unwind > 16
+  local counts_unwind = keeps_unwind(image)
   return function(bytes)
     local read = object.read(bytes)
-    return keeps_unwind and read.size or read.size - object.split(read).unwind, read
+    return counts_unwind and read.size or read.size - object.split(read).unwind, read
   end
 end
 
@@ -70,14 +77,15 @@ local function objective_of(image, placement)
       local fault = auditor:fault(product)
       return fault and { error_type = "audit", error_details = fault }
     end
+    local has_limits = image.limits and image.limits.bounds[1] ~= nil
     objective = {
       name = "size",
       unit = "bytes",
       baseline = 2 * image.entry.baseline,
       is_exact = true,
-      has_limits = image.limits and image.limits.bounds[1] ~= nil,
+      has_limits = has_limits,
       kinds = { "configuration" },
-      tuner = "functions",
+      tuner = has_limits and "limits" or "functions",
       confirm_seconds = placement.seconds or 0.2,
       prober = Prober.maker(session),
       measure = measure,
@@ -178,7 +186,8 @@ local function merged_subject(image, old)
         "llvm",
         { benchmark = benchmark, jobs = options.jobs, keep = options.keep, without = options.without }
       )
-      env:reset()
+      local session = env:open() --[[@as lope.LlvmSession]]
+      session.program.drops_unwind = not keeps_unwind(image)
       return env, objective_of(image, { changes = changes })
     end,
     accept = function(result)
@@ -237,6 +246,7 @@ local function unit_subject(image, unit, seed)
       local env = units_of.environment(unit.command, image.options)
       local session = env:open() --[[@as lope.LlvmSession]]
       session.program.unused, before = unused_in(image, read), image.entry.best
+      session.program.drops_unwind = not keeps_unwind(image)
       return env,
         objective_of(image, {
           changes = function(bytes)

@@ -137,7 +137,7 @@ local function search(image, budget, phases)
       )
     end
   end
-  if image.best == image.baseline and phases[1].subjects[1] then
+  if #phases[1].subjects == 1 or image.best == image.baseline and phases[1].subjects[1] then
     notes = lists.join(notes, phases[1].subjects[1].remarks or {})
   end
   return notes

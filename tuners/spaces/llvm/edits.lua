@@ -187,7 +187,8 @@ function edits.parameters(program, protection, judge)
     return require("lope.llvm.speed").adopt(space, program.summary)
   end
   local trained = require("lope.llvm.priors")
-  space:adopt(trained[knobs.trained_family(driver.triple)] or trained.arm)
+  local family = knobs.trained_family(driver.triple)
+  space:adopt(program.drops_unwind and trained[family .. "_image"] or trained[family] or trained.arm)
   for _, defined in ipairs(program.summary.functions) do
     -- A function with one use is inlined anyway, and that nearly always pays.
     space.priors["fn:inline:" .. defined.name] = defined.uses > 1 and INLINE_WEIGHT or nil
