@@ -1,8 +1,7 @@
---- Linked images against the best ordinary build, and run time against -O3.
+--- Linked images against the best ordinary build.
 --- An image is a folder whose Makefile takes TOOLCHAIN, LTO and LAUNCHER, and has the target `run`.
 local common = require("bench.common")
 local fs = require("lope.util.fs")
-local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
 local process = require("lope.process")
@@ -89,26 +88,6 @@ measures["image-time"] = function(options)
     local best = best_ordinary(image)
     return table.unpack(lists.map(budgets, function(seconds)
       return best / tune(image, "clang", "-flto", seconds)
-    end))
-  end)
-end
-
---- The winners are timed afresh, in turn with their baselines, by the search's last step.
-function measures.runtime(options)
-  local list = lists.map(text.words("checksum codec graph matrix protocol sort"), function(name)
-    return { name = name }
-  end)
-  common.table(common.chosen(list, options), { "clang -O3 / llvm", "gcc -O3 / gcc" }, function(program)
-    return table.unpack(lists.map({ "llvm", "gcc" }, function(env)
-      local scratch <close> = fs.scratch()
-      local arguments =
-        { "--env", env, "--objective", "runtime", "--seed", "1", "--time", tostring(2 * options.seconds) }
-      process.output(
-        lists.join({ common.lope, "tune", "starter-v0/" .. program.name }, arguments),
-        { directory = scratch.path }
-      )
-      local result = json.read(scratch.path .. "/lope-out/result.json")
-      return result.baseline / result.best
     end))
   end)
 end

@@ -3,7 +3,7 @@ package.path = arg[0]:gsub("bench/[^/]*$", "?.lua;") .. package.path
 local tablex = require("pl.tablex")
 
 local measures = tablex.union(require("bench.speed"), require("bench.search"))
-for _, module in ipairs({ "bench.scale", "bench.peers", "bench.images" }) do
+for _, module in ipairs({ "bench.scale", "bench.peers", "bench.images", "bench.runtime" }) do
   tablex.update(measures, require(module))
 end
 local names = tablex.keys(measures)
