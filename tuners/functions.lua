@@ -2,7 +2,7 @@
 --- A probe builds one function, so a gain in it is never lost to a loss in another.
 
 --- What a probe costs beyond its function's instructions, and what is too small to be worth one.
-local OVERHEAD, SMALLEST = 60, 6
+local OVERHEAD, SMALLEST = 30, 6
 
 --- The weight of a change that has no prior, and how many probes a prior counts for.
 local FLOOR, PRIOR_PROBES = 0.01, 12
@@ -12,6 +12,12 @@ local FOCUS, SETTLED = 30, 300
 
 --- The first whole-module trials gain the most, however small the budget.
 local OPENING = 8
+
+--- Functions that are apart gain more from their own recipes, so that is worth this share of the size.
+local WORTH_APART = 0.006
+
+--- The shares of a function's size that options of its own must gain it, in each way of joining.
+local OWN_GAINS = { 0, 0.02, math.huge }
 
 --- A function as the search has it.
 ---@class lope.Subject: lope.FunctionInfo
@@ -114,15 +120,17 @@ end
 ---@return number pace The share that one trial takes.
 local function search_module(run, odds, share, fewest)
   local trials = 2 -- Those that every search starts with.
+  local last, longest = run:progress(), 0
   run:stream(function()
     if run:progress() < share or trials < (fewest or 0) then
       return odds:ask()
     end
   end, function(_, cost, token, details)
     odds:tell(token, cost, details)
-    trials = trials + 1
+    trials, last, longest = trials + 1, run:progress(), math.max(longest, run:progress() - last)
   end)
-  return run:progress() / trials
+  -- The longest wait may have gone on something else, such as a repair.
+  return (run:progress() - longest) / trials
 end
 
 --- Measures probes side by side until a share of the budget is spent. Those not reached have no cost.
@@ -191,43 +199,63 @@ local function weigh_inlining(run, base, share)
   return gains
 end
 
+--- Takes the surest of some changes, and all of them, as two whole candidates, and gives the better.
+---@param run lope.Run
+---@param base lope.Configuration
+---@param gains table<string, number> The bytes that each setting should save.
+---@return lope.Configuration
+---@return number cost
+local function try_settings(run, base, gains)
+  local candidates = {}
+  for i, least in ipairs({ 1, 12 }) do
+    local changes = {}
+    for setting, gain in pairs(gains) do
+      changes[setting] = gain >= least or nil
+    end
+    candidates[i] = run.space:with(base, changes)
+  end
+  local index, cost = run:best_of(candidates)
+  return candidates[index] or base, cost
+end
+
 --- Decides inlining by measurement. With the larger functions all kept apart, it learns which of them
---- do worse inside their callers; then which of those that are left would do better there.
+--- do worse inside their callers; then, in rounds, which of those that are left would do better there.
 ---@param env lope.Env
 ---@param run lope.Run
 ---@param share number
+---@return lope.Configuration base For the search of single functions.
 local function search_inlining(env, run, share)
-  local halfway, best = (run:progress() + 2 * share) / 3, run:best()
-  local all_apart = {}
+  local base, cost = run:best()
+  local all_apart, losses = {}, {}
   for _, parameter in ipairs(env.parameters) do
     if parameter.trait == "noinline" and parameter.instructions >= run.options.apart then
       all_apart[parameter.name] = true
     end
   end
-  --- Tries the surest changes, and more of them, as whole candidates.
-  local function try(gains, sign, changes_for)
-    local candidates = {}
-    for _, least in ipairs({ 1, 12 }) do
-      local changes = {}
-      for name, gain in pairs(gains) do
-        for key, value in pairs(sign * gain >= least and changes_for(name) or {}) do
-          changes[key] = value
-        end
-      end
-      table.insert(candidates, run.space:with(run:best(), changes))
-    end
-    run:evaluate(candidates)
-  end
   if next(all_apart) then
-    try(weigh_inlining(run, run.space:with(best, all_apart), halfway), -1, function(name)
-      return { ["fn:noinline:" .. name] = all_apart["fn:noinline:" .. name] }
-    end)
+    for name, gain in pairs(weigh_inlining(run, run.space:with(base, all_apart), (run:progress() + share) / 2)) do
+      local setting = "fn:noinline:" .. name
+      losses[setting] = all_apart[setting] and -gain
+    end
+    local apart, its_cost = try_settings(run, base, losses)
+    if its_cost < cost * (1 + WORTH_APART) then
+      base, cost = apart, its_cost
+    end
   end
-  if run:progress() < share then
-    try(weigh_inlining(run, run:best(), share), 1, function(name)
-      return { ["fn:inline:" .. name] = true }
-    end)
+  while run:progress() < share do
+    local gains = {}
+    for name, gain in pairs(weigh_inlining(run, base, share)) do
+      gains["fn:inline:" .. name] = gain
+    end
+    local inlined, its_cost = try_settings(run, base, gains)
+    if its_cost >= cost then
+      break
+    end
+    base, cost = inlined, its_cost
   end
+  -- A tuner around this one may have found better, or repaired one that broke a limit.
+  local best, least = run:best()
+  return cost <= least * (1 + WORTH_APART) and base or best
 end
 
 --- Every function that is worth a probe, largest first.
@@ -379,10 +407,9 @@ end
 ---@param run lope.Run
 ---@param subjects lope.Subject[]
 ---@param base lope.Configuration What the probes started from.
----@param onto lope.Configuration
 ---@param least number
 ---@return lope.Configuration
-local function assemble(run, subjects, base, onto, least)
+local function assemble(run, subjects, base, least)
   local changes = {}
   for _, subject in ipairs(subjects) do
     local shared, chosen = subject.shared, subject.chosen
@@ -393,120 +420,51 @@ local function assemble(run, subjects, base, onto, least)
       changes[name] = value
     end
   end
-  return run.space:with(onto, changes)
+  return run.space:with(base, changes)
 end
 
---- By how much the best candidate breaks the limits; nil if it does not.
----@param run lope.Run
----@return number?
-local function excess_of_best(run)
-  local _, _, details = run:best()
-  return details and details.excess
-end
-
---- Gives functions their speed back, by compiling them without minsize, until the best is within the
---- limits. The hot ones are found by halving: the half that lowers the excess more holds the hottest.
----@param env lope.Env
----@param run lope.Run
----@param share number
-local function give_back(env, run, share)
-  local current, excess = run:best(), excess_of_best(run)
-  local open, total = {}, 0
-  for _, info in ipairs(excess and run:functions(current) or {}) do
-    if env.parameters.by_name["fn:not-minsize:" .. info.name] then
-      table.insert(open, info)
-      total = total + info.instructions
-    end
-  end
-  local function spared(group)
-    local changes = {}
-    for _, info in ipairs(group) do
-      changes["fn:not-minsize:" .. info.name] = true
-    end
-    return run.space:with(current, changes)
-  end
-  local function halves(group)
-    table.sort(group, function(a, b)
-      return a.instructions > b.instructions or a.instructions == b.instructions and a.name < b.name
-    end)
-    local parts, sizes = { {}, {} }, { 0, 0 }
-    for _, info in ipairs(group) do
-      local lighter = sizes[1] <= sizes[2] and 1 or 2
-      table.insert(parts[lighter], info)
-      sizes[lighter] = sizes[lighter] + info.instructions
-    end
-    return parts, sizes
-  end
-  while excess and open[1] and run:progress() < share do
-    local group = open
-    local size, left
-    repeat
-      local parts, sizes = halves(group)
-      local _, details = run:evaluate({ spared(parts[1]), spared(parts[2]) })
-      local first, second = (details[1] or {}).excess or 0, (details[2] or {}).excess or 0
-      local better = (first <= second or not parts[2][1]) and 1 or 2
-      group, size, left = parts[better], sizes[better], math.min(first, second)
-    until #group == 1 or size < total / 30 or run:progress() >= share
-    if left >= excess then
-      return -- Something else than speed is over its limit.
-    end
-    current, excess = spared(group), left > 0 and left or nil
-    local rest = {}
-    for _, info in ipairs(open) do
-      rest[#rest + 1] = not current["fn:not-minsize:" .. info.name] and info or nil
-    end
-    open = rest
-  end
-end
-
---- Takes the recipes of a group of functions if the limits allow it, and else those of its halves.
+--- Joins the winners. A recipe may lose its function code that it shared with others, which no probe
+--- shows, so those that did not pay in the whole module are then left out.
 ---@param run lope.Run
 ---@param subjects lope.Subject[]
 ---@param base lope.Configuration
-local function admit(run, subjects, base)
-  local queue = { subjects }
-  run:stream(function()
-    local group = table.remove(queue, 1)
-    local best, cost = run:best()
-    return group and assemble(run, group, base, best, 0), { group = group, cost = cost }
-  end, function(_, cost, tried, details)
-    local group = tried.group
-    if details and details.excess and #group > 1 then
-      table.insert(queue, table.move(group, 1, #group // 2, 1, {}))
-      table.insert(queue, table.move(group, #group // 2 + 1, #group, 1, {}))
-    elseif details and not details.excess and cost < tried.cost and select(2, run:best()) < cost then
-      table.insert(queue, 1, group) -- Another group has been taken meanwhile.
+local function join(run, subjects, base)
+  local candidates = { base }
+  for i, least in ipairs(OWN_GAINS) do
+    candidates[i + 1] = assemble(run, subjects, base, least)
+  end
+  local costs, details = run:evaluate(candidates)
+  local winner = 2
+  for i = 3, #costs do
+    winner = costs[i] < costs[winner] and i or winner
+  end
+  local before, after, paying = (details[1] or {}).parts, (details[winner] or {}).parts, {}
+  for _, subject in ipairs(before and after and subjects or {}) do
+    if (after[subject.name] or 0) <= (before[subject.name] or 0) then
+      table.insert(paying, subject)
     end
-  end)
+  end
+  run:evaluate({ assemble(run, paying, base, OWN_GAINS[winner - 1]) })
 end
 
 --- Searches each function by itself, and joins the winners.
 ---@param env lope.Env
 ---@param run lope.Run
+---@param base lope.Configuration
 ---@param closing number The share of the budget at which the joining must begin.
-local function search_functions(env, run, closing)
-  local base, tally = run:best(), env.parameters.tally or {}
+local function search_functions(env, run, base, closing)
   local subjects = list_subjects(run, base)
   if not subjects[1] then
     return
   end
+  local tally = env.parameters.tally or {}
   climb(run, subjects, base, env.parameters.priors, tally, closing - (closing - run:progress()) * 0.08)
   prune(run, subjects, base, closing)
   local gainers = {}
   for _, subject in ipairs(subjects) do
     gainers[#gainers + 1] = subject.cost and subject.cost <= subject.first_cost and subject or nil
   end
-  local _, details = run:evaluate({ assemble(run, gainers, base, base, 0), assemble(run, gainers, base, base, 0.02) })
-  if details[1] and details[1].excess then
-    table.sort(gainers, function(a, b)
-      return a.first_cost - a.cost > b.first_cost - b.cost
-        or a.first_cost - a.cost == b.first_cost - b.cost and a.name < b.name
-    end)
-    while gainers[1] and gainers[#gainers].cost == gainers[#gainers].first_cost do
-      table.remove(gainers)
-    end
-    admit(run, gainers, base)
-  end
+  join(run, gainers, base)
 end
 
 --- Whether a configuration has recipes for single functions, as the winner of an earlier run does.
@@ -525,8 +483,9 @@ return {
   description = "Tunes the whole module, then its inlining, then each function by itself.",
   searches = { "configuration" },
   options = {
-    module = { default = 0.35, min = 0, max = 1, description = "the share of the budget for the whole module" },
-    inlining = { default = 0.2, min = 0, max = 1, description = "the share for inlining" },
+    module = { default = 0.25, min = 0, max = 1, description = "the share of the budget for the whole module" },
+    inlining = { default = 0.25, min = 0, max = 1, description = "the share for inlining" },
+    spare = { default = 0.0, min = 0, max = 1, description = "the share that is left after the functions" },
     apart = { default = 40, min = 0, description = "instructions from which a function is tried out of line" },
     objects = { default = 24, min = 0, description = "the most functions with their own code-generation options" },
     own = { default = 60, min = 0, description = "instructions from which a function may have those" },
@@ -538,22 +497,15 @@ return {
   run = function(env, run)
     local options, odds = run.options, run:technique("odds", { sweep = 1000000 })
     local is_resumed = has_recipes((run:best()))
-    local share = run.limited and options.module / 2 or options.module
-    local pace = search_module(run, odds, is_resumed and 0 or share, not is_resumed and OPENING or nil)
-    if run.limited then
-      give_back(env, run, 0.45)
-      search_module(run, odds, 0.5)
-      for step = 11, 18 do
-        search_module(run, odds, excess_of_best(run) and step / 20 or 0)
-      end
-    end
-    -- Joining takes two trials' time on each core, and under limits some rounds of halving.
-    local closing = 1 - math.max(0.02, (run.limited and 14 or 1.5) * pace * run.jobs)
+    local pace = search_module(run, odds, is_resumed and 0 or options.module, not is_resumed and OPENING or nil)
+    -- Joining takes three short trials' time on each core.
+    local closing = 1 - options.spare - math.max(0.02, 2 * pace * run.jobs)
+    local base = run:best()
     if not is_resumed and options.inlining > 0 and run:progress() + 8 * pace < closing then
-      search_inlining(env, run, math.min(run:progress() + options.inlining, closing))
+      base = search_inlining(env, run, math.min(run:progress() + options.inlining, closing))
     end
     if run:progress() + 2 * pace < closing then
-      search_functions(env, run, closing)
+      search_functions(env, run, base, closing)
     end
     search_module(run, odds, 1)
   end,

@@ -38,6 +38,9 @@ Limits.__index = Limits
 
 local CONFIDENCE = 0.95
 
+--- Each limit that is broken adds this to a candidate's excess, beside the share by which it is over.
+local BREACH = 0.02
+
 --- How often a noisy number is measured during the search, and for the result.
 local SEARCH_RUNS, FINAL_RUNS = 3, 12
 
@@ -183,7 +186,7 @@ function Limits:breach(program, is_final)
     local most = bound.absolute or measured.baseline + math.abs(measured.baseline) * bound.percent / 100
     local value = is_final and measured.high or measured.best
     if value > most then
-      failure.excess = failure.excess + (value - most) / math.max(math.abs(most), 1e-9)
+      failure.excess = failure.excess + BREACH + (value - most) / math.max(math.abs(most), 1e-9)
       failure.error_details = ("its %s is %s%.10g, over the limit of %.10g"):format(
         bound.name,
         value ~= measured.best and "up to " or "",
@@ -238,6 +241,7 @@ function Limits:bound(objective)
   self:set_baseline(program_of(nil, nil))
   return lists.merge(objective, {
     has_limits = self.bounds[1] ~= nil,
+    tuner = self.bounds[1] and objective.tuner == "functions" and "limits" or objective.tuner,
     confirm_seconds = objective.confirm_seconds
       + (next(self.is_noisy) and 2 * FINAL_RUNS or 1) * (self.timeout - 10) / 20,
     vet = function(candidate, product)

@@ -146,6 +146,9 @@ local function make_run(request, env)
     functions = function(base)
       return lists.join((call("functions", base)))
     end,
+    check_all = function(is_wanted)
+      call("check_all", is_wanted)
+    end,
     save = function(name, contents)
       return (call("save", name, type(contents) == "string" and text.to_hex(contents) or nil))
     end,

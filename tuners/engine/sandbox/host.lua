@@ -169,6 +169,9 @@ local function tuner_calls(env, run)
     functions = function(base)
       return json.array(run:functions(env.parameters:configuration(base)))
     end,
+    check_all = function(is_wanted)
+      run:check_all(is_wanted == true)
+    end,
     save = function(name, digits)
       saved = saved + #(digits or "") // 2 + 4096
       if saved > MOST_SAVED then

@@ -23,11 +23,12 @@ local make_space = require("lope.search.space")
 ---@field submit fun(self: lope.Run, candidates: lope.Candidate[]): any Starts measuring.
 ---@field collect fun(self: lope.Run, ticket: any): number[], table[] Waits for what `submit` started.
 ---@field functions fun(self: lope.Run, base: lope.Configuration): lope.FunctionInfo[] Probes then start from `base`.
+---@field check_all fun(self: lope.Run, is_wanted: boolean) Has every trial measured against the limits.
 ---@field save fun(self: lope.Run, name: string, contents: string): string? Keeps a model, and gives its path.
 local Run = {}
 Run.__index = Run
 
-Run.PRIMITIVES = { "has_budget", "progress", "cost", "best", "submit", "collect", "functions", "save" }
+Run.PRIMITIVES = { "has_budget", "progress", "cost", "best", "submit", "collect", "functions", "check_all", "save" }
 
 ---@param primitives table<string, function> Plain functions, without `self`.
 ---@param env table

@@ -42,6 +42,7 @@ local process = require("lope.process")
 ---@field model_folder string?
 ---@field on_tick function?
 ---@field breach string? What the last candidate that broke a limit did.
+---@field private checks_all boolean? Every trial is measured against the limits.
 ---@field private ran_dry boolean?
 ---@field overran boolean? The tuner ignored the end of its budget, and was stopped.
 ---@field private known table<string, number> Costs, by the hash of the candidate's key.
@@ -65,10 +66,7 @@ local LEAST_PROBE_SHARE = 0.02
 local GRACE, HOOK_INSTRUCTIONS, GRACE_INSTRUCTIONS = 0.25, 10000, 5e9
 
 --- Pruning takes about so many trials for each setting, and at most this share of the time.
-local PRUNING_TRIALS, MOST_PRUNING = 1.5, 0.2
-
---- A candidate that breaks a limit counts as this much larger, and then by its excess.
-local PENALTY = 0.02
+local PRUNING_TRIALS, MOST_PRUNING = 1.5, 0.12
 
 ---@param fields table Some of those above: env, objective, kind, started, deadline and limit at least.
 ---@return lope.Search
@@ -158,7 +156,8 @@ end
 ---@param trial lope.Trial
 ---@return boolean
 function Search:needs_vetting(trial)
-  return self.objective.vet ~= nil and trial.cost < self.objective.baseline and not trial.is_vetted
+  local bound = self.checks_all and math.huge or self.objective.baseline
+  return self.objective.vet ~= nil and trial.cost < bound and not trial.is_vetted
 end
 
 --- Runs a task for as long as there is time.
@@ -181,7 +180,7 @@ end
 ---@param trials lope.Trial[]
 function Search:vet(trials)
   local order = lists.filter(trials, function(trial)
-    return (self:would_lead(trial) or self.best.excess) and self:needs_vetting(trial)
+    return (self:would_lead(trial) or self.best.excess or self.checks_all) and self:needs_vetting(trial)
   end)
   lists.sort_by(order, function(trial)
     return length(trial.candidate)
@@ -201,12 +200,14 @@ function Search:vet(trials)
     if trial.failure and trial.failure.excess then
       trial.details = lists.merge(trial.details or {}, { size = trial.cost, excess = trial.failure.excess })
       trial.excess, trial.is_vetted, self.breach = trial.failure.excess, true, trial.failure.error_details
-      trial.cost, trial.failure = math.ceil(trial.cost * (1 + PENALTY + trial.excess)), nil
+      trial.cost, trial.failure = math.ceil(trial.cost * (1 + trial.excess)), nil
     elseif trial.failure then
       trial.cost = math.huge
     else
       trial.is_vetted = true
-      return
+      if not self.checks_all then
+        return
+      end
     end
   end
 end
@@ -421,6 +422,12 @@ end
 ---@return number
 function Search:cost()
   return self:collect(self:submit({ {} }, true))[1]
+end
+
+--- Has every trial measured against the user's limits, and not only one that would be the best.
+---@param is_wanted boolean
+function Search:check_all(is_wanted)
+  self.checks_all = is_wanted and self.objective.has_limits
 end
 
 --- Writes a file that the tuner wants kept, such as a model.

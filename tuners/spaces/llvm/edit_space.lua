@@ -155,7 +155,7 @@ function EditSpace:choices(defined, optimised)
     return (not step.only or optimised.traits[step.only]) and not recipes.refusal(defined, step.name, protection, judge)
   end)
   local traits = lists.filter(edits.LATE_TRAITS, function(trait)
-    return by_name[("fn:%s:%s"):format(trait.name, defined.name)]
+    return not trait.is_shared and by_name[("fn:%s:%s"):format(trait.name, defined.name)]
   end)
   return {
     steps = lists.pluck(steps, "name"),

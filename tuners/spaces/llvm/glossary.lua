@@ -354,6 +354,7 @@ glossary.options = entries([[
 glossary.traits = entries([[
   frame-pointer Keeps a frame pointer in %s, which can shorten stack accesses and unwind tables.
   not-minsize Generates the code of %s for size with some regard to speed, and outlines none of it.
+  no-outline Keeps the outliner from turning code of %s into calls, which is faster.
   no-tail-calls Makes the last calls of %s ordinary ones, so that they share an epilogue.
   tune-atom Chooses the instructions of %s as for an Atom.
   tune-k8 Chooses the instructions of %s as for a K8.

@@ -336,6 +336,7 @@ knobs.fast_codegen = options([[
 ---@field remove string? or to remove.
 ---@field early boolean? It goes on before the optimiser runs.
 ---@field callee boolean? It concerns the calls to the function.
+---@field is_shared boolean? It concerns code that functions share, which a probe of one cannot judge.
 ---@field fast boolean? It is offered at -O3 alone.
 ---@field targets string? The family that has it.
 ---@field unless string[]? Patterns for the flags by which the user has already chosen.
@@ -344,6 +345,7 @@ knobs.fast_codegen = options([[
 knobs.traits = {
   { name = "frame-pointer", need = "frame", add = "frame-pointer=all", unless = { "%-f[no-]*omit%-frame%-pointer" } },
   { name = "not-minsize", need = "plain", remove = "minsize" },
+  { name = "no-outline", need = "plain", add = "nooutline=1", is_shared = true, unless = { "%-m[no-]*outline$" } },
   { name = "no-tail-calls", need = "tail", add = "disable-tail-calls=true", unless = { "%-f[no-]*optimize%-sibling" } },
   { name = "tune-atom", need = "plain", add = "tune-cpu=atom", targets = "x86", unless = { "%-mtune" } },
   { name = "tune-k8", need = "plain", add = "tune-cpu=k8", targets = "x86", unless = { "%-mtune" } },
