@@ -57,7 +57,8 @@ local function random_candidate(env, deck)
     configuration[edit.name] = edit.value
   end
   -- What a search builds on must be right above all.
-  local base = env.parameters:configuration(random:chance(0.5) and random:choice(env.parameters.portfolio) or {}, configuration)
+  local start = random:chance(0.5) and random:choice(env.parameters.portfolio) or {}
+  local base = env.parameters:configuration(start, configuration)
   return env.parameters:configuration(base, random:chance(0.5) and function_recipes.random(env, random, base) or {})
 end
 

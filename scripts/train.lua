@@ -222,7 +222,8 @@ local function train(environment, sources)
   local base, likely = thin(envs, tablex.copy(few[1].parameters.portfolio[1] or {})), {}
   for _, edit in ipairs(rank(few, base, edits)) do
     edit.first_upside = edit.upside
-    if (edit.upside > (target.for_images and 0.002 or 0.0002) or (known[edit.key] or 0) >= 80) and base[edit.name] ~= edit.value then
+    local is_promising = edit.upside > (target.for_images and 0.002 or 0.0002) or (known[edit.key] or 0) >= 80
+    if is_promising and base[edit.name] ~= edit.value then
       table.insert(likely, edit)
     end
   end

@@ -10,6 +10,8 @@ local measures = {}
 
 local FINAL_RUNS = 31
 
+local ENOUGH = "/usr/share/doc/zlib1g-dev/examples/enough.c"
+
 local HEAD = [[
 #include <stdio.h>
 #include <string.h>
@@ -21,7 +23,8 @@ static void add(void *unused, void *bytes, int size) {
   for (int i = 0; i < size; i += 7) sum = sum * 31 + ((unsigned char *)bytes)[i];
 }
 int main(void) {
-  for (unsigned i = 0, noise = 1; i < sizeof in; i++) in[i] = i / 64 + i %% 251 / 8 + ((noise = noise * 1664525 + 1) >> 30);
+  for (unsigned i = 0, noise = 1; i < sizeof in; i++)
+    in[i] = i / 64 + i %% 251 / 8 + ((noise = noise * 1664525 + 1) >> 30);
   %s
   add(0, out, sizeof out);
   printf("%%u\n", sum);
@@ -35,10 +38,14 @@ end
 
 local function list_programs()
   return {
-    { name = "enough", source = fs.read("/usr/share/doc/zlib1g-dev/examples/enough.c"), arguments = { "110", "9", "15" } },
+    { name = "enough", source = fs.read(ENOUGH), arguments = { "110", "9", "15" } },
     workload("png", "image_write", "stbi_write_png_to_func(add, 0, 400, 400, 4, in, 0);"),
     workload("dxt", "dxt", "for (int i = 0; i < 60000; i++) stb_compress_dxt_block(out + 16 * i, in + 16 * i, 1, 2);"),
-    workload("resize", "image_resize", "for (int n = 3; n < 9; n++) stbir_resize_uint8(in, 512, 512, 0, out, 60 * n, 400, 0, 4);"),
+    workload(
+      "resize",
+      "image_resize",
+      "for (int n = 3; n < 9; n++) stbir_resize_uint8(in, 512, 512, 0, out, 60 * n, 400, 0, 4);"
+    ),
     workload(
       "perlin",
       "perlin",

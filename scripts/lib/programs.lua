@@ -11,7 +11,8 @@ programs.CORTEX_M4 = { "--target=thumbv7em-none-eabi", "-mcpu=cortex-m4", "-isys
 
 ---@class lope.ListedProgram
 ---@field name string
----@field path string|string[]
+---@field path string
+---@field sources string[]? All of a group, of which `path` is the first.
 ---@field flags string[]
 ---@field hosted boolean? It needs POSIX or zlib's headers, so it is not built for Cortex-M.
 
@@ -106,7 +107,10 @@ function programs.training_groups(sources)
     for name in group[3]:gmatch("%S+") do
       table.insert(paths, root .. group[2] .. name .. ".c")
     end
-    table.insert(list, { name = group[1], path = paths, flags = { "-I" .. root .. "/include", table.unpack(group[4]) } })
+    table.insert(
+      list,
+      { name = group[1], path = paths[1], sources = paths, flags = { "-I" .. root .. "/include", table.unpack(group[4]) } }
+    )
   end
   return list
 end
@@ -117,7 +121,7 @@ end
 function programs.benchmark(program, more)
   local flags = table.move(program.flags, 1, #program.flags, 1, {})
   table.move(more or {}, 1, #(more or {}), #flags + 1, flags)
-  return lope.benchmark({ sources = program.path, flags = flags })
+  return lope.benchmark({ sources = program.sources or program.path, flags = flags })
 end
 
 return programs

@@ -38,7 +38,7 @@ describe("a firmware", function()
 
   local FEW_FLAGS = h.words("--without=-f[a-z][a-df-qs-z]* --without=[a-z]* --without=-m*")
 
-  for _, case in ipairs({ { "gcc", "-flto", "5" }, { "gcc", "", "10" }, { "clang", "", "30" } }) do
+  for _, case in ipairs({ { "gcc", "-flto", "12" }, { "gcc", "", "10" }, { "clang", "", "30" } }) do
     it(("gets smaller with %s %s, and boots"):format(case[1], case[2]), function()
       local folder, build = firmware(), make(case[1], case[2])
       local printed = tune(
@@ -98,10 +98,10 @@ describe("a firmware", function()
     it("stays tuned when a function with options of its own is inlined away", function()
       local copy, json = firmware(top), require("lope").json
       local file = copy .. "/lope-tuning.json"
-      h.write(file, (h.read(file):gsub('"edits": ?{', '%0"own:swap":"-disable-lsr=true",', 1)))
+      h.write(file, (h.read(file):gsub('"edits": ?{', '%0"own:put_number":"-disable-lsr=true",', 1)))
       assert.is_truthy(json.decode(h.read(file)))
       must(copy, BUILD .. " -B && " .. BUILD .. " test", { "LOPE_STRICT=1" })
-      assert.is_nil(require("lope.object").read(h.read(copy .. "/firmware.elf")).functions.swap)
+      assert.is_nil(require("lope.object").read(h.read(copy .. "/firmware.elf")).functions.put_number)
       assert.is_true(h.size(copy .. "/firmware.elf") < plain)
     end)
 
