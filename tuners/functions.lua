@@ -211,6 +211,9 @@ local function try_settings(run, base, gains)
     local changes = {}
     for setting, gain in pairs(gains) do
       changes[setting] = gain >= least or nil
+      if changes[setting] and setting:find("^fn:inline:") then
+        changes[setting:gsub("^fn:", "fn:no")] = false
+      end
     end
     candidates[i] = run.space:with(base, changes)
   end

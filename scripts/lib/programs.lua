@@ -107,10 +107,8 @@ function programs.training_groups(sources)
     for name in group[3]:gmatch("%S+") do
       table.insert(paths, root .. group[2] .. name .. ".c")
     end
-    table.insert(
-      list,
-      { name = group[1], path = paths[1], sources = paths, flags = { "-I" .. root .. "/include", table.unpack(group[4]) } }
-    )
+    local flags = { "-I" .. root .. "/include", table.unpack(group[4]) }
+    table.insert(list, { name = group[1], path = paths[1], sources = paths, flags = flags })
   end
   return list
 end
