@@ -89,14 +89,13 @@ local starters, checked, on_arm, failures, round = lope.datasets.get("starter-v0
 local rejected = 0
 while checked < wanted do
   round = round + 1
-  local is_arm = round % 3 == 0
+  local is_arm = checked // PER_PROGRAM % 3 == 2
   local source = round % 4 == 1 and lope.datasets.get("starter-v0"):benchmark(starters[round // 4 % 8 + 1])
     or small:benchmark(small:sample(1, random:bits())[1])
-  -- Some of Csmith's programs never end; `timeout` makes those fail alike, and they are skipped.
+  -- Some of Csmith's programs never end; `timeout` ends them, and they are skipped.
   local benchmark = source:with(is_arm and ARM or {}, { "timeout", "2", is_arm and "qemu-arm" or "env", "{}" })
   local env <close> = lope.make("llvm", { benchmark = benchmark })
-  local started = lope.clock()
-  if env:observe("IrInstructionCount") < 4000 and env:compare({ {} })[1] and lope.clock() - started < 1.9 then
+  if env:observe("IrInstructionCount") < 4000 and env:observe("Runtime")[1] < 1 and env:compare({ {} })[1] then
     local candidates = {}
     for i = 1, PER_PROGRAM do
       candidates[i] = random_candidate(env, is_arm)

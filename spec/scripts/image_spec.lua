@@ -136,6 +136,8 @@ describe("a firmware", function()
       tune(folder, build .. " -B", "firmware.elf", "--evals", "14", "--measure", measure, "--limit", "ticks=+1%")
     assert.matches("ticks[^\n]*" .. before, printed)
     assert.is_true(ticks() <= before * 1.01)
+    local own, tuned = printed:match("flash +(%d+) +(%d+)")
+    assert.is_true(tonumber(tuned) < tonumber(own), printed)
   end)
 
   it("is left as the user built it after a kill during the check", function()
@@ -239,6 +241,30 @@ describe("an image", function()
       assert.equal(case.prints, case.prints and must(folder, case.run or "./" .. image))
     end)
   end
+
+  it("that the check refuses leaves no file made from it, and keeps a copy of the old recipes", function()
+    local folder = h.folder(SOURCES)
+    local build = two_steps("-Os -flto", "part.c", "-fuse-ld=lld main.c") .. " && cp image image.bin"
+    h.contains(tune(folder, build, "image", "--evals", "3"), "the build is at -Os; its tuned units are now built at -Oz")
+    must(folder, "cmp image image.bin && cp image own && cp lope-tuning.json first.json")
+    h.contains(tune(folder, build, "image", "--evals", "2", "--check", "cmp image own"), "lope-tuning.old.json")
+    must(folder, "cmp own image.bin && cmp first.json lope-tuning.old.json")
+  end)
+
+  it("leaves a unit at its own level for a kept function, and warns of a pattern that names nothing", function()
+    local folder = h.folder(SOURCES)
+    local build = two_steps("-Os", "part.c", "main.c")
+    local printed, said = tune(folder, build, "image", "--evals", "2", "--keep", "push", "--keep", "absent")
+    h.contains(printed, "part.c: --keep names one of its functions")
+    assert.same({ "absent" }, { said:match("%-%-keep '(%a+)' names no") })
+  end)
+
+  it("from g++ may lose its copies of inline functions, and is explained by their names", function()
+    local folder = h.folder(SOURCES)
+    local build = "lope cc g++ -Os -c throws.cpp && lope cc g++ throws.o -o image"
+    assert.is_nil(tune(folder, build, "image", "--evals", "7"):find("exported symbol"))
+    h.contains(h.ok(folder, "explain lope-tuning.json --time 0.1"), "std::_Rb_tree")
+  end)
 
   it("gets measured advice on the choices that are the user's", function()
     local folder = h.folder(lists.merge(SOURCES, { ["dead.c"] = "char dead[3000] = { 1 };" }))

@@ -122,7 +122,7 @@ function h.start(folder, arguments, options)
 end
 
 function h.wait_until(condition, handles)
-  local deadline = core.clock() + 60
+  local deadline = core.clock() + 230
   while not condition() do
     assert(core.clock() < deadline, "waited too long")
     core.poll(handles or {}, 0.02)

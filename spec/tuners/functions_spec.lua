@@ -62,6 +62,13 @@ describe("a limit", function()
     assert.equal("text", result.measurements[1].name)
   end)
 
+  it("that even the baseline breaks is a failure", function()
+    local arguments = { "tune", SOURCE, "--evals", "2", "--measure", MEASURE, "--limit", "text=1" }
+    local result = h.run(h.join({ require("lope.process").lope }, arguments), { directory = h.folder() })
+    assert.equal(1, result.status)
+    h.contains(result.stderr, "nor is the baseline")
+  end)
+
   it("that every gain breaks leaves the baseline", function()
     local inverse = "echo cost $((100000 - $(llvm-size-" .. h.major .. " {} | awk 'NR == 2 { print $1 }')))"
     local result = h.tune({ SOURCE, "--evals", "8", "--measure", inverse, "--limit", "cost=+0%" })

@@ -91,6 +91,17 @@ describe("the audit, with no edit withheld,", function()
     end)
   end
 
+  it("lets inlining move a call of a naked function", function()
+    local env <close> = make([[
+      __attribute__((naked)) void start(void) { __asm__("bx lr"); }
+      volatile int v;
+      static void schedule(void) { v = 1; start(); v = 2; }
+      void boot(void) { schedule(); v = 3; }]], h.M4)
+    local apart = h.compile(env.benchmark.sources[1], h.join(h.M4, { "-Oz", "-c", "-fno-inline" }), "apart.o")
+    assert.is_truthy(require("lope.object").read(h.read(apart)).functions.schedule)
+    assert.is_nil(env:audit(h.read(apart)))
+  end)
+
   it("lets assembly reach a place in its own section, whichever symbol comes before that", function()
     local env <close> = make([[
       __asm__(".pushsection .ram, \"ax\"\n.type f, @function\nf: call 1f\nret\n"
@@ -134,6 +145,7 @@ describe("an edit is withheld", function()
     ["from a dynamic stack"] = { "void g(void *); void f(int n) { g(__builtin_alloca(n)); }", "late:sink" },
     ["from a volatile structure"] = { "volatile struct { int a[9]; } x, y; void f(void) { x = y; }", "codegen:-max-store-memcpy" },
     ["by -fno-slp-vectorize"] = { "int x;", "late:slp-vectorizer", "late:gvn", flags = { "-fno-slp-vectorize" } },
+    ["from a tail call that it would leave apart from its return"] = { case("tail-calls/vm.c"), "late:reg2mem", "late:gvn" },
     ["by -foptimize-sibling-calls"] = { "int x;", "drop:tailcallelim", flags = { "-foptimize-sibling-calls" } },
     ["by --without"] = { "int x;", "drop:gvn", "drop:sroa", options = { without = { "*gvn*" } } },
     ["from gcc, where tail calls loop"] = { case("tail-calls/vm.c"), "-foptimize-sibling-calls=off", "-ftree-pre=off", options = { env = "gcc" } },

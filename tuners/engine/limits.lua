@@ -205,6 +205,13 @@ function Limits:judge(program)
   return self:breach(program, false)
 end
 
+--- What to say where the baseline stands, if it breaks a limit itself.
+---@return string?
+function Limits:baseline_breach()
+  local failure = self.baseline and self:judge(self.baseline)
+  return failure and "no build is within the limits, nor is the baseline: " .. failure.error_details
+end
+
 --- As `judge`, for the build that is delivered. It is measured afresh, free of the search's luck.
 ---@param program string
 ---@return lope.Failure?

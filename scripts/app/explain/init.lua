@@ -8,13 +8,16 @@ local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
 local pieces = require("lope.explain.pieces")
+local process = require("lope.process")
 local text = require("lope.util.text")
+local tools = require("lope.llvm.tools")
 
 ---@class lope.Change
 ---@field name string
 ---@field before integer
 ---@field after integer
 ---@field file string? Of a function, its source.
+---@field demangled string? Of a function of C++, its name as the source has it.
 
 ---@class lope.Setting
 ---@field name string
@@ -39,7 +42,7 @@ Explanation.__index = Explanation
 
 local FORMAT = 1
 local DEFAULT_SECONDS = 120
-local MOST_ROWS = 15
+local MOST_ROWS, LONGEST_NAME = 15, 70
 
 ---@param changes table<string, lope.Change>
 ---@param name string
@@ -61,6 +64,20 @@ local function by_saving(changes)
   return json.array(lists.sort_by(list, function(change)
     return change.after - change.before
   end))
+end
+
+---@param functions lope.Change[]
+local function demangle(functions)
+  local mangled = lists.filter(functions, function(change)
+    return change.name:find("^_Z[%w_]+$")
+  end)
+  if mangled[1] then
+    local input = table.concat(lists.pluck(mangled, "name"), "\n") .. "\n"
+    local names = text.lines(process.output({ tools.find("llvm-cxxfilt") }, { input = input, output_limit = 1 << 28 }))
+    for i, change in ipairs(mangled) do
+      change.demangled = names[i]
+    end
+  end
 end
 
 ---@private
@@ -90,6 +107,7 @@ function Explanation:count_bytes()
     return parts[part]
   end))
   self.functions, self.files = by_saving(functions), by_saving(files)
+  demangle(self.functions)
 end
 
 --- Measures the settings. One that several units have is listed once, with the sum of its worth.
@@ -165,6 +183,12 @@ local function shown(setting)
   return (setting.value == nil or setting.value == true) and setting.name or setting.name .. "=" .. value
 end
 
+---@param name string
+---@return string
+local function shorten(name)
+  return #name > LONGEST_NAME and name:sub(1, LONGEST_NAME - 3) .. "..." or name
+end
+
 --- The tables, as text and HTML both show them. Internal.
 ---@param most number Rows in each.
 ---@return lope.ShownTable[]
@@ -177,7 +201,7 @@ function Explanation:tables(most)
         rest.before, rest.after = rest.before + change.before, rest.after + change.after
       else
         table.insert(rows, {
-          change.name == "unwind" and "unwind tables" or change.name,
+          change.name == "unwind" and "unwind tables" or change.demangled and shorten(change.demangled) or change.name,
           change.before,
           change.after,
           change.before - change.after,

@@ -40,12 +40,8 @@ local function bars(changes)
   for i, change in ipairs(changes) do
     local kept = math.min(change.before, change.after) * SPAN // widest
     local whole = math.max(change.before, change.after) * SPAN // widest
-    label(
-      LABELS - 8,
-      i * ROW,
-      #change.name > LONGEST_LABEL and change.name:sub(1, LONGEST_LABEL - 3) .. "..." or change.name,
-      "end"
-    )
+    local name = change.demangled or change.name
+    label(LABELS - 8, i * ROW, #name > LONGEST_LABEL and name:sub(1, LONGEST_LABEL - 3) .. "..." or name, "end")
     rectangle(LABELS, i * ROW, kept, KEPT)
     rectangle(LABELS + kept, i * ROW, whole - kept, change.after < change.before and SAVED or GROWN)
     label(LABELS + whole + 6, i * ROW, ("%d to %d"):format(change.before, change.after), "start")
@@ -93,7 +89,7 @@ local function assembly(explanation)
       table.insert(
         lines,
         row:format(
-          html.escape(name),
+          html.escape(change.demangled or name),
           change.before,
           change.after,
           side("Before", before[name]),

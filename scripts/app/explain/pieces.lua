@@ -1,4 +1,5 @@
 --- Finds what an explanation is made of: one program, or each image and unit of a tuning file.
+local Image = require("lope.image")
 local Plan = require("lope.plan")
 local candidates = require("lope.candidates")
 local command = require("lope.project.command")
@@ -169,14 +170,13 @@ local function of_image(entry, units, root, options)
   end
   piece.before, piece.after = fs.read(folder .. "/baseline"), fs.read(folder .. "/tuned")
   piece.elsewhere, piece.note = "(libraries and assembly)", nil
-  local image = require("lope.image").open(record.read(folder), root, { image = about.image, jobs = options.jobs })
+  local image = Image.open(record.read(folder), root, { image = about.image, jobs = options.jobs, keep = about.keep })
   image.seconds = about.seconds
-  process.map(image.units, function(unit)
-    local is_opaque = image.uses_lto and image.family == "gcc"
-    local bytes = is_opaque
-      and errors.protect(command.compile, unit.command, lists.join(unit.command.flags, { "-fno-lto", "-g0" }))
-    note_functions(piece.sources, bytes or fs.read(unit.object), unit.file)
-  end)
+  for i, names in ipairs(process.map(image.units, Image.functions_of)) do
+    for _, name in ipairs(names) do
+      piece.sources[name] = piece.sources[name] or image.units[i].file
+    end
+  end
   function piece.weigh(goes_on)
     local _ <close> = image
     local phases, settings =
@@ -186,6 +186,8 @@ local function of_image(entry, units, root, options)
         local opened, objective = subject.open()
         local env <close> = opened
         settings = lists.join(settings, weigh(env, objective(env), env.parameters:check(subject.seed), goes_on))
+      elseif subject.seed then
+        settings = lists.join(settings, (settings_of(candidates.configuration(lists.merge(subject.seed)))))
       end
     end
     return settings

@@ -97,11 +97,12 @@ local function objective_of(image, placement)
       end,
       vet = function(_, product)
         local failure = audit(product)
-        if failure or not objective.has_limits then
+        -- A merged module's first candidate is not the baseline, so only its image can be compared with that.
+        if failure or not (has_limits or image.uses_lto) then
           return failure
         end
         local linked, why = errors.protect(image.link.try, image.link, placement.changes(product))
-        return why and { error_type = "build", error_details = why } or image.limits:judge(linked)
+        return why and { error_type = "build", error_details = why } or image:judge(linked)
       end,
       confirm = function(candidate)
         if not candidate then

@@ -22,6 +22,7 @@ local units_of = require("lope.project.unit")
 ---@field say fun(message: string)
 ---@field timeout number? For the check.
 ---@field replaced boolean? The check has built another image.
+---@field has_built boolean? The files on disk are a trial's.
 ---@field notes string[]
 local Delivery = {}
 Delivery.__index = Delivery
@@ -68,6 +69,17 @@ function Delivery:prove()
   self.timeout = 10 + PATIENCE * (result.seconds + self.image.seconds)
 end
 
+--- Runs the build untuned again, if a trial has run it. That renews what it derives from the image.
+function Delivery:renew()
+  if self.has_built then
+    tuning_file.write(self.trial, { units = {}, images = {} })
+    os.remove(core.real_path(self.image.options.image) or self.image.options.image)
+    if not self:run(self.image.options.build, "building your own files again").ok then
+      table.insert(self.notes, "your build failed when it was run again untuned; rebuild before you use its files")
+    end
+  end
+end
+
 --- Builds and checks the image, and sets what its entry says of it.
 ---@private
 ---@param recipes lope.Recipes
@@ -76,7 +88,7 @@ end
 function Delivery:try(recipes)
   local image, options = self.image, self.image.options
   local shape = image.scratch.path .. "/shape"
-  recipes.image.shape = nil
+  recipes.image.shape, self.has_built = nil, true
   tuning_file.write(self.trial, self:tuning(recipes))
   os.remove(shape)
   os.remove(core.real_path(options.image) or options.image)

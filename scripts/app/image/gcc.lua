@@ -98,8 +98,8 @@ end
 ---@return lope.Failure?
 local function audit_objects(image, objects)
   for _, unit in ipairs(image.uses_lto and {} or image.units) do
-    unit.auditor = unit.auditor
-      or Auditor.new(fs.read(unit.object), { freestanding = audit.is_freestanding(unit.command.flags) })
+    local options = { freestanding = audit.is_freestanding(unit.command.flags), is_linked_next = true }
+    unit.auditor = unit.auditor or Auditor.new(fs.read(unit.object), options)
     local fault = objects[unit] and unit.auditor:fault(objects[unit])
     if fault then
       return { error_type = "audit", error_details = ("%s: %s"):format(unit.file, fault) }

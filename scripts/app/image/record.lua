@@ -25,6 +25,8 @@ local process = require("lope.process")
 
 local record = {}
 
+local FIND_SECONDS = 10
+
 --- Copies an object into the record. Equal objects have one copy, and that is how a link finds its units.
 ---@param folder string
 ---@param path string
@@ -61,7 +63,11 @@ end
 ---@param link lope.LinkCommand?
 ---@return integer status
 function record.add(argv, parsed, link)
-  local folder, result = assert(fs.variable("LOPE_RECORD")), process.run(argv, { output_limit = 1 << 28 })
+  local folder = assert(fs.variable("LOPE_RECORD"))
+  if link and not fs.kind(folder .. "/linking") then
+    fs.write(folder .. "/linking", "")
+  end
+  local result = process.run(argv, { output_limit = 1 << 28 })
   io.stdout:write(result.stdout)
   io.stderr:write(result.stderr)
   if not result.ok then
@@ -83,6 +89,21 @@ function record.add(argv, parsed, link)
   end
   fs.write(("%s/commands/%.6f-%d"):format(folder, core.wall_clock(), core.pid()), json.encode(added))
   return 0
+end
+
+--- The files in some folders that were written once the build had begun to link, hidden ones apart.
+---@param recorded lope.Record
+---@param folders string[]
+---@return string[]
+function record.late_files(recorded, folders)
+  local visible = { "-mindepth", "1", "-name", ".*", "-prune", "-o" }
+  local late = { "-type", "f", "-newer", recorded.folder .. "/linking", "-print0" }
+  local found = process.run(lists.join({ "find" }, folders, visible, late), { timeout = FIND_SECONDS })
+  local paths = {}
+  for path in found.stdout:gmatch("([^\0]+)\0") do
+    table.insert(paths, path)
+  end
+  return paths
 end
 
 --- Where the record of a project, or of one of its images, is kept.

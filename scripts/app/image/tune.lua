@@ -42,10 +42,13 @@ local units_of = require("lope.project.unit")
 ---@field ram { baseline: integer, best: integer }
 ---@field checked string
 ---@field measurements lope.Measurement[]
+---@field breach string? The build's own image stands, and breaks a limit.
 ---@field advice { choices: lope.Advice[], calls: lope.Advice[] }
 ---@field notes string[]
 
 local tune = {}
+
+local FORMER = "lope-tuning.old.json"
 
 local OPTIONS =
   lists.merge(project.OPTIONS, { build = "string", image = "string", measure = "string?", limits = "strings?" })
@@ -76,6 +79,18 @@ local function files_at_risk(recorded, trial)
     add(link.command.output, link.command.directory, true)
   end
   return saved
+end
+
+--- Whether the build makes files from its image, such as a .bin or a map. Only it can renew them.
+---@param recorded lope.Record
+---@param saved lope.Saved[]
+---@param folders string[]
+---@return boolean
+local function derives_files(recorded, saved, folders)
+  local is_saved, cache = lists.index(lists.pluck(saved, "path")), fs.home("cache")
+  return lists.any(record.late_files(recorded, folders), function(path)
+    return not is_saved[path] and path:sub(1, #cache) ~= cache
+  end)
 end
 
 --- Takes the image's entries out of a tuning.
@@ -178,13 +193,31 @@ local function function_sizes(before, after)
   return sizes
 end
 
---- Data and bss, as the stock tool counts them.
+--- Puts what `lope explain` needs into the entry, and beside the record.
+---@param image lope.Image
+---@param recipes lope.Recipes
+---@param tuned string The image that they give, with its symbols.
+---@param folder string
+local function keep_for_explain(image, recipes, tuned, folder)
+  recipes.image.functions = function_sizes(image.baseline, tuned)
+  local options = image.options
+  local about =
+    { image = fs.absolute(options.image), seconds = image.seconds, best = recipes.image.best, keep = options.keep }
+  fs.write_all({
+    { folder .. "/baseline", image.baseline },
+    { folder .. "/tuned", tuned },
+    { folder .. "/tuned.json", json.encode(about) },
+  })
+end
+
+--- Data and bss, as the stock tool counts them, less the linker's padding to the end of a page.
 ---@param image string
 ---@return integer
 local function ram_of(image)
-  local printed = process.output({ require("lope.llvm.tools").find("llvm-size"), "-" }, { input = image })
-  local data, bss = printed:match("\n%s*%d+%s+(%d+)%s+(%d+)")
-  return tonumber(data, 10) + tonumber(bss, 10)
+  local size = require("lope.llvm.tools").find("llvm-size")
+  local data, bss = process.output({ size, "-" }, { input = image }):match("\n%s*%d+%s+(%d+)%s+(%d+)")
+  local padding = process.output({ size, "-A", "-" }, { input = image }):match("%.relro_padding%s+(%d+)")
+  return tonumber(data, 10) + tonumber(bss, 10) - tonumber(padding or "0", 10)
 end
 
 ---@param options table
@@ -195,7 +228,7 @@ local function describe_check(options, delivery, is_tuned)
   if not is_tuned then
     return "the image is the build's own"
   elseif not options.check then
-    return "the audit passes; not run, as no --check command was given"
+    return "the audit passes; not tested, as no --check command was given"
   end
   return delivery.replaced and "the audit passes; not checked, as the command rebuilt the image without lope cc"
     or "the audit and the check pass"
@@ -226,7 +259,9 @@ local function run(options)
   local own = fs.read(options.image)
   image.seconds, image.limits = recorded.seconds, limits
   image.recorded = next(object.read(own).functions) and own or nil
-  local _ <close> = Undo.new(files_at_risk(recorded, trial))
+  local saved = files_at_risk(recorded, trial)
+  local has_derived = derives_files(recorded, saved, { root, fs.folder(fs.absolute(options.image)) })
+  local _ <close> = Undo.new(saved)
   local old, others = split_old(tuning, image.file)
   local delivery = Delivery.new({ image = image, others = others, trial = trial, say = say })
   if options.check then
@@ -234,6 +269,9 @@ local function run(options)
   end
   if limits then
     limits:set_baseline(own)
+  end
+  for _, pattern in ipairs(image:idle_patterns()) do
+    errors.warn("--keep '%s' names no source or function of the image", pattern)
   end
 
   say("preparing the search")
@@ -249,17 +287,15 @@ local function run(options)
   local found = { choices = {}, calls = {} }
   local recipes, best = deliver(delivery, new, old, found)
   if recipes then
-    local shown = image.recorded and best or image.best
-    recipes.image.functions = function_sizes(image.baseline, shown)
-    local about =
-      json.encode({ image = fs.absolute(options.image), seconds = image.seconds, best = recipes.image.best })
-    fs.write_all({
-      { folder .. "/baseline", image.baseline },
-      { folder .. "/tuned", shown },
-      { folder .. "/tuned.json", about },
-    })
+    keep_for_explain(image, recipes, image.recorded and best or image.best, folder)
+  elseif old.image then
+    fs.write(root .. "/" .. FORMER, fs.read(path))
+    table.insert(delivery.notes, "the image has no recipes now; the file as it was is in " .. FORMER)
   end
   tuning_file.write(path, recipes and delivery:tuning(recipes) or others)
+  if has_derived then
+    delivery:renew()
+  end
 
   local remark = recipes and levels.remark(image.prevailing, units_of.LEVELS[image.family])
   local summary = {
@@ -271,6 +307,7 @@ local function run(options)
     ram = { baseline = ram_of(own), best = ram_of(best or own) },
     checked = describe_check(options, delivery, recipes ~= nil),
     measurements = limits and limits:report(best or own) or {},
+    breach = limits and not recipes and limits:baseline_breach() or nil,
     advice = found,
     notes = lists.join({ remark }, levels.notes(image.units), notes, delivery.notes),
   }
@@ -282,7 +319,11 @@ end
 ---@return lope.ImageSummary
 function tune.run(options)
   check.fields(options, OPTIONS, "lope.tune_image")
-  return project.conduct(options, "lope tune --image " .. options.image, run)
+  local summary = project.conduct(options, "lope tune --image " .. options.image, run)
+  if summary.breach then
+    errors.fail("%s", summary.breach)
+  end
+  return summary
 end
 
 return tune

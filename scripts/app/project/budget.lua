@@ -22,6 +22,7 @@ local text = require("lope.util.text")
 ---@field evals integer? What is left of them.
 ---@field seed integer
 ---@field saved integer Bytes so far.
+---@field done number The share of the budget that is spent.
 ---@field progress lope.Progress?
 local Budget = {}
 Budget.__index = Budget
@@ -40,7 +41,7 @@ Budget.UNREACHED = "the budget did not reach it"
 function Budget.new(options, progress)
   local deadline = core.clock() + (options.time or options.evals and math.huge or DEFAULT_SECONDS)
   local fields =
-    { deadline = deadline, evals = options.evals, seed = options.seed or 0, saved = 0, progress = progress }
+    { deadline = deadline, evals = options.evals, seed = options.seed or 0, saved = 0, done = 0, progress = progress }
   return setmetatable(fields, Budget)
 end
 
@@ -123,15 +124,16 @@ function Budget:spend(subjects, portion)
     return -subject.weight
   end)
   weight = weight / (portion or 1)
-  local total = weight
+  local total, begun = weight, self.done
   for i, subject in ipairs(subjects) do
     local share = subject.weight / math.max(weight, 1)
     local function on_tick(saved, fraction)
       if self.progress then
         local place = #subjects > 1 and ("unit %d of %d, "):format(i, #subjects) or ""
-        local done = 1 - (weight - subject.weight * (fraction or 0)) / total
+        local done = 1 - (1 - begun) * (weight - subject.weight * (fraction or 0)) / total
+        self.done = math.max(self.done, done)
         self.progress:update(
-          done,
+          self.done,
           "%s%d bytes saved: %s",
           place,
           self.saved + math.floor(saved or 0),

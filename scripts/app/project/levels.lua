@@ -40,13 +40,14 @@ function levels.why_kept(parsed, prevailing, keep)
   end
 end
 
---- What to tell the user if tuning moves the whole build to a level for size.
+--- What to tell the user if tuning moves the whole build to another level.
 ---@param prevailing string
 ---@param ours string
 ---@return string?
 function levels.remark(prevailing, ours)
-  if not FOR_SIZE[prevailing] then
-    return ("the build is at %s; its tuned units are now built at %s, which may run slower"):format(prevailing, ours)
+  if prevailing ~= ours then
+    return ("the build is at %s; its tuned units are now built at %s"):format(prevailing, ours)
+      .. ", which is part of the gain and may run slower"
   end
 end
 

@@ -11,6 +11,7 @@ local lists = require("lope.util.lists")
 ---@field linkable table<string, any>? If given, exactly these may be new undefined symbols.
 ---@field handlers table<string, any>? Naked functions and handlers, whose code may not show what they are.
 ---@field only_called table<string, any>? Local functions whose address is never taken.
+---@field is_linked_next boolean? The object's link is tried and audited too, which shows what it must define.
 ---@field image boolean? The files are linked, so unused symbols may come and go.
 
 ---@alias lope.AuditRule fun(tuned: lope.Listing, baseline: lope.Listing, options: lope.AuditOptions): string?
@@ -47,7 +48,9 @@ local function interface(file, options)
   local described = {}
   for _, name in ipairs(file.object.exports) do
     local symbol = file.by_name[name]
-    if not name:find("^DW%.ref%.") then -- Every object that needs one of these has its own copy.
+    -- Every object that needs one of these, or an inline function of C++, has its own copy.
+    local is_inline = options.is_linked_next and name:find("^_Z") and symbol and symbol.binding == "weak"
+    if not name:find("^DW%.ref%.") and not is_inline then
       described[name] = symbol and ("%s %s"):format(symbol.binding, symbol.visibility) or "global"
     end
   end
@@ -185,41 +188,6 @@ local function section_calls(tuned, baseline)
   end
 end
 
---- Each call or jump that reaches a handler, or that a handler makes to code of the compiler's own.
----@param file lope.Listing
----@param handlers table<string, any>
----@return table<string, boolean>
-local function handler_facts(file, handlers)
-  local facts = {}
-  for _, routine in ipairs(file.routines) do
-    if routine.counts["special return"] then
-      facts[("%s returns as a handler does"):format(listing.stem(routine.name))] = true
-    end
-    for _, edge in ipairs(routine.edges) do
-      if handlers[edge.name] or edge.to and edge.to.counts["special return"] then
-        facts[("%s reaches the handler %s"):format(listing.stem(routine.name), edge.name)] = true
-      end
-    end
-  end
-  return facts
-end
-
----@type lope.AuditRule
-local function handlers(tuned, baseline, options)
-  local before, after = handler_facts(baseline, options.handlers or {}), handler_facts(tuned, options.handlers or {})
-  for _, fact in ipairs(lists.keys(after)) do
-    if not before[fact] then
-      return fact .. ", and in the baseline it does not"
-    end
-  end
-  for _, routine in ipairs(baseline.routines) do
-    local twin = counterpart(routine, tuned)
-    if twin and routine.counts["special return"] and not twin.counts["special return"] then
-      return ("%s no longer returns as a handler does"):format(routine.name)
-    end
-  end
-end
-
 --- A function from a routine to those that it reaches by this flow, or by either.
 ---@param flow "call"|"jump"|nil
 ---@return lope.Successors
@@ -232,6 +200,52 @@ local function targets(flow)
       end
     end
     return reached
+  end
+end
+
+--- The routines that call or jump to each handler, by the handler's name.
+---@param file lope.Listing
+---@param named table<string, any>
+---@return table<string, lope.Routine[]>
+local function handler_callers(file, named)
+  local callers = {}
+  for _, routine in ipairs(file.routines) do
+    for _, edge in ipairs(routine.edges) do
+      if named[edge.name] or edge.to and edge.to.counts["special return"] then
+        callers[edge.name] = lists.join(callers[edge.name] or {}, { routine })
+      end
+    end
+  end
+  return callers
+end
+
+--- A program may call a naked function, and inlining moves that call. So a caller is new only if the
+--- baseline has no path from it to the handler.
+---@type lope.AuditRule
+local function handlers(tuned, baseline, options)
+  local named = options.handlers or {}
+  local before, after = handler_callers(baseline, named), handler_callers(tuned, named)
+  for _, name in ipairs(lists.keys(after)) do
+    local reached_it = graph.reach(before[name] or {}, graph.reverse(baseline.routines, targets()))
+    for _, caller in ipairs(after[name]) do
+      local twin = counterpart(caller, baseline)
+      local was_inlined = not twin and before[name] and not named[caller.name]
+      if not reached_it[twin] and not was_inlined then
+        return ("%s reaches the handler %s, and in the baseline it does not"):format(caller.name, name)
+      end
+    end
+  end
+  for _, routine in ipairs(tuned.routines) do
+    local twin = counterpart(routine, baseline)
+    if routine.counts["special return"] and not (twin and twin.counts["special return"]) then
+      return ("%s returns as a handler does, and in the baseline it does not"):format(routine.name)
+    end
+  end
+  for _, routine in ipairs(baseline.routines) do
+    local twin = counterpart(routine, tuned)
+    if twin and routine.counts["special return"] and not twin.counts["special return"] then
+      return ("%s no longer returns as a handler does"):format(routine.name)
+    end
   end
 end
 

@@ -74,6 +74,8 @@ local NEEDS = {
     absent = { "tail_loops" },
     unless = { "%-foptimize%-sibling%-calls" },
   },
+  -- Each leaves a call apart from the return that would have made it a tail call.
+  { edits = words("[efml]*:reg2mem *-disable-cgp"), absent = { "tail_loops" } },
   {
     edits = words([[
       drop:inline* [!fd]*inlin* finish:again -fipa-cp-clone=on -fipa-icf*=on

@@ -461,6 +461,10 @@ function Job:run()
     failure, artifact, candidate =
       { class = "failure", message = spoiled }, errors.expect(objective.confirm(nil, 0)), nil
   end
+  local breach = not failure and not candidate and self.limits and self.limits:baseline_breach()
+  if breach then
+    failure = { class = "failure", message = breach }
+  end
   self.error = failure and tostring(failure.message):match("[^\n]*") or nil
   local result = self:publish(artifact, candidate, true)
   if failure then

@@ -216,13 +216,13 @@ glossary.options = entries([[
   -outliner-benefit-threshold how many bytes a shared piece of machine code must save
   -outliner-leaf-descendants whether the outliner considers every repeat of a sequence
   -disable-machine-licm whether machine instructions are moved out of loops
-  -disable-postra-machine-licm whether they are moved out of loops after registers are chosen
+  -disable-postra-machine-licm whether machine instructions are moved out of loops after registers are chosen
   -hoist-cheap-insts whether even cheap instructions are moved out of loops
   -hoist-const-loads whether unchanging loads are moved out of loops
   -avoid-speculation whether only instructions that always run are moved out of loops
   -sink-insts-to-avoid-spills whether instructions move into loops to free registers
   -disable-machine-cse whether repeated machine instructions are removed
-  -aggressive-machine-cse whether they are removed even if that ties up a register
+  -aggressive-machine-cse whether repeated machine instructions are removed even if that ties up a register
   -disable-machine-sink whether machine instructions move down to their uses
   -disable-postra-machine-sink whether copies move down to their uses after registers are chosen
   -machine-sink-split whether an edge is split so that an instruction can move down
