@@ -97,6 +97,14 @@ static char *run_command(const Gym__Commands *commands) {
   return text;
 }
 
+const char *benchmark_key(call *self, const char *uri) {
+  size_t size = strlen(uri) + sizeof " of client 18446744073709551615";
+  char *key = call_allocate(self, size, 1);
+  if (*uri) /* The core refuses an empty one. */
+    snprintf(key, size, "%s of client %zu", uri, self->client);
+  return key;
+}
+
 bool benchmark_add(call *self, const Gym__Benchmark *benchmark) {
   server *owner = self->server;
   if (strlen(benchmark->uri) > LONGEST_URI)
@@ -109,9 +117,10 @@ bool benchmark_add(call *self, const Gym__Benchmark *benchmark) {
                              {"llvm.set_run_command", run ? run : ""},
                              {"llvm.set_memory_limit_in_bytes", owner->memory_limit},
                              {"llvm.set_time_limit_in_ms", "300000"}};
+  const char *key = benchmark_key(self, benchmark->uri);
   lope_buffer program = {0};
   bool is_added = read_program(&program, self, benchmark) &&
-                  call_check(self, lope_benchmark_add_with(owner->runtime, benchmark->uri,
+                  call_check(self, lope_benchmark_add_with(owner->runtime, key,
                                                            lope_buffer_bytes(&program), settings,
                                                            owner->is_llvm ? COUNT_OF(settings) : 0,
                                                            &self->err));

@@ -131,8 +131,9 @@ static void *start_session(call *self, void *given) {
       !session_promise(self))
     return NULL;
   session_entry entry = {.action_space = action_space_at(owner, (size_t)request->action_space)};
-  lope_status status = lope_session_start(
-      &entry.id, owner->runtime, benchmark ? benchmark->uri : "", entry.action_space, &self->err);
+  const char *key = benchmark_key(self, benchmark ? benchmark->uri : "");
+  lope_status status =
+      lope_session_start(&entry.id, owner->runtime, key, entry.action_space, &self->err);
   session_keep(owner, status == LOPE_OK, entry);
   if (owner->is_llvm && (status == LOPE_EPARSE || status == LOPE_EINVALID_IR)) {
     lope_error cause = self->err; /* The client knows a bad program by these words. */

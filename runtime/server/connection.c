@@ -25,6 +25,7 @@ typedef struct stream {
 
 typedef struct connection {
   server *server;
+  size_t number;
   int socket;
   pthread_mutex_t lock;
   nghttp2_session *http;
@@ -186,6 +187,7 @@ static int on_begin(nghttp2_session *http, const nghttp2_frame *frame, void *con
   s->id = frame->hd.stream_id;
   s->deadline = INFINITY;
   s->call.server = self->server;
+  s->call.client = self->number;
   self->streams = s;
   return nghttp2_session_set_stream_user_data(http, s->id, s);
 }
@@ -321,6 +323,7 @@ void connection_start(server *self, int socket) {
   connection *added = ++self->connections <= MOST_CONNECTIONS ? calloc(1, sizeof *added) : NULL;
   if (added) {
     *added = (connection){.server = self, .socket = socket, .lock = PTHREAD_MUTEX_INITIALIZER};
+    added->number = ++self->clients;
     added->http = open_http(added);
     setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){SEND_SECONDS, 0},
                sizeof(struct timeval));

@@ -66,11 +66,13 @@ typedef struct {
   lope_buffer sessions; /* Of session_entry. */
   size_t promised;      /* Places that are kept for the sessions being made. */
   atomic_size_t connections, calls, buffered;
+  atomic_size_t clients; /* The connections that there have ever been. */
 } server;
 
 /* One call. What it allocates goes when it ends. */
 typedef struct {
   server *server;
+  size_t client;      /* Its connection's number. */
   lope_buffer blocks; /* Of void *. */
   size_t allocated, most_allocated;
   lope_buffer reply; /* With gRPC's prefix. */
@@ -100,6 +102,9 @@ bool call_check(call *self, lope_status status);
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* benchmarks.c */
+/* A URI as the cache knows it. Each connection has its own, since a client sends a program only when
+ * the server lacks its URI, and two clients may give one name to different programs. */
+const char *benchmark_key(call *self, const char *uri);
 bool benchmark_add(call *self, const Gym__Benchmark *benchmark);
 /* Whether the session may generate code. */
 bool benchmark_screen(call *self, lope_session id);

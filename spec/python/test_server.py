@@ -250,3 +250,14 @@ def test_eight_clients_get_no_wrong_result_while_workers_are_killed():
                 os.kill(chooser.choice(workers), signal.SIGKILL)
                 kills += 1
         assert kills > 0 and [player.result() for player in players] == expected
+
+
+def test_a_client_never_gets_the_program_that_another_sent_under_its_uri(client):
+    client.start()
+    other = Client(client.address, client.pid)
+    by_name = pb.StartRequest(benchmark={"uri": "benchmark://spec-v0/p"})
+    with refused(Code.NOT_FOUND, "benchmark://spec-v0/p"):
+        other.call("StartSession", by_name)
+    other.start(b"define void @f() { ret void }")
+    counts = [each.count(each.call("StartSession", by_name).session) for each in (client, other)]
+    assert counts[0] > counts[1] == 1
