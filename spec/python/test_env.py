@@ -100,6 +100,19 @@ def test_a_crash_ends_the_episode_and_leaves_the_state():
     observation, reward, terminated, truncated, info = env.step("trigger-crash-module")
     assert (reward, terminated, truncated, info["error_type"]) == (-gain, True, False, "crash")
     assert (observation == before).all()
+    assert env.state().reward == gain
+
+
+def test_takes_an_array_of_actions_and_refuses_what_is_no_action():
+    env = make()
+    env.step(np.array([1, 2]))
+    assert env.actions == env.action_names[1:3]
+    with pytest.raises(TypeError):
+        env.step(1.5)
+    with pytest.raises(TypeError, match="list"):
+        env.evaluate("gvn", "IrInstructionCount")
+    with pytest.raises(ValueError, match="benchmrk"):
+        env.reset(options={"benchmrk": SORT})
 
 
 def test_names_mistakes():

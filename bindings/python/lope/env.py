@@ -2,6 +2,7 @@
 
 import copy
 import json
+import operator
 import os
 import time
 from collections.abc import Sequence
@@ -119,6 +120,9 @@ class Env(gymnasium.Env[Any, Any]):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         """`options` may name another "benchmark", which stays for later episodes."""
         super().reset(seed=seed)
+        for key in options or {}:
+            if key != "benchmark":
+                raise ValueError(f"unknown option '{key}'; reset takes only 'benchmark'")
         given = (options or {}).get("benchmark", self._given)
         spelt = _spell(given[self.np_random.integers(len(given))] if isinstance(given, list) else given)
         if spelt not in self._programs or "benchmark" in (options or {}):
@@ -136,12 +140,13 @@ class Env(gymnasium.Env[Any, Any]):
         """The names of one action or several, and what the core is given."""
         names: list[str] = []
         actions: list[_core.Action] = []
-        for each in given if isinstance(given, Sequence) and not isinstance(given, str) else [given]:
+        listed: Any = given.tolist() if isinstance(given, np.ndarray) else given
+        for each in listed if isinstance(listed, Sequence) and not isinstance(listed, str) else [listed]:
             if isinstance(each, str) and each not in self.action_names:
                 names.append(each)
                 actions.append(each)
                 continue
-            index = self.action_names.index(each) if isinstance(each, str) else int(each)
+            index = self.action_names.index(each) if isinstance(each, str) else operator.index(each)
             if not 0 <= index < len(self.action_names):
                 raise ValueError(f"action {index} is out of range: there are {len(self.action_names)}, from 0")
             names.append(self.action_names[index])
@@ -151,8 +156,8 @@ class Env(gymnasium.Env[Any, Any]):
     def step(self, action: Action | Sequence[Action]) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Takes an index, a name, text in the compiler's language, or a list of those.
 
-        If the compiler fails, none is taken and the episode's reward is taken back. A time limit truncates the
-        episode, and any other failure terminates it.
+        If the compiler fails, none is taken and the step's reward is minus the episode's. A time limit truncates
+        the episode, and any other failure terminates it.
         """
         session, (names, actions) = self.session, self._resolve(action)
         try:
@@ -160,7 +165,7 @@ class Env(gymnasium.Env[Any, Any]):
         except _core.LopeError as error:
             if error.status == "interrupted":
                 raise
-            reward, self.episode_reward = 0 - self.episode_reward, 0.0
+            reward = 0 - self.episode_reward
             info = {"error_type": error.status, "error_details": str(error)}
             observation = self._observation(session.step([], self._wanted[:1])[0])
             return observation, reward, error.status != "timeout", error.status == "timeout", info
@@ -178,6 +183,8 @@ class Env(gymnasium.Env[Any, Any]):
 
     def evaluate(self, candidates: Sequence[Action | Sequence[Action]], name: str) -> list[Any]:
         """What each candidate would give, measured on all cores; None where it fails. The state stays."""
+        if isinstance(candidates, str):
+            raise TypeError(f"evaluate takes a list of candidates, such as [{candidates!r}]")
         reader = Reader(self._runtime, name)
         outcomes = self.session.evaluate([self._resolve(each)[1] for each in candidates], reader.index)
         for outcome in outcomes:
