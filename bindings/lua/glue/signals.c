@@ -12,6 +12,9 @@
 enum { OFF, RAISE, DEFER };
 enum { MOST_UNANSWERED = 4 };
 
+/* A wrapper such as timeout(1) passes on a signal that its whole group has just had. */
+#define ECHO_SECONDS 0.02
+
 static const char *const modes[] = {"off", "raise", "defer", NULL};
 static const int caught[] = {SIGINT, SIGTERM, SIGHUP};
 
@@ -29,6 +32,11 @@ static void stop(lua_State *L, lua_Debug *where) {
 }
 
 static void handle(int number) {
+  static double last_time;
+  double now = lope_clock();
+  if (number == last_signal && now - last_time < ECHO_SECONDS)
+    return;
+  last_time = now;
   last_signal = number;
   if (++unanswered > MOST_UNANSWERED) {
     signal(number, SIG_DFL);

@@ -279,7 +279,11 @@ end
 ---@param value any
 ---@return string?
 function Parameters:describe(name, value)
-  return (self.by_name[name] or {}).description or self.describes and self.describes(name, value)
+  local description = (self.by_name[name] or {}).description
+  if description and value == "off" then
+    return "Turns this off: " .. description
+  end
+  return description or self.describes and self.describes(name, value)
 end
 
 --- Why a setting is left out of this space; nil if it is not, and "" if it is only a default.

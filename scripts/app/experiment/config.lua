@@ -135,6 +135,17 @@ local function settle_benchmarks(given, most, origin, find)
   return entries
 end
 
+--- A pack's tuner may read any file of the pack.
+---@param root string
+---@return string
+local function pack_digest(root)
+  local digests = {}
+  for path in fs.walk(root) do
+    table.insert(digests, path .. " " .. contents_digest(root .. "/" .. path))
+  end
+  return core.hash(table.concat(digests, "\n"))
+end
+
 local function settle_tuners(given, kinds, origin)
   local labels = {}
   local entries = lists.map(given, function(item)
@@ -155,6 +166,7 @@ local function settle_tuners(given, kinds, origin)
       name = is_file and fs.absolute(item.name) or item.name,
       options = tuner:settle(item.options or {}),
       digest = is_file and contents_digest(item.name),
+      pack_digest = tuner.pack and pack_digest(tuner.pack),
     }
   end)
   if not entries[1] then

@@ -58,6 +58,9 @@ local function claim(folder, settled, resume)
   end
   local before = config.read(folder)
   before.versions.lope = settled.versions.lope -- An upgrade of Lope alone may go on.
+  for i, tuner in ipairs(before.tuners) do -- The first release kept no digest of a pack.
+    tuner.pack_digest = tuner.pack_digest or (settled.tuners[i] or {}).pack_digest
+  end
   for _, key in ipairs(lists.keys(lists.merge(before, settled))) do
     if key ~= "name" and json.encode(before[key]) ~= json.encode(settled[key]) then
       errors.fail(

@@ -219,9 +219,9 @@ function Explanation:tables(most)
     )
   end
   return lists.join(
-    { of_changes("Code and data", "", self.parts) },
-    { of_changes("Code by source file", "file", self.files) },
-    { of_changes("Code by function", "function", self.functions) },
+    { of_changes("Bytes of code and data", "", self.parts) },
+    { of_changes("Bytes by source file", "file", self.files) },
+    { of_changes("Bytes by function", "function", self.functions) },
     { settings[2] and { title = "Lost without each setting", alignment = "rll", rows = settings } }
   )
 end
@@ -233,7 +233,11 @@ function Explanation:remarks()
   local line = text.number("%.10g", self.baseline) .. " -> " .. text.number("%.10g", self.best) .. " " .. self.unit
   local overlap = self.settings[2]
     and "Settings help and hinder each other, so their worths need not add up to the saving."
-  return lists.join({ ("%s: %s, %.1f%% less"):format(self.name, text.trim(line), saved) }, { overlap }, self.notes)
+  local unwind = lists.any(self.parts, function(part)
+    return part.name == "unwind" and part.before > 0
+  end) and "A function's bytes take in its entry in .eh_frame, if it has one."
+  local headline = ("%s: %s, %.1f%% less"):format(self.name, text.trim(line), saved)
+  return lists.join({ headline }, { overlap }, { unwind or nil }, self.notes)
 end
 
 function Explanation:__tostring()

@@ -53,18 +53,20 @@ end
 ---@param listings table<string, string[]>
 ---@param bytes string?
 local function disassemble(listings, bytes)
-  local argv = { tools.find("llvm-objdump"), "-dr", "--no-show-raw-insn", "--no-leading-addr", "-" }
+  local argv = { tools.find("llvm-objdump"), "-dr", "--no-show-raw-insn", "-" }
   local lines = {}
   for line in
     (bytes and process.run(argv, { input = bytes, output_limit = 1 << 28 }).stdout or ""):gmatch("[^\n]+")
   do
-    local symbol = line:match("^<(.*)>:$")
+    local symbol = line:match("^%x+ <(.*)>:$")
     if symbol and not symbol:find("^[$.]") then
       local name = pieces.function_of(symbol)
       listings[name] = listings[name] or {}
       lines = listings[name]
       table.insert(lines, symbol .. ":")
-    elseif line:find("^%s") then
+    elseif line:find("^%s+%x+:%s+R_") and lines[1] then -- A relocation belongs to the instruction before it.
+      lines[#lines] = lines[#lines] .. "  ; " .. line:match("%S+$")
+    elseif line:find("^%s*%x+:") then
       table.insert(lines, "  " .. line:gsub("^%s+", ""):gsub("%s+", " "))
     end
   end

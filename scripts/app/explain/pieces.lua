@@ -46,7 +46,8 @@ local function settings_of(candidate, env)
   local settings, without = {}, {}
   if candidates.kind(candidate) == "sequence" then
     for i, action in ipairs(candidate) do
-      local effect = descriptions.pipeline(action)
+      local known = env and lists.index(env.action_space.names)[action]
+      local effect = descriptions.pipeline(env and known and env.action_space.texts[known] or action)
       settings[i] = { name = action, position = i, description = effect and ("Action %d: it %s."):format(i, effect) }
       without[i] = lists.join(lists.slice(candidate, 1, i - 1), lists.slice(candidate, i + 1))
     end
@@ -115,7 +116,9 @@ function pieces.of_result(path, options)
     piece.before, piece.after = nil, nil
   end
   if objective.baseline ~= result.baseline and not objective.noisy then
-    piece.note = ("the baseline is now %s, so the program or the compiler has changed since"):format(objective.baseline)
+    piece.before, piece.after = nil, nil
+    piece.note = ("The baseline is now %s, so the program or the compiler has changed"):format(objective.baseline)
+      .. " since. Tune again to see where the bytes are; the settings are weighed on today's program."
   end
   local benchmark = env.benchmark
   piece.elsewhere = #benchmark.sources > 1 and "(added by the compiler)" or benchmark.sources[1] or benchmark.name

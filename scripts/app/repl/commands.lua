@@ -115,9 +115,18 @@ local function restart(env, actions, options)
   session:close()
 end
 
+--- The actions that may be tried next. Those that are withheld from the program would do nothing.
+local function open_actions(env)
+  if env.configuration then
+    errors.misuse("this state is made by settings, and takes no actions; use set and unset, or reset first")
+  end
+  local session = env:open()
+  return lists.difference(env.action_space.names, session.portable and session:portable().withheld or {})
+end
+
 --- Every action with the cost that it would leave, the best first.
 local function ranking(env)
-  local names, rows = env.action_space.names, {}
+  local names, rows = open_actions(env), {}
   for i, value in ipairs((env:evaluate(names, cost_name(env)))) do
     rows[i] = { name = names[i], cost = value and observing.scalar(value) or math.huge }
   end
@@ -153,7 +162,7 @@ define("act action", "ACTION...", "take actions; - is a random one", function(en
 end, action_names)
 
 define("undo back", "[N]", "take back the last steps", function(env, count)
-  local undone = {}
+  local undone, had_settings = {}, env.configuration ~= nil
   for _ = 1, count_of(count) do
     local last = env.actions[#env.actions] or "a change of settings"
     if not env:undo() then
@@ -161,7 +170,8 @@ define("undo back", "[N]", "take back the last steps", function(env, count)
     end
     table.insert(undone, last)
   end
-  local what = #undone > 5 and text.count(#undone, "step") or table.concat(undone, ", ")
+  local is_listed = #undone == 1 or #undone <= 5 and not had_settings
+  local what = is_listed and table.concat(undone, ", ") or text.count(#undone, "step")
   print(undone[1] and "undid " .. what or "nothing to undo")
 end)
 
@@ -217,8 +227,9 @@ define("greedy", "[N]", "take the best action, N times or until none pays", func
 end)
 
 define("climb hill_climb", "[N]", "try N random actions, and keep those that pay", function(env, count)
+  local names = open_actions(env)
   for _ = 1, count_of(count) do
-    local action = env.action_space:sample()
+    local action = env.random:choice(names)
     local value = env:evaluate({ action }, cost_name(env))[1]
     if value and observing.scalar(value) < cost(env) then
       act(env, action)

@@ -66,7 +66,7 @@ local function open_saved(path)
   local is_csv = path:lower():find("%.csv$")
   local state = comment and json.decode(comment) or is_csv and errors.expect(states.parse(written))[1]
   if type(state) ~= "table" or type(state.commandline) ~= "string" then
-    errors.fail("'%s' is not a folder of lope tune, a .csv of states or a .lua that save has written", path)
+    errors.fail("'%s' is not a folder of lope tune, nor a .json, .csv or .lua that save has written", path)
   end
   return winner.open(state, { origin = state.origin })
 end
@@ -99,25 +99,40 @@ local function edit_names(env, typed)
   end)
 end
 
+--- NAME=VALUE, or a bare name, which means true.
+---@param space lope.Parameters
+---@param word string
+---@return string name
+---@return any value
+local function read_setting(space, word)
+  local name, written = word:match("^(.-)=(.*)$")
+  name, written = name or word, written or "true"
+  local parameter = space:find(name) or {}
+  for _, value in ipairs(parameter.kind == "enum" and parameter.values or {}) do
+    if parameters.show(value) == written then
+      return name, value
+    end
+  end
+  if written == "true" or written == "false" then
+    return name, written == "true"
+  end
+  return name, parameter.min and tonumber(written) or written
+end
+
 define("set", "EDIT[=VALUE]...", "add edits to the configuration, and show the size", function(env, ...)
   local space, configuration =
     errors.expect(env.parameters, "this environment has no parameters"), lists.merge(env.configuration or {})
   for _, word in ipairs({ ... }) do
-    local name, written = word:match("^(.-)=(.*)$")
-    local parameter = space:find(name or word)
-    local listed = parameter
-      and parameter.kind == "enum"
-      and lists.find(parameter.values, function(value)
-        return parameters.show(value) == written
-      end)
-    local value = not name
-      or listed
-      or written ~= "false" and (parameter and parameter.min and tonumber(written) or written)
-    local fault = space:fault({ [name or word] = value }) or space:refusal(name or word, value)
+    local name, value = read_setting(space, word)
+    local fault = space:fault({ [name] = value }) or space:refusal(name, value)
     if fault and fault ~= "" then
       errors.misuse("%s", fault)
     end
-    configuration[name or word] = value
+    local negation, rest = name:match("^fn:(n?o?)inline:(.*)")
+    if rest then -- A function cannot be both.
+      configuration[(negation == "" and "fn:noinline:" or "fn:inline:") .. rest] = nil
+    end
+    configuration[name] = value
   end
   reconfigure(env, configuration)
 end, edit_names)
@@ -229,6 +244,28 @@ local function literal(value)
   return "{ " .. table.concat(items, ", ") .. " }"
 end
 
+--- A configuration's score as `lope validate` finds it: the baseline's cost over its own.
+---@param env lope.Env
+---@return number?
+local function score_of(env)
+  local start <close> = env:fork()
+  start:reset()
+  local objective = require("lope.search.objective")(start, nil)
+  local cost = not objective.noisy and env:observe(objective.name)
+  return cost and cost > 0 and objective.baseline / cost or nil
+end
+
+--- Writes settings, in place of nothing but other settings.
+---@param env lope.Env
+---@param path string
+local function save_settings(env, path)
+  local old = fs.kind(path) == "file" and errors.protect(json.read, path)
+  if type(old) == "table" and (old.format or old[1]) then
+    errors.fail("'%s' holds more than settings; choose another name", path)
+  end
+  fs.write_over_own(path, json.pretty(errors.expect(env.configuration, "a .json holds settings, and none is set")))
+end
+
 --- A script that reaches the state. `load` reads its comment, and does not run it.
 ---@param env lope.Env
 ---@param state lope.State
@@ -261,12 +298,16 @@ define(
     local path, state = fs.expand_home(given), env:state()
     local suffix = fs.kind(path) ~= "directory" and path:match("[^/]%.(%w+)$")
     if suffix == "lua" or suffix == "csv" then
-      state.commandline = env.name ~= "llvm" and states.commented(env, env.configuration, env.actions)
-        or state.commandline
+      if env.name ~= "llvm" then
+        state.commandline = states.commented(env, env.configuration, env.actions)
+      end
+      if env.configuration then
+        state.reward = score_of(env)
+      end
       winner.vouch(winner.identity(state, suffix == "lua" and env.origin or nil))
       fs.write_over_own(path, suffix == "lua" and script_of(env, state) or states.format({ state }, true))
     elseif suffix == "json" then
-      fs.write_over_own(path, json.pretty(errors.expect(env.configuration, "a .json holds settings, and none is set")))
+      save_settings(env, path)
     elseif OBSERVED[suffix] then
       if
         lists.any(env.benchmark.sources, function(source)
@@ -279,7 +320,11 @@ define(
     elseif suffix then
       errors.misuse("save writes .lua, .csv, .json, .ll, .bc, .o, .s and folders; '%s' is of another kind", given)
     else
+      local old = errors.protect(json.read, path .. "/result.json")
       local result = require("lope.search.tune").save(env, path)
+      if old then
+        print(("replaced a result of %s %s"):format(old.objective, old.best))
+      end
       print(
         ("%s %s, against %s with %s; %s"):format(
           result.objective,

@@ -3,7 +3,7 @@
 ---   lope scripts/examples/learned/train.lua learned
 local lope = require("lope")
 
-local here, folder = arg[0]:gsub("[^/]*$", ""), assert(arg[1], "name the pack's folder")
+local here, folder = arg[0]:gsub("[^/]*$", ""), arg[1] or "learned"
 local model = dofile(here .. "model.lua")
 local STEPS, EPOCHS, RATE = 6, 40, 0.05
 
@@ -44,8 +44,8 @@ local function copy(from, name)
   local target <close> = assert(io.open(folder .. "/" .. name, "wb"))
   target:write(source:read("a"))
 end
-assert(require("lfs").mkdir(folder))
-assert(require("lfs").mkdir(folder .. "/tuners"))
+require("lfs").mkdir(folder)
+require("lfs").mkdir(folder .. "/tuners")
 for _, name in ipairs({ "dataset.lua", "model.lua", "tuners/policy.lua" }) do
   copy(here .. name, name)
 end

@@ -485,7 +485,6 @@ function tune.save(env, folder)
   local artifact, why = objective.confirm(candidate, math.huge)
   artifact = errors.expect(artifact, ("it cannot be delivered: %s"):format(why))
   local output <close> = require("lope.search.output").open(folder, env.benchmark)
-  require("lope.search.store").remove(folder .. "/trials.sqlite")
   local search = Search.new({ env = start, objective = objective, kind = candidates.kind(candidate) })
   local fields = { env = start, objective = objective, search = search, output = output, tuner = { name = "repl" } }
   local job = setmetatable(lists.merge(fields, { options = {}, started = core.clock(), notes = {} }), Job)

@@ -19,6 +19,7 @@ local lists = require("lope.util.lists")
 ---@field options table<string, lope.TunerOption>
 ---@field searches string[] "sequence", "configuration" or both.
 ---@field run fun(env: lope.Env, run: lope.Run)
+---@field pack string? The folder of the pack that ships it.
 local Tuner = {}
 Tuner.__index = Tuner
 
@@ -130,7 +131,9 @@ local function of_pack(pack_name, name)
   local path, label = pack:tuner_file(name), pack.name:match("://(.*)") .. ":" .. name
   local declaration = pack.trusted and bundle.run(path)
     or require("lope.sandbox.host").tuner(fs.read(path), label, bundle.reader(pack:root()))
-  return Tuner.new(declaration, label, path)
+  local tuner = Tuner.new(declaration, label, path)
+  tuner.pack = pack:root()
+  return tuner
 end
 
 ---@param given string|table A name, a Lua file, "dataset:name" or a declaration.

@@ -29,9 +29,15 @@ end
 
 --- What one of LLVM's options controls.
 ---@param option string Such as "-inline-threshold".
+---@param value any Where it is true or false, the sentence says which way that decides.
 ---@return string?
-function descriptions.option(option)
-  return glossary.options[option] and ("Controls %s."):format(glossary.options[option])
+function descriptions.option(option, value)
+  local controlled = glossary.options[option]
+  if controlled and controlled:find("^whether ") and (value == "true" or value == "false") then
+    local is_negated = option:find("disable") ~= nil or option:find("^%-no%-") ~= nil
+    return ("Decides %s: %s."):format(controlled, (value == "true") ~= is_negated and "yes" or "no")
+  end
+  return controlled and ("Controls %s."):format(controlled)
 end
 
 ---@param name string The function's.
@@ -68,7 +74,7 @@ function descriptions.edit(name, value)
   local family, rest = name:match("^(%l+):(.+)$")
   local pass, occurrence = (rest or ""):match("^([^#]*)#?(.*)$")
   if family == "opt" or family == "codegen" then
-    return descriptions.option(rest)
+    return descriptions.option(rest, value)
   elseif family == "passes" then
     return of_steps(rest, value)
   elseif family == "own" then

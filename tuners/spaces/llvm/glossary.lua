@@ -240,7 +240,7 @@ glossary.options = entries([[
   -disable-cgp-ext-ld-promotion whether extensions move next to their loads
   -disable-cgp-select2branch whether a select may become a branch
   -disable-complex-addr-modes whether addresses from several paths fold into one access
-  -disable-preheader-prot whether the empty block before a loop may be removed
+  -disable-preheader-prot whether the empty block before a loop is kept
   -addr-sink-new-phis whether folding an address may add merging values
   -addr-sink-using-gep how addresses are rebuilt next to their accesses
   -cgp-freq-ratio-to-skip-merge when an empty block is kept for being colder than its source
@@ -276,7 +276,7 @@ glossary.options = entries([[
   -disable-early-ifcvt whether short branches become conditional moves early
   -disable-phi-elim-edge-splitting whether edges get blocks for their copies
   -phi-elim-split-all-critical-edges whether every edge from a fork to a join gets a block
-  -no-phi-elim-live-out-early-exit whether more edges are considered for such blocks
+  -no-phi-elim-live-out-early-exit whether fewer edges are considered for blocks of copies
   -twoaddr-reschedule whether instructions move to save the copy of an operand
   -join-globalcopies in what order copies across blocks are removed
   -join-splitedges whether copies on split edges are removed first

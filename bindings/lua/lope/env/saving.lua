@@ -10,13 +10,13 @@ local Env = {}
 
 ---@return lope.State
 function Env:state()
-  local commandline = self:open():commandline(self.texts)
-  if self.configuration then
-    commandline = require("lope.states").commented(self, self.configuration)
+  local commandline, reward = self:open():commandline(self.texts), self.episode_reward
+  if self.configuration then -- Such a state is scored by its objective, and not by the reward space.
+    commandline, reward = require("lope.states").commented(self, self.configuration), nil
   end
   return {
     benchmark = self.benchmark.uri,
-    reward = self.episode_reward,
+    reward = reward,
     walltime = core.clock() - self.started,
     commandline = commandline,
   }
