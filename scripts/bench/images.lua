@@ -1,5 +1,6 @@
 --- Linked images against the best ordinary build.
 --- An image is a folder whose Makefile takes TOOLCHAIN, LTO and LAUNCHER, and has the target `run`.
+--- Its size leaves out the section .library, where a linker script may gather the prebuilt C library.
 local common = require("bench.common")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
@@ -11,10 +12,24 @@ local measures = {}
 
 local EXAMPLE = common.folder .. "/../examples/firmware"
 
+local PLOT = [[
+set terminal svg size 640,320 noenhanced font 'sans-serif,13' background 'white'
+set logscale x
+set xtics (%s) nomirror
+set ytics nomirror
+set border 3
+set key outside right top
+set xlabel 'seconds of search'
+set ylabel 'best ordinary size / tuned size'
+plot %s
+%s
+]]
+
 --- A copy of an image's folder, in which everything is built.
 ---@class bench.Image
 ---@field name string
 ---@field folder string
+---@field library integer? The bytes of .library in its first build.
 
 ---@return bench.Image[]
 local function copy_images(options, scratch)
@@ -42,27 +57,37 @@ local function build(image, command)
   local file = assert(lists.find(fs.list(image.folder), function(name)
     return name:find("%.elf$")
   end))
-  return object.read(fs.read(image.folder .. "/" .. file)).size, file
+  local read = object.read(fs.read(image.folder .. "/" .. file))
+  local library = lists.find(read.sections, function(section)
+    return section.name == ".library"
+  end)
+  image.library = image.library or library and #library.contents or 0
+  return read.size - image.library, file
 end
 
---- The bytes of the tuned image.
+--- The bytes of the tuned image. The search starts from the folder's tuning file, if it has one.
 ---@param image bench.Image
 ---@return integer
-local function tune(image, toolchain, lto, seconds, ...)
+local function tune_on(image, toolchain, lto, seconds, ...)
   local command = make(toolchain, lto, text.quote(common.lope) .. " cc")
   local _, file = build(image, make(toolchain, lto))
   local arguments = { "--build", text.command(command), "--image", file, "--seed", "1", "--time", tostring(seconds) }
   process.output(lists.join({ common.lope, "tune" }, arguments, { ... }), { directory = image.folder })
-  local bytes = build(image, command)
+  return (build(image, command))
+end
+
+---@param image bench.Image
+---@return integer
+local function tune(image, ...)
   os.remove(image.folder .. "/lope-tuning.json")
-  return bytes
+  return tune_on(image, ...)
 end
 
 ---@param image bench.Image
 ---@return integer
 local function best_ordinary(image)
   local sizes = {}
-  for _, toolchain in ipairs({ "gcc", "clang" }) do
+  for _, toolchain in ipairs({ "clang", "gcc" }) do
     table.insert(sizes, (build(image, make(toolchain, ""))))
     table.insert(sizes, (build(image, make(toolchain, "-flto"))))
   end
@@ -81,14 +106,52 @@ function measures.images(options)
   end)
 end
 
+--- Draws each image's ratio against the seconds of its search.
+---@param path string Of an SVG file.
+---@param budgets number[]
+---@param curves { name: string, ratios: number[] }[]
+local function plot(path, budgets, curves)
+  local series, points = {}, {}
+  for i, curve in ipairs(curves) do
+    series[i] = ("'-' with linespoints pt 7 lw 2 title '%s'"):format((curve.name:gsub("[^%w_-]", "")))
+    for b, seconds in ipairs(budgets) do
+      table.insert(points, ("%g %.4f"):format(seconds, curve.ratios[b]))
+    end
+    table.insert(points, "e")
+  end
+  local script = PLOT:format(table.concat(budgets, ","), table.concat(series, ", "), table.concat(points, "\n"))
+  fs.write(path, process.output({ "gnuplot" }, { input = script }))
+end
+
 measures["image-time"] = function(options)
   local scratch <close> = fs.scratch()
-  local budgets = { options.seconds / 8, options.seconds / 2, options.seconds * 4 }
+  local budgets, curves = { options.seconds // 6, options.seconds // 2, options.seconds * 4 }, {}
   common.table(copy_images(options, scratch.path), lists.map(budgets, tostring), function(image)
     local best = best_ordinary(image)
-    return table.unpack(lists.map(budgets, function(seconds)
+    local ratios = lists.map(budgets, function(seconds)
       return best / tune(image, "clang", "-flto", seconds)
-    end))
+    end)
+    table.insert(curves, { name = image.name, ratios = ratios })
+    return table.unpack(ratios)
+  end)
+  if options.plot then
+    plot(options.plot, budgets, curves)
+  end
+end
+
+--- Tunes, edits the sources, and tunes again for a tenth of the time.
+function measures.retune(options)
+  if not (options.edit and options.image[1]) then
+    return print("  skipped: give --image and --edit")
+  end
+  local scratch <close> = fs.scratch()
+  common.table(copy_images(options, scratch.path), { "first", "edited", "tuned again" }, function(image)
+    local seconds = 4 * options.seconds
+    local first = best_ordinary(image) / tune(image, "clang", "-flto", seconds)
+    process.output({ "sh", "-c", options.edit }, { directory = image.folder })
+    local best = best_ordinary(image)
+    local edited = build(image, make("clang", "-flto", text.quote(common.lope) .. " cc"))
+    return first, best / edited, best / tune_on(image, "clang", "-flto", seconds / 10)
   end)
 end
 

@@ -60,6 +60,17 @@ local function size_on(flags)
 end
 measures["size-host"], measures["size-m4"] = size_on({}), size_on(programs.CORTEX_M4)
 
+--- One very large file, for ten times the long budget.
+function measures.amalgamation(options)
+  if not options.amalgamation then
+    return print("  skipped: give --amalgamation")
+  end
+  local program = { name = fs.name(options.amalgamation):gsub("%.c$", ""), path = options.amalgamation, flags = {} }
+  common.table({ program }, { "clang -Oz / tuned" }, function()
+    return tune(LOPE, program, {}, "--time", 10 * options.seconds).ratio
+  end)
+end
+
 --- A search that does not reach default<Oz> is given that, so the plain ones cannot score below 1.
 function measures.instcount(options)
   common.table(programs.corpus, { "default, 3 s", "random, long", "greedy, long" }, function(program)
