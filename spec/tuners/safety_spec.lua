@@ -149,6 +149,13 @@ describe("an edit is withheld", function()
     ["by -foptimize-sibling-calls"] = { "int x;", "drop:tailcallelim", flags = { "-foptimize-sibling-calls" } },
     ["by --without"] = { "int x;", "drop:gvn", "drop:sroa", options = { without = { "*gvn*" } } },
     ["from gcc, where tail calls loop"] = { case("tail-calls/vm.c"), "-foptimize-sibling-calls=off", "-ftree-pre=off", options = { env = "gcc" } },
+    ["from gcc, where a function has no stack protector"] = {
+      "__attribute__((no_stack_protector)) int f(int x) { return x; }",
+      "-finline-functions-called-once=off",
+      "-ftree-pre=off",
+      options = { env = "gcc" },
+    },
+    ["from clang, where another level would inline assembly"] = { case("clobbered-frame-register/rbp.c"), "-O=3", options = { env = "clang" } },
     ["from clang, under landing pads"] = {
       case("landing-pads/cet.c"),
       "-enable-machine-outliner=always",

@@ -26,6 +26,13 @@ function compiler_flags.group(words)
   return groups
 end
 
+--- Whether a group is a flag at the end of a command, which lacks its value.
+---@param group string[]
+---@return boolean
+function compiler_flags.lacks_value(group)
+  return takes_value[group[1]] ~= nil and not group[2]
+end
+
 --- Whether the word matches one of the patterns from its start.
 ---@param word string
 ---@param patterns string[]

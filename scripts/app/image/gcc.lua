@@ -57,11 +57,15 @@ end
 
 --- What rules flags out for some objects.
 ---@param image lope.Image
----@param files string[]
+---@param units lope.ImageUnit[]
+---@param files string[] Their machine code.
 ---@param flags string[]
 ---@return lope.Hazards
-local function hazards_of(image, files, flags)
+local function hazards_of(image, units, files, flags)
   local hazards = {}
+  for _, unit in ipairs(units) do
+    hazards.fixed_inlining = hazards.fixed_inlining or survey.fixed_inlining(unit.command)
+  end
   for _, file in ipairs(files) do
     local listing = require("lope.safety.listing").read(fs.read(file))
     hazards =
@@ -200,11 +204,11 @@ function gcc.phases(image, old)
     flags = lists.join(flags, compiler_flags.without(unit.command.flags, { "%-[^f-]" }))
     flags = lists.keys(lists.index(flags))
   end
-  local whole =
-    space_of(image.uses_lto and hazards_of(image, image.code_files, flags) or {}, image.uses_lto and flags or {})
+  local whole = image.uses_lto and space_of(hazards_of(image, units, image.code_files, flags), flags)
+    or space_of({}, {})
   local subjects = process.map(units, function(unit)
     local theirs = unit.command.flags
-    unit.space = image.uses_lto and whole or space_of(hazards_of(image, { unit.object }, theirs), theirs)
+    unit.space = image.uses_lto and whole or space_of(hazards_of(image, { unit }, { unit.object }, theirs), theirs)
     local read = object.read(fs.read(unit.object))
     local weight = image.uses_lto and #fs.read(unit.object) or live_bytes(image, read)
     local its_seconds = image.uses_lto and image.seconds / 2 or unit.seconds

@@ -95,6 +95,8 @@ local function read(argv, directory)
     local word = group[1]
     if compiler_flags.matches(word, BUILDS_NOTHING) or group[2] == "-emit-pch" then
       found.other = group[2] or word
+    elseif compiler_flags.lacks_value(group) then -- The compiler itself will say so.
+      found.other = word
     elseif word:find("^%-x") and table.concat(group):find("header$") then
       found.other = table.concat(group, " ")
     elseif word == "-c" then

@@ -51,6 +51,7 @@ function gcc_unit.audited_flags(parsed, edits)
   end
   local auditor = Auditor.new(compile(parsed.flags), { freestanding = audit.is_freestanding(parsed.flags) })
   local hazards = survey.hazards(auditor:listing(), nil, { flags = parsed.flags, sources = {} }, {})
+  hazards.fixed_inlining = hazards.fixed_inlining or survey.fixed_inlining(parsed)
   local flags = gcc_unit.flags(parsed, edits, parsed.flags, hazards)
   local fault = auditor:fault(compile(flags))
   if fault then

@@ -70,7 +70,7 @@ local NEEDS = {
     withdrawn = "it changes which symbols and sections an object has, or their order",
   },
   {
-    edits = words("drop:tailcallelim* -foptimize-sibling-calls=off -O=1"),
+    edits = words("drop:tailcallelim* -foptimize-sibling-calls=off -O=0 -O=1"),
     absent = { "tail_loops" },
     unless = { "%-foptimize%-sibling%-calls" },
   },
@@ -79,7 +79,7 @@ local NEEDS = {
   {
     edits = words([[
       drop:inline* [!fd]*inlin* finish:again -fipa-cp-clone=on -fipa-icf*=on
-      -fsplit-cold-code=on
+      -fsplit-cold-code=on -fconserve-stack=on large-* -O=0 -O=1 -O=2 -O=3 -O=s
     ]]),
     absent = { "fixed_inlining" },
   },
@@ -91,7 +91,7 @@ local NEEDS = {
     unless = { "%-mno%-outline$" },
   },
   { edits = words("*-enable-machine-outliner=never"), unless = { "%-moutline$" } },
-  { edits = words("-fomit-frame-pointer=off"), absent = { "assembly" } },
+  { edits = words("-fomit-frame-pointer=off -O=0"), absent = { "assembly" } },
   { edits = words("-ftree-loop-distribut*=on *-max-store-mem*"), absent = { "own_library" } },
   { edits = words("*-max-store-mem*"), absent = { "volatile_blocks" } },
   { edits = words("*:sink"), absent = { "dynamic_stack" } },

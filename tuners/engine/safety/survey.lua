@@ -1,10 +1,15 @@
 --- Finds a file's hazards in its machine code, for the compilers whose IR Lope does not read.
 local audit = require("lope.safety.audit")
+local compiler_flags = require("lope.compiler_flags")
 local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")
+local process = require("lope.process")
 local text = require("lope.util.text")
 
 local survey = {}
+
+--- What a function that has one of these does depends on whether it shares a frame with another.
+local FRAME_WORDS = text.words("__builtin_return_address __builtin_frame_address no_stack_protector no-stack-protector")
 
 local LOOP_ROUTINES = lists.index(text.words("memcpy memmove memset memcmp strlen"))
 
@@ -50,6 +55,20 @@ function survey.hazards(baseline, assembly, benchmark, keep)
   end
   hazards.volatile_blocks = "it may copy a volatile structure, which its machine code does not show"
   return hazards
+end
+
+--- Why the inlining of a source must stay as it is, for a reason that its machine code does not show.
+---@param unit { compiler: string, flags: string[], source: string, directory: string? }
+---@return string?
+function survey.fixed_inlining(unit)
+  local flags = compiler_flags.without(compiler_flags.without_precompiled(unit.flags), compiler_flags.side_files)
+  local argv = lists.join({ unit.compiler }, flags, { "-w", "-E", "-P", unit.source })
+  local preprocessed = process.run(argv, { directory = unit.directory, output_limit = 1 << 30 }).stdout
+  for _, word in ipairs(FRAME_WORDS) do
+    if preprocessed:find(word, 1, true) then
+      return ("%s uses %s"):format(unit.source, word)
+    end
+  end
 end
 
 return survey

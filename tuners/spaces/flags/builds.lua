@@ -103,7 +103,16 @@ function Builds:survey()
     return nil -- Whatever next builds the baseline says why it fails.
   end
   self.auditor = Auditor.new(built[1], { freestanding = audit.is_freestanding(self.benchmark.flags) })
-  return survey.hazards(self.auditor:listing(), built[2] or nil, self.benchmark, self.options.keep or {})
+  local benchmark, compiler = self.benchmark, self.toolchain.audited[1]
+  local hazards = survey.hazards(self.auditor:listing(), built[2] or nil, benchmark, self.options.keep or {})
+  if self.toolchain.name == "clang" then -- It may inline assembly where the frame register is in use. gcc refuses.
+    hazards.fixed_inlining = hazards.fixed_inlining or hazards.assembly
+  end
+  for _, source in ipairs(benchmark.sources) do
+    local unit = { compiler = compiler, flags = benchmark.flags, source = source, directory = benchmark.directory }
+    hazards.fixed_inlining = hazards.fixed_inlining or survey.fixed_inlining(unit)
+  end
+  return hazards
 end
 
 ---@param configuration lope.Configuration?
