@@ -147,6 +147,7 @@ describe("an edit is withheld", function()
     ["by -fno-slp-vectorize"] = { "int x;", "late:slp-vectorizer", "late:gvn", flags = { "-fno-slp-vectorize" } },
     ["from a tail call that it would leave apart from its return"] = { case("tail-calls/vm.c"), "late:reg2mem", "late:gvn" },
     ["by -foptimize-sibling-calls"] = { "int x;", "drop:tailcallelim", flags = { "-foptimize-sibling-calls" } },
+    ["from every program, where it miscompiles"] = { "int x;", "codegen:-machine-outliner-reruns", "codegen:-regalloc", flags = h.M4 },
     ["by --without"] = { "int x;", "drop:gvn", "drop:sroa", options = { without = { "*gvn*" } } },
     ["from gcc, where tail calls loop"] = { case("tail-calls/vm.c"), "-foptimize-sibling-calls=off", "-ftree-pre=off", options = { env = "gcc" } },
     ["from gcc, where a function has no stack protector"] = {

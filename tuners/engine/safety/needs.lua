@@ -44,6 +44,10 @@ local NEEDS = {
     withdrawn = "it is known to miscompile",
   },
   {
+    edits = words("*-machine-outliner-reruns"),
+    withdrawn = "on Arm it saves the link register in one that a caller still needs",
+  },
+  {
     edits = words([[
       *-enable-shrink-wrap=true *-enable-tail-merge=true *-enable-aa-sched-mi=true
       *-combiner-global-alias-analysis=true *-x86-cmov-converter-force-all
@@ -70,7 +74,7 @@ local NEEDS = {
     withdrawn = "it changes which symbols and sections an object has, or their order",
   },
   {
-    edits = words("drop:tailcallelim* -foptimize-sibling-calls=off -O=0 -O=1"),
+    edits = words("drop:tailcallelim* -foptimize-sibling-calls=off -O=1"),
     absent = { "tail_loops" },
     unless = { "%-foptimize%-sibling%-calls" },
   },

@@ -180,8 +180,6 @@ return {
       ["codegen:-greedy-reverse-local-assignment=true"] = 99,
       ["codegen:-lsr-insns-cost=true"] = 51,
       ["codegen:-lsr-preferred-addressing-mode=postindexed"] = 71,
-      ["codegen:-machine-outliner-reruns=1"] = 86,
-      ["codegen:-machine-outliner-reruns=3"] = 86,
       ["codegen:-machine-sink-split=false"] = 317,
       ["codegen:-max-store-memcpy=1"] = 127,
       ["codegen:-max-store-memcpy=8"] = 259,
