@@ -119,11 +119,11 @@ bool benchmark_add(call *self, const Gym__Benchmark *benchmark) {
                              {"llvm.set_time_limit_in_ms", "300000"}};
   const char *key = benchmark_key(self, benchmark->uri);
   lope_buffer program = {0};
-  bool is_added = read_program(&program, self, benchmark) &&
-                  call_check(self, lope_benchmark_add_with(owner->runtime, key,
-                                                           lope_buffer_bytes(&program), settings,
-                                                           owner->is_llvm ? COUNT_OF(settings) : 0,
-                                                           &self->err));
+  bool is_added =
+      read_program(&program, self, benchmark) &&
+      call_check(self,
+                 lope_benchmark_add_with(owner->runtime, key, lope_buffer_bytes(&program), settings,
+                                         owner->is_llvm ? COUNT_OF(settings) : 0, &self->err));
   lope_buffer_free(&program);
   free(link);
   free(run);

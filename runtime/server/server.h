@@ -102,8 +102,8 @@ bool call_check(call *self, lope_status status);
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* benchmarks.c */
-/* A URI as the cache knows it. Each connection has its own, since a client sends a program only when
- * the server lacks its URI, and two clients may give one name to different programs. */
+/* A URI as the cache knows it. Each connection has its own, since a client sends a program only
+ * when the server lacks its URI, and two clients may give one name to different programs. */
 const char *benchmark_key(call *self, const char *uri);
 bool benchmark_add(call *self, const Gym__Benchmark *benchmark);
 /* Whether the session may generate code. */
