@@ -186,6 +186,18 @@ describe("a tuned project", function()
     assert.equal(tuning.units[1].best, h.json(place .. "/lope-tuning.json").units[1].best)
   end)
 
+  it("leaves a unit at its own level for a kept function, and warns of a pattern that names nothing", function()
+    local place = make_project(h.clang)
+    local result = h.lope(place, h.words("tune --project build --evals 2 --keep main --keep absent"))
+    h.contains(result.stdout, "--keep names one of its functions")
+    assert.same({ "absent" }, { result.stderr:match("%-%-keep '(%a+)' names no") })
+    local own = h.folder() .. "/main.o"
+    plain(place .. "/build", MAIN)
+    assert(os.rename(place .. "/build/main.o", own))
+    cc(place .. "/build", MAIN)
+    assert.is_true(h.read(own) == h.read(place .. "/build/main.o"))
+  end)
+
   it("takes no option that is for one program", function()
     for _, option in ipairs({ "--out x", "--resume", "--print-space", "--seed-config x", "--tolerance 1" }) do
       h.refuses(2, ("leave out '%s'"):format(option:match("%S+")), root, "tune --project build " .. option)

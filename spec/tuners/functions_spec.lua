@@ -51,6 +51,18 @@ describe("--keep", function()
       read(h.read(out .. "/tuned.o")).functions.main
     )
   end)
+
+  for env, edit in pairs({ llvm = "drop:gvn*", gcc = "-fgcse*", clang = "*inline-threshold*" }) do
+    it("and --without warn of a pattern that names nothing, in " .. env, function()
+      local keep = h.join(h.words("--keep main --keep *.c --keep mian"), { "--without=" .. edit, "--without=gnv" })
+      local said = h.lope(h.folder(), h.join({ "tune", SOURCE, "--env", env, "--evals", "1" }, keep)).stderr
+      local named = {}
+      for option in said:gmatch("(%-%-%a+ '.-') names no") do
+        table.insert(named, option)
+      end
+      assert.same({ "--keep 'mian'", "--without 'gnv'" }, named)
+    end)
+  end
 end)
 
 describe("a limit", function()

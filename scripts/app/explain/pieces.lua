@@ -175,7 +175,7 @@ local function of_image(entry, units, root, options)
   piece.elsewhere, piece.note = "(libraries and assembly)", nil
   local image = Image.open(record.read(folder), root, { image = about.image, jobs = options.jobs, keep = about.keep })
   image.seconds = about.seconds
-  for i, names in ipairs(process.map(image.units, Image.functions_of)) do
+  for i, names in ipairs(process.map(image.units, require("lope.project.keep").functions_of)) do
     for _, name in ipairs(names) do
       piece.sources[name] = piece.sources[name] or image.units[i].file
     end

@@ -1,18 +1,16 @@
 --- A linked image that is being tuned: its recorded link, its units, and the best build so far.
 local Auditor = require("lope.safety.auditor")
+local Keep = require("lope.project.keep")
 local Link = require("lope.image.link")
 local command = require("lope.project.command")
-local compiler_flags = require("lope.compiler_flags")
 local compilers = require("lope.project.compilers")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local levels = require("lope.project.levels")
 local lists = require("lope.util.lists")
-local needs = require("lope.safety.needs")
 local object = require("lope.object")
 local process = require("lope.process")
-local text = require("lope.util.text")
 local units_of = require("lope.project.unit")
 
 ---@class lope.ImageUnit: lope.RecordedUnit
@@ -43,7 +41,7 @@ local units_of = require("lope.project.unit")
 ---@field entry lope.TunedImage
 ---@field code lope.LinkChanges What links the user's units as machine code, without LTO's work.
 ---@field code_files string[] Those objects.
----@field private matched table<string, boolean> The patterns of --keep that name something.
+---@field keep lope.Keep
 local Image = {}
 Image.__index = Image
 
@@ -73,45 +71,6 @@ local function link_of(recorded, path)
   )
 end
 
---- The functions that a unit's source defines, those that are always inlined too.
----@param unit lope.ImageUnit
----@return string[]
-function Image.functions_of(unit)
-  local flags = lists.join(compiler_flags.without_precompiled(unit.command.flags), { "-O0", "-fno-lto", "-g0" })
-  local plain = errors.protect(command.compile, unit.command, flags)
-  -- Some inline assembly compiles only when optimised.
-  plain = plain or errors.protect(command.compile, unit.command, lists.join(flags, { "-O1", "-fno-inline" }))
-  return plain and lists.keys(object.read(plain).functions) or {}
-end
-
---- Notes which patterns of --keep name a unit's source or its functions.
----@private
----@param unit lope.ImageUnit
----@return string? why The whole unit must stay as it is, for a function's sake.
-function Image:match_keep(unit)
-  local names, kept = self.options.keep and Image.functions_of(unit) or {}, nil
-  for _, pattern in ipairs(self.options.keep or {}) do
-    local name = lists.find(names, function(each)
-      return text.matches_glob(each, { pattern })
-    end)
-    if name or needs.keeps_source({ pattern }, unit.command.source) then
-      self.matched[pattern], kept = true, kept or name
-    end
-  end
-  -- One function can be spared only where the rest of its unit keeps its level, and takes no flags.
-  if kept and (self.family == "gcc" or command.level(unit.command) ~= units_of.LEVELS.clang) then
-    return "--keep names one of its functions"
-  end
-end
-
---- The patterns of --keep that name nothing in the image.
----@return string[]
-function Image:idle_patterns()
-  return lists.filter(self.options.keep or {}, function(pattern)
-    return not self.matched[pattern]
-  end)
-end
-
 --- Takes each unit's digests, and notes why any is left alone.
 ---@private
 ---@param root string
@@ -123,7 +82,7 @@ function Image:survey_units(root)
     unit.entry, unit.note = errors.protect(units_of.entry, parsed, root, 0)
     if unit.entry then
       unit.entry.image, unit.entry.role = self.file, "kept"
-      local for_function = self:match_keep(unit)
+      local for_function = self.keep:match(unit)
       unit.note = levels.why_kept(parsed, self.prevailing, self.options.keep)
         or for_function
         or unit.entry.compiler ~= version and "another compiler than the linker's builds it"
@@ -168,7 +127,7 @@ function Image.open(recorded, root, options)
     prevailing = levels.prevailing(units),
     options = options,
     scratch = fs.scratch(),
-    matched = {},
+    keep = Keep.new(options.keep),
     changes = { files = {} },
     code = {},
     code_files = lists.pluck(units, "object"),

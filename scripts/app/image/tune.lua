@@ -270,9 +270,7 @@ local function run(options)
   if limits then
     limits:set_baseline(own)
   end
-  for _, pattern in ipairs(image:idle_patterns()) do
-    errors.warn("--keep '%s' names no source or function of the image", pattern)
-  end
+  image.keep:warn_of_idle("image")
 
   say("preparing the search")
   local phases = require("lope.image." .. image.family).phases(image, old)

@@ -1,6 +1,7 @@
 --- lope.tune_project: tunes each unit of a compile_commands.json, and writes lope-tuning.json.
 local Budget = require("lope.project.budget")
 local Check = require("lope.project.check")
+local Keep = require("lope.project.keep")
 local Progress = require("lope.util.progress")
 local check = require("lope.util.check")
 local command = require("lope.project.command")
@@ -145,9 +146,13 @@ local function tune(options)
   local compiled = lists.filter(all, function(unit)
     return unit.command
   end)
-  local prevailing = levels.prevailing(compiled)
-  for _, unit in ipairs(compiled) do
-    local why = levels.why_kept(unit.command, prevailing, options.keep)
+  local prevailing, keep = levels.prevailing(compiled), Keep.new(options.keep)
+  local for_functions = process.map(compiled, function(unit)
+    return keep:match(unit) or false
+  end, options.jobs)
+  keep:warn_of_idle("project")
+  for i, unit in ipairs(compiled) do
+    local why = levels.why_kept(unit.command, prevailing, options.keep) or for_functions[i] or nil
     local entry = why and errors.protect(units_of.entry, unit.command, root, 0)
     unit.note = why and "left alone: " .. why
     if entry then

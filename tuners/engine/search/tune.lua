@@ -344,6 +344,9 @@ function Job:set_up()
       options.time
     )
   end
+  if (options.keep or options.without) and env.session.nameable then
+    require("lope.safety.patterns").warn_of_idle(options, benchmark.sources, env.session:nameable())
+  end
   env:seed(options.seed or 0)
   self.notes = { self.objective.remark }
   self.seeds = lists.map(options.seeds or {}, function(seed)

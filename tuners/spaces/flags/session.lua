@@ -62,6 +62,12 @@ function Session:reach(candidate, from)
   return configuration
 end
 
+---@return lope.Nameable
+function Session:nameable()
+  local routines = self.builds.auditor and self.builds.auditor:listing().routines or {}
+  return { functions = lists.pluck(routines, "name"), edits = lists.keys(self.builds.space.left_out) }
+end
+
 function Session:step(texts, observations)
   local states, unchanged = { [0] = self.stack[#self.stack] }, true
   for i, action in ipairs(texts) do

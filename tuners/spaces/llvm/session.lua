@@ -124,6 +124,24 @@ function Session:portable()
   return { settings = settings, withheld = withheld }
 end
 
+---@return lope.Nameable
+function Session:nameable()
+  local functions, actions = lists.pluck(self.program.summary.functions, "name"), self.service.action_spaces[1]
+  local edits = lists.keys(self.space:parameters().left_out)
+  for _, name in ipairs(functions) do
+    table.insert(edits, "passes:" .. name)
+    table.insert(edits, "own:" .. name)
+  end
+  for _, step in ipairs(require("lope.llvm.recipes").steps) do
+    table.insert(edits, "passes:" .. step.name)
+  end
+  for _, action in ipairs(actions) do
+    table.insert(edits, action.name)
+    table.insert(edits, "action:" .. action.name)
+  end
+  return { functions = functions, edits = edits }
+end
+
 function Session:tunables()
   return self.space:parameters()
 end

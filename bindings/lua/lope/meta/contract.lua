@@ -59,6 +59,7 @@
 ---@field configure (fun(self: any, configuration: lope.Configuration?))? Where actions can go on from one.
 ---@field permitted (fun(self: any, text: string): string)? The action, or an idle one where it is withheld.
 ---@field auditor (fun(self: any): lope.Auditor?)?
+---@field nameable (fun(self: any): lope.Nameable)? What `keep` and `without` can name.
 ---@field objective fun(self: any, name: string, env: lope.Env): lope.Objective?
 
 --- What a search minimises. Its candidates are as a session's, from the episode's start, except in
