@@ -1,4 +1,5 @@
 --- The REPL's commands that choose a program and take actions. It gives all the commands, by name.
+local Progress = require("lope.util.progress")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
@@ -10,6 +11,9 @@ local show = require("lope.repl.show")
 local text = require("lope.util.text")
 
 local define = registry.define
+
+--- How many actions are evaluated between two reports of progress.
+local RANKED_AT_ONCE = 32
 
 local function action_names(env)
   return env.action_space.names
@@ -127,8 +131,13 @@ end
 --- Every action with the cost that it would leave, the best first.
 local function ranking(env)
   local names, rows = open_actions(env), {}
-  for i, value in ipairs((env:evaluate(names, cost_name(env)))) do
-    rows[i] = { name = names[i], cost = value and observing.scalar(value) or math.huge }
+  local progress <close> = Progress.new("actions")
+  for first = 1, #names, RANKED_AT_ONCE do
+    progress:update(#rows / #names, "%d of %d tried", #rows, #names)
+    local some = lists.slice(names, first, math.min(first + RANKED_AT_ONCE - 1, #names))
+    for i, value in ipairs((env:evaluate(some, cost_name(env)))) do
+      table.insert(rows, { name = some[i], cost = value and observing.scalar(value) or math.huge })
+    end
   end
   return lists.sort_by(rows, function(row)
     return row.cost
