@@ -27,33 +27,35 @@ local function tune(command, program, flags, ...)
     lists.join(command, { source, "--seed", "1", "--out", out }, lists.map({ ... }, tostring), { "--" }, flags)
   )
   local result = json.read(out .. "/result.json")
+  local code_ratio
   if result.objective ~= "instcount" then
     process.output({ "sh", out .. "/replay.sh", out .. "/again.o" })
     process.output(lists.join({ lope.llvm_tool("clang"), "-w", "-Oz", "-c", source, "-o", out .. "/stock.o" }, flags))
-    result.baseline, result.best =
-      object.read(fs.read(out .. "/stock.o")).size, object.read(fs.read(out .. "/again.o")).size
+    local stock, again = object.read(fs.read(out .. "/stock.o")), object.read(fs.read(out .. "/again.o"))
+    result.baseline, result.best = stock.size, again.size
+    code_ratio = object.split(stock).code / object.split(again).code
   end
-  return { ratio = result.baseline / result.best, rate = result.evaluations / seconds }
+  return { ratio = result.baseline / result.best, code_ratio = code_ratio, rate = result.evaluations / seconds }
 end
 
 local LOPE = { common.lope, "tune" }
 
 local function size_on(flags)
   return function(options)
-    local headings = { "long", "3 s", "peer, long", "candidates / peer's" }
+    local headings = { "long", "its code alone", "3 s", "peer, long", "candidates / peer's" }
     common.table(
       lists.filter(programs.corpus, function(program)
         return (#flags == 0 or not program.hosted)
       end),
-      lists.slice(headings, 1, options.stock_search and 4 or 2),
+      lists.slice(headings, 1, options.stock_search and 5 or 3),
       function(program)
         local long, short =
           tune(LOPE, program, flags, "--time", options.seconds), tune(LOPE, program, flags, "--time", 3)
         if not options.stock_search then
-          return long.ratio, short.ratio
+          return long.ratio, long.code_ratio, short.ratio
         end
         local peer = tune({ options.stock_search }, program, flags, "--time", options.seconds)
-        return long.ratio, short.ratio, peer.ratio, long.rate / peer.rate
+        return long.ratio, long.code_ratio, short.ratio, peer.ratio, long.rate / peer.rate
       end
     )
   end
