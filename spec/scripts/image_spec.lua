@@ -259,6 +259,15 @@ describe("an image", function()
     assert.same({ "absent" }, { said:match("%-%-keep '(%a+)' names no") })
   end)
 
+  for compiler, edit in pairs({ [CC] = "drop:gvn*", ["lope cc gcc"] = "-fgcse*" }) do
+    it("warns of a --without that names no edit, beside " .. edit, function()
+      local build = ("%s -Os -c part.c -o a.o && %s -Os main.c a.o -o image"):format(compiler, compiler)
+      local _, said = tune(h.folder(SOURCES), build, "image", "--evals", "2", "--without=" .. edit, "--without=gnv")
+      h.contains(said, "--without 'gnv' names no edit")
+      assert.is_nil(said:find(edit, 1, true))
+    end)
+  end
+
   it("from g++ may lose its copies of inline functions, and is explained by their names", function()
     local folder = h.folder(SOURCES)
     local build = "lope cc g++ -Os -c throws.cpp && lope cc g++ throws.o -o image"

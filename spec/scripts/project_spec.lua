@@ -188,7 +188,9 @@ describe("a tuned project", function()
 
   it("leaves a unit at its own level for a kept function, and warns of a pattern that names nothing", function()
     local place = make_project(h.clang)
-    local result = h.lope(place, h.words("tune --project build --evals 2 --keep main --keep absent"))
+    local patterns = "--keep main --keep absent --without drop:gvn* --without gnv"
+    local result = h.lope(place, h.words("tune --project build --evals 2 " .. patterns))
+    assert.equal("gnv", result.stderr:match("%-%-without '(.-)' names no"))
     h.contains(result.stdout, "--keep names one of its functions")
     assert.same({ "absent" }, { result.stderr:match("%-%-keep '(%a+)' names no") })
     local own = h.folder() .. "/main.o"

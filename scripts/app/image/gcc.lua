@@ -170,6 +170,7 @@ local function subject_of(image, group, fields)
     local env = environments.make(declaration, { jobs = image.options.jobs })
     local start = group.units[1].entry.edits
     env.parameters.priors, env.parameters.portfolio = group.space.priors, start and {} or group.space.portfolio
+    env.parameters.left_out = group.space.left_out
     local is_plain = not start and image.prevailing == "-Os"
     group.start = (start or is_plain) and env.parameters:configuration(start or {}) or nil
     subject.start, before = start, image.entry.best

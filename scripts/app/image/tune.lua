@@ -152,6 +152,7 @@ local function search(image, budget, phases)
       )
     end
   end
+  budget:warn_of_idle()
   if #phases[1].subjects == 1 or image.best == image.baseline and phases[1].subjects[1] then
     notes = lists.join(notes, phases[1].subjects[1].remarks or {})
   end

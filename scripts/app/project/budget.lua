@@ -2,6 +2,7 @@
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
+local patterns = require("lope.safety.patterns")
 local text = require("lope.util.text")
 
 --- Something that gets a search and a recipe of its own.
@@ -24,6 +25,7 @@ local text = require("lope.util.text")
 ---@field saved integer Bytes so far.
 ---@field done number The share of the budget that is spent.
 ---@field progress lope.Progress?
+---@field private idle string[] The patterns of --without that have named no edit so far.
 local Budget = {}
 Budget.__index = Budget
 
@@ -35,13 +37,14 @@ local FEWEST_COMPILATIONS, START_SECONDS = 5, 0.15
 
 Budget.UNREACHED = "the budget did not reach it"
 
----@param options { time: number?, evals: integer?, seed: integer? }
+---@param options { time: number?, evals: integer?, seed: integer?, without: string[]? }
 ---@param progress lope.Progress?
 ---@return lope.Budget
 function Budget.new(options, progress)
   local deadline = core.clock() + (options.time or options.evals and math.huge or DEFAULT_SECONDS)
   local fields =
     { deadline = deadline, evals = options.evals, seed = options.seed or 0, saved = 0, done = 0, progress = progress }
+  fields.idle = options.without or {}
   return setmetatable(fields, Budget)
 end
 
@@ -84,6 +87,9 @@ function Budget:search(subject, share, seeds, on_tick)
   local started, left = core.clock(), self.deadline - core.clock()
   local opened, objective = subject.open()
   local env <close> = opened
+  if self.idle[1] then
+    self.idle = patterns.idle_withouts(self.idle, env:open():nameable())
+  end
   local result, saved = {}, 0
   self.seed = self.seed + 1
   require("lope.search.tune").run({
@@ -151,6 +157,13 @@ function Budget:spend(subjects, portion)
       winners = lists.slice(lists.join({ result and result.configuration }, winners), 1, SHARED_WINNERS)
     end
     weight = weight - subject.weight
+  end
+end
+
+--- Warns of each pattern of --without that took nothing out of any search.
+function Budget:warn_of_idle()
+  for _, pattern in ipairs(self.idle) do
+    errors.warn("--without '%s' names no edit of the code that was searched", pattern)
   end
 end
 

@@ -182,6 +182,7 @@ local function tune(options)
   end
   local ok, checked = errors.catch(function()
     budget:spend(units)
+    budget:warn_of_idle()
     return tests and tests:judge() or "not checked: no --check command was given"
   end)
   if not ok and checked.class ~= "interrupt" then

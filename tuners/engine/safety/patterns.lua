@@ -21,6 +21,16 @@ local function names_any(pattern, names)
   end)
 end
 
+--- The patterns of --without that name none of some edits.
+---@param without string[]
+---@param nameable lope.Nameable
+---@return string[]
+function patterns.idle_withouts(without, nameable)
+  return lists.filter(without, function(pattern)
+    return not names_any(pattern, nameable.edits)
+  end)
+end
+
 ---@param given { keep: string[]?, without: string[]? }
 ---@param sources string[]
 ---@param nameable lope.Nameable
@@ -33,10 +43,8 @@ function patterns.warn_of_idle(given, sources, nameable)
       errors.warn("--keep '%s' names no source, and no function that the compiler keeps", pattern)
     end
   end
-  for _, pattern in ipairs(given.without or {}) do
-    if not names_any(pattern, nameable.edits) then
-      errors.warn("--without '%s' names no edit; --print-space lists them", pattern)
-    end
+  for _, pattern in ipairs(patterns.idle_withouts(given.without or {}, nameable)) do
+    errors.warn("--without '%s' names no edit; --print-space lists them", pattern)
   end
 end
 
