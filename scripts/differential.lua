@@ -85,6 +85,12 @@ local function shrink(env, candidate, verdict)
   return candidate
 end
 
+--- Whether a program ends well within its time limit. One that is near the limit ends only on some runs.
+local function is_quick(env)
+  local ended, seconds = pcall(env.observe, env, "Runtime")
+  return ended and seconds[1] < 1
+end
+
 local starters, checked, on_arm, failures, round = lope.datasets.get("starter-v0"):sample(8, random:bits()), 0, 0, 0, 0
 local rejected = 0
 while checked < wanted do
@@ -95,7 +101,7 @@ while checked < wanted do
   -- Some of Csmith's programs never end; `timeout` ends them, and they are skipped.
   local benchmark = source:with(is_arm and ARM or {}, { "timeout", "2", is_arm and "qemu-arm" or "env", "{}" })
   local env <close> = lope.make("llvm", { benchmark = benchmark })
-  if env:observe("IrInstructionCount") < 4000 and env:observe("Runtime")[1] < 1 and env:compare({ {} })[1] then
+  if env:observe("IrInstructionCount") < 4000 and is_quick(env) and env:compare({ {} })[1] then
     local candidates = {}
     for i = 1, PER_PROGRAM do
       candidates[i] = random_candidate(env, is_arm)

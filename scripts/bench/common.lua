@@ -74,6 +74,14 @@ end
 common.STEPS = 50
 local serial = 0
 
+--- The default actions that really run on a program. A withheld one does nothing, which would flatter Lope.
+---@param env lope.Env
+---@return string[]
+function common.running_actions(env)
+  local session = env:open() --[[@as lope.LlvmSession]]
+  return lists.difference(env.action_space.names, session:portable().withheld)
+end
+
 --- Random episodes that no cache has seen.
 ---@param names string[]
 ---@param count integer

@@ -17,12 +17,14 @@ local COUNTING = { observation_space = "IrInstructionCount" }
 local LEARNING = { observation_space = "Autophase", reward_space = "IrInstructionCountOz" }
 local GRAPHS = { observation_space = "Programl" }
 
---- The flags whose passes are among Lope's defaults.
+--- The flags whose passes are among the default actions that Lope runs on a module.
+---@param module string
 ---@return string[]
-local function shared_flags()
-  local defaults = lists.index(lope.make("llvm").action_space.names)
+local function shared_flags(module)
+  local env <close> = lope.make("llvm", { benchmark = module })
+  local defaults = lists.index(common.running_actions(env))
   return lists.filter(lope.make("llvm-v0").action_space.names, function(name)
-    return defaults[name:sub(2)] and name ~= "-separate-const-offset-from-gep"
+    return defaults[name:sub(2)]
   end)
 end
 
@@ -99,8 +101,7 @@ function measures.compilergym(options)
   if not options.compiler_gym or not options.clang_10 then
     return print("  skipped: give --compiler-gym and --clang-10")
   end
-  local names, python =
-    shared_flags(), process.output({ common.folder .. "/../python-tools" }):gsub("\n", "/bin/python")
+  local python = process.output({ common.folder .. "/../python-tools" }):gsub("\n", "/bin/python")
   local scratch <close> = fs.scratch()
   local server <close> = assert(process.spawn({ common.lope, "serve" }, { interactive = true }))
   local address = read_line(server):match("(%S+)%s*$")
@@ -108,6 +109,7 @@ function measures.compilergym(options)
   local headings = { "Lua", "Python", "its client", "Programl", "training", "greedy" }
   common.table(common.chosen(programs.corpus, options), headings, function(program)
     local module = compile(options, program, scratch.path, 0)
+    local names = shared_flags(module)
     local theirs, their_process = python_side(options.compiler_gym, module)
     local served, served_process = python_side(options.compiler_gym, module, address)
     local packaged, packaged_process = python_side(python, module, "python")

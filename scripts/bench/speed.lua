@@ -42,7 +42,7 @@ function measures.steps(options)
     end
     local ours, bare, bare_mimalloc, opt = common.interleave(options.repeats, {
       function()
-        episodes = common.fresh_episodes(space.names, EPISODES)
+        episodes = common.fresh_episodes(common.running_actions(env), EPISODES)
         local seconds
         seconds, total = common.time(common.play, env, episodes)
         return seconds
