@@ -160,7 +160,8 @@ def is_running(pid):
 @pytest.mark.parametrize("call", ["env.step(SLOW)", "vector.step([SLOW, SLOW])", "env.evaluate([SLOW], 'Ir')"])
 def test_ctrl_c_ends_a_long_call_and_leaves_nothing_running(call):
     script = f"""
-import lope
+import lope, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with it ignored.
 SLOW = ["default<O3>"] * 50000
 env, vector = lope.Env(benchmark="{SORT}"), lope.VectorEnv(2, benchmark="{SORT}")
 env.reset(), vector.reset()
