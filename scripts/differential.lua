@@ -7,6 +7,7 @@
 --- under qemu-arm. A quarter of the candidates are lists of default actions; the rest are
 --- configurations. Both are dealt from shuffled decks, so that everything appears equally often.
 package.path = arg[0]:gsub("[^/]*$", "?.lua;") .. package.path
+local errors = require("lope.util.errors")
 local function_recipes = require("lib.function_recipes")
 local lope = require("lope")
 local tablex = require("pl.tablex")
@@ -87,8 +88,8 @@ end
 
 --- Whether a program ends well within its time limit. One that is near the limit ends only on some runs.
 local function is_quick(env)
-  local ended, seconds = pcall(env.observe, env, "Runtime")
-  return ended and seconds[1] < 1
+  local seconds = errors.protect(env.observe, env, "Runtime")
+  return seconds ~= nil and seconds[1] < 1
 end
 
 local starters, checked, on_arm, failures, round = lope.datasets.get("starter-v0"):sample(8, random:bits()), 0, 0, 0, 0

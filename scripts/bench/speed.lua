@@ -26,6 +26,7 @@ function measures.steps(options)
     )
     env:step("default<Oz>")
     local space, episodes, total = env.action_space, {}, nil
+    local names = common.running_actions(env)
     local function text_of(name)
       return space.texts[space.positions[name]]
     end
@@ -42,7 +43,7 @@ function measures.steps(options)
     end
     local ours, bare, bare_mimalloc, opt = common.interleave(options.repeats, {
       function()
-        episodes = common.fresh_episodes(common.running_actions(env), EPISODES)
+        episodes = common.fresh_episodes(names, EPISODES)
         local seconds
         seconds, total = common.time(common.play, env, episodes)
         return seconds
