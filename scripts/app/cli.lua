@@ -38,7 +38,7 @@ function cli.parser(name, description, hint)
     local short = hint and message:match("^unknown option '%-[^-']*'")
     message = short and short .. "; " .. hint or message:gsub("\nDid you mean", "; did you mean")
     message = message:find("%?$") and message or ("%s; see lope %s --help"):format(message, name)
-    errors.raise({ class = "misuse", message = message })
+    errors.raise({ kind = "misuse", message = message })
   end
   return parser
 end
@@ -102,7 +102,7 @@ end
 ---@return lope.Error
 local function explain(raised)
   local caught = errors.missing_colon() or errors.classify(raised)
-  if caught.class == "bug" then
+  if caught.kind == "bug" then
     -- The frames from here down are the same for every error, and say nothing.
     local here = debug.getinfo(1, "S").short_src:gsub("%p", "%%%0")
     caught.message = debug.traceback(tostring(raised), 2):gsub("\n[^\n]*" .. here .. ".*", "")
@@ -117,7 +117,7 @@ function cli.main(argv)
   local ok, result = xpcall(dispatch, explain, argv)
   ---@cast result any -- A status, or else a lope.Error.
   debug.sethook()
-  if not ok and result.class ~= "interrupt" then
+  if not ok and result.kind ~= "interrupt" then
     io.stdout:flush()
     io.stderr:write("lope: ", result.message, "\n")
   end

@@ -70,7 +70,7 @@ for _, name in ipairs(lists.keys(targets)) do
   local parse = targets[name]
   targets[name] = function(input)
     local ok, why = errors.catch(parse, input)
-    assert(ok or why.class ~= "bug", not ok and why.message)
+    assert(ok or why.kind ~= "bug", not ok and why.message)
   end
 end
 

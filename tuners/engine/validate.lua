@@ -87,7 +87,7 @@ local function validate_one(state, options)
     return replay_actions(result, texts, options)
   end)
   if not ok then
-    if same.class == "bug" then
+    if same.kind == "bug" then
       errors.raise(same)
     end
     result.message = same.message

@@ -134,7 +134,7 @@ return function(name)
   function hosted.call(call, ...)
     local ok, result, number = errors.catch(calls[call], ...)
     if not ok then
-      return STATUSES[result.class] or "crash", tostring(result.message), 0
+      return STATUSES[result.kind] or "crash", tostring(result.message), 0
     end
     return "ok", result or "", number or 0
   end

@@ -72,7 +72,7 @@ function Session:step(texts, observations)
   local ok, values, info = errors.catch(self.advance, self, texts, observations)
   if not ok then
     self.live = nil
-    if values.class == "interrupt" or values.class == "stop" then
+    if values.kind == "interrupt" or values.kind == "stop" then
       errors.raise(values)
     end
     return nil, { error_type = "crash", error_details = tostring(values.message) }

@@ -276,7 +276,7 @@ local function run(options)
   say("preparing the search")
   local phases = require("lope.image." .. image.family).phases(image, old)
   local ok, notes = errors.catch(search, image, Budget.new(options, progress), phases)
-  if not ok and notes.class ~= "interrupt" then
+  if not ok and notes.kind ~= "interrupt" then
     errors.raise(notes)
   end
   notes = ok and notes or { "interrupted; this is the best so far" }

@@ -185,7 +185,7 @@ local function tune(options)
     budget:warn_of_idle()
     return tests and tests:judge() or "not checked: no --check command was given"
   end)
-  if not ok and checked.class ~= "interrupt" then
+  if not ok and checked.kind ~= "interrupt" then
     errors.raise(checked)
   end
   tuning.units = units_of.replacing(tuning.units, lists.join(lists.pluck(units, "entry"), kept))

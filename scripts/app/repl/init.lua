@@ -178,7 +178,7 @@ function repl.run()
     io.stdout:flush()
     if not ok then
       local caught = more --[[@as lope.Error]]
-      io.stderr:write(caught.class == "interrupt" and "\ninterrupted" or "error: " .. tostring(caught.message), "\n")
+      io.stderr:write(caught.kind == "interrupt" and "\ninterrupted" or "error: " .. tostring(caught.message), "\n")
     end
     return not ok or more
   end

@@ -72,7 +72,7 @@ end
 function AskTell:ask()
   if #self.queue == 0 and coroutine.status(self.thread) ~= "dead" then
     local ok, why = coroutine.resume(self.thread)
-    if not ok and errors.classify(why).class ~= "stop" then
+    if not ok and errors.classify(why).kind ~= "stop" then
       error(why, 0)
     end
   end

@@ -489,9 +489,9 @@ function Search:drive(action)
   end, "", HOOK_INSTRUCTIONS)
   local ok, raised = coroutine.resume(thread)
   local caught = not ok and errors.classify(raised)
-  if caught and caught.class == "bug" then
+  if caught and caught.kind == "bug" then
     caught = errors.missing_colon(thread)
-      or { class = "failure", message = debug.traceback(thread, tostring(raised), 0) }
+      or { kind = "failure", message = debug.traceback(thread, tostring(raised), 0) }
   end
   coroutine.close(thread)
   for ticket in pairs(self.tickets) do

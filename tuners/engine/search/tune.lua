@@ -462,11 +462,11 @@ function Job:run()
   local spoiled = not failure and self:spoiled(candidate ~= nil)
   if spoiled then
     failure, artifact, candidate =
-      { class = "failure", message = spoiled }, errors.expect(objective.confirm(nil, 0)), nil
+      { kind = "failure", message = spoiled }, errors.expect(objective.confirm(nil, 0)), nil
   end
   local breach = not failure and not candidate and self.limits and self.limits:baseline_breach()
   if breach then
-    failure = { class = "failure", message = breach }
+    failure = { kind = "failure", message = breach }
   end
   self.error = failure and tostring(failure.message):match("[^\n]*") or nil
   local result = self:publish(artifact, candidate, true)

@@ -85,7 +85,7 @@ function observing.step(env, wanted, texts, names)
       if not ok and texts then
         env:undo()
       end
-      if not ok and value.class ~= "failure" then
+      if not ok and value.kind ~= "failure" then
         errors.raise(value)
       elseif not ok then
         return nil, { error_type = "observation", error_details = value.message }

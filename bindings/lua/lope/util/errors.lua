@@ -4,10 +4,10 @@ local core = require("lope.core")
 
 --- "failure": the input or the machine is at fault. "misuse": the caller is. "interrupt": a signal
 --- came. "stop": a search's budget is spent. "bug": Lope did not raise it on purpose.
----@alias lope.ErrorClass "failure"|"misuse"|"interrupt"|"stop"|"bug"
+---@alias lope.ErrorKind "failure"|"misuse"|"interrupt"|"stop"|"bug"
 
 ---@class lope.Error
----@field class lope.ErrorClass
+---@field kind lope.ErrorKind
 ---@field message any What was raised: a string, unless the class is "bug".
 
 local errors = {}
@@ -50,20 +50,20 @@ local function remember(caught)
   if recent_count == MOST_RECENT then
     recent, older, recent_count = {}, recent, 0
   end
-  recent[caught.message], recent_count = caught.class, recent_count + 1
+  recent[caught.message], recent_count = caught.kind, recent_count + 1
 end
 
 --- The error that a raised value stands for.
 ---@param raised any
 ---@return lope.Error
 function errors.classify(raised)
-  return { class = FIXED[raised] or recent[raised] or older[raised] or "bug", message = raised }
+  return { kind = FIXED[raised] or recent[raised] or older[raised] or "bug", message = raised }
 end
 
 ---@param caught lope.Error
 ---@return any never
 function errors.raise(caught)
-  if EXIT_STATUSES[caught.class] then
+  if EXIT_STATUSES[caught.kind] then
     remember(caught)
   end
   error(caught.message, 0)
@@ -73,14 +73,14 @@ end
 ---@param format string
 ---@return any never
 function errors.fail(format, ...)
-  return errors.raise({ class = "failure", message = format:format(...) })
+  return errors.raise({ kind = "failure", message = format:format(...) })
 end
 
 --- The caller is at fault.
 ---@param format string
 ---@return any never
 function errors.misuse(format, ...)
-  return errors.raise({ class = "misuse", message = caller() .. format:format(...) })
+  return errors.raise({ kind = "misuse", message = caller() .. format:format(...) })
 end
 
 --- A signal has come.
@@ -97,7 +97,7 @@ end
 ---@param caught lope.Error
 ---@return integer?
 function errors.exit_status(caught)
-  return EXIT_STATUSES[caught.class]
+  return EXIT_STATUSES[caught.kind]
 end
 
 --- The misuse, if the error being handled came from calling one of Lope's methods with a dot.
@@ -114,7 +114,7 @@ function errors.missing_colon(thread)
     local is_method = first == "self" and frame.namewhat == "field" and errors.is_ours(frame)
     if is_method and not errors.is_ours(from) and (type(self) ~= "table" or self[frame.name] == nil) then
       local message = ("%s:%d: write ':%s(...)', with a colon"):format(from.short_src, from.currentline, frame.name)
-      return { class = "misuse", message = message }
+      return { kind = "misuse", message = message }
     end
   end
 end
@@ -147,7 +147,7 @@ function errors.catch(action, ...)
 end
 
 local function unless_interrupted(ok, result, ...)
-  if not ok and (result.class == "interrupt" or result.class == "stop") then
+  if not ok and (result.kind == "interrupt" or result.kind == "stop") then
     errors.raise(result)
   end
   return ok, result, ...
@@ -169,7 +169,7 @@ function errors.protect(action, ...)
   local ok, result, more = errors.catch(action, ...)
   if ok then
     return result, more
-  elseif result.class ~= "failure" then
+  elseif result.kind ~= "failure" then
     errors.raise(result)
   end
   return nil, result.message

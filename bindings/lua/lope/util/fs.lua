@@ -336,7 +336,7 @@ end
 function fs.run_lua(path, globals)
   local ok, result = errors.try(text.load(fs.read(path), path, globals))
   if not ok then
-    errors.raise(errors.exit_status(result) and result or { class = "failure", message = tostring(result.message) })
+    errors.raise(errors.exit_status(result) and result or { kind = "failure", message = tostring(result.message) })
   end
   return result
 end
