@@ -11,7 +11,7 @@ function(lope_module name)
   lope_place(lua-${name} lib/lua/5.4/lope)
 endfunction()
 
-lope_module(core SOURCES core.c sessions.c processes.c system.c signals.c json.c builds.c
+lope_module(core SOURCES core.c sessions.c processes.c system.c signals.c json.c builds.c objects.c
   LIBRARIES PkgConfig::jansson PkgConfig::libxxhash)
 lope_module(transfer SOURCES transfer.c LIBRARIES lope-transfer)
 lope_module(sqlite SOURCES sqlite.c LIBRARIES PkgConfig::sqlite3)

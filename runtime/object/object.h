@@ -4,8 +4,21 @@
 
 #include <lope/object.h>
 
-/* Both return false on a damaged file. */
-bool elf_read(lope_object_size *out, lope_bytes file, const lope_object_visitor *visitor);
-bool wasm_read(lope_object_size *out, lope_bytes file, const lope_object_visitor *visitor);
+#include <string.h>
+
+/* A layout while it is being read. Each buffer is an array of the layout's type for it. */
+typedef struct {
+  lope_layout header;
+  lope_buffer sections, symbols, relocations;
+  bool sections_only; /* The caller wants no symbols and no relocations. */
+  bool damaged, out_of_memory;
+} layout_draft;
+
+void elf_read(layout_draft *draft, lope_bytes file);
+void wasm_read(layout_draft *draft, lope_bytes file);
+
+static inline bool is_named(lope_bytes name, const char *text) {
+  return name.size == strlen(text) && memcmp(name.data, text, name.size) == 0;
+}
 
 #endif

@@ -2,7 +2,6 @@
 #include "glue.h"
 
 #include <lope/llvm.h>
-#include <lope/object.h>
 #include <lope/process.h>
 
 #include <iconv.h>
@@ -60,66 +59,11 @@ static int hash(lua_State *L) {
   return 1;
 }
 
-/* The visitors only collect: a raise inside them would leak the reader's memory. */
-static void keep_symbol(void *lists, const lope_symbol *symbol) {
-  lope_buffer_add(((lope_buffer **)lists)[0], symbol, sizeof *symbol);
-}
-
-typedef struct {
-  lope_bytes name, contents;
-  bool code;
-} section;
-
-static void keep_section(void *lists, lope_bytes name, lope_bytes contents, bool code) {
-  lope_buffer_add(((lope_buffer **)lists)[1], &(section){name, contents, code}, sizeof(section));
-}
-
-static int read_object(lua_State *L) {
-  lope_bytes object = check_bytes(L, 1);
-  lope_buffer *lists[2];
-  lists[0] = push_buffer(L);
-  lists[1] = push_buffer(L);
-  lope_object_size size;
-  lope_error err;
-  lope_object_visitor visitor = {keep_section, keep_symbol, (void *)lists};
-  lope_status status = lope_object_read(&size, object, &visitor, &err);
-  if (status != LOPE_OK)
-    return return_failure(L, status, &err);
-
-  lua_newtable(L);
-  set_integer(L, "text", (lua_Integer)size.text);
-  set_integer(L, "data", (lua_Integer)size.data);
-  lua_newtable(L);
-  for (size_t i = 0; i < lists[0]->size / sizeof(lope_symbol); i++) {
-    const lope_symbol *symbol = (const lope_symbol *)lists[0]->data + i;
-    lua_createtable(L, 0, 5);
-    set_bytes(L, "name", symbol->name);
-    set_integer(L, "size", (lua_Integer)symbol->size);
-    set_boolean(L, "defined", symbol->defined);
-    set_boolean(L, "global", symbol->global);
-    set_boolean(L, "is_function", symbol->function);
-    lua_rawseti(L, -2, (lua_Integer)i + 1);
-  }
-  lua_setfield(L, -2, "symbols");
-  lua_newtable(L);
-  for (size_t i = 0; i < lists[1]->size / sizeof(section); i++) {
-    const section *part = (const section *)lists[1]->data + i;
-    lua_createtable(L, 0, 3);
-    set_bytes(L, "name", part->name);
-    set_bytes(L, "contents", part->contents);
-    set_boolean(L, "code", part->code);
-    lua_rawseti(L, -2, (lua_Integer)i + 1);
-  }
-  lua_setfield(L, -2, "sections");
-  return 1;
-}
-
 LOPE_API int luaopen_lope_core(lua_State *L);
 
 int luaopen_lope_core(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"pipeline", pipeline},     {"passes", passes},           {"hash", hash},
-      {"from_utf16", from_utf16}, {"read_object", read_object}, {0}};
+      {"pipeline", pipeline}, {"passes", passes}, {"hash", hash}, {"from_utf16", from_utf16}, {0}};
   lope_error err;
   lope_buffer *prefix = push_buffer(L);
   if (lope_prefix(prefix, &err) != LOPE_OK)
@@ -138,5 +82,6 @@ int luaopen_lope_core(lua_State *L) {
   open_signals(L);
   open_json(L);
   open_builds(L);
+  open_objects(L);
   return 1;
 }

@@ -169,6 +169,7 @@ void open_system(lua_State *L);
 void open_signals(lua_State *L);
 void open_json(lua_State *L);
 void open_builds(lua_State *L);
+void open_objects(lua_State *L);
 
 /* Set while a signal should end whatever call is waiting. */
 extern lope_flag interrupt_flag;

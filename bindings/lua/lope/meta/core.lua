@@ -41,6 +41,7 @@
 ---@field from_utf16 fun(bytes: string): string?, string?
 ---@field hash fun(bytes: string): string
 ---@field read_object fun(bytes: string): table?, string?
+---@field read_layout fun(bytes: string, with_relocations: boolean?): table?, string?
 ---@field json_encode fun(value: any, indented: boolean?): string
 ---@field json_decode fun(text: string): any, string?
 ---@field spawn fun(argv: string[], environment: string[], ...): lope.Process?, string?
