@@ -65,7 +65,7 @@ local NEEDS = {
     edits = words([[
       *:scalarizer [efml]*:speculative-execution -fsched2-use-superblocks=on -fselective-sched*=on -fsel-sched-*=on
       -fmodulo-sched*=on -freschedule-modulo-*=on -fgraphite*=on -floop-nest-optimize=on -fsched-spec-load*=on
-      -fgcse-sm=on -fgcse-las=on
+      -fgcse-sm=on -fgcse-las=on -fglobal-isel=on
     ]]),
     withdrawn = "no default build for a CPU uses it, so it is little tested",
   },

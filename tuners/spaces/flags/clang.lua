@@ -7,7 +7,8 @@ local knobs = require("lope.llvm.knobs")
 local lists = require("lope.util.lists")
 local text = require("lope.util.text")
 
-local clang = { OPTIONS = discovery.OPTIONS }
+--- LEVEL is the level that the flags of `clang.space` change, and so the one to give before them.
+local clang = { OPTIONS = discovery.OPTIONS, LEVEL = "-Oz" }
 
 --- clang does not say which of its flags are optimisations, so they are picked by name.
 local KINDS = {
@@ -22,6 +23,10 @@ local KINDS = {
   abi = text.words("short%-enums$ short%-wchar$ pack%-struct$"),
 }
 
+--- clang only warns of a flag that it ignores. What it says of the target itself is no flag's fault.
+local STRICT =
+  text.words("-Werror=ignored-optimization-argument -Werror=unused-command-line-argument -Werror=global-isel")
+
 --- clang's own words about a flag, or else about its opposite.
 ---@param listing string
 ---@param name string Without its -f.
@@ -34,10 +39,12 @@ local function describe(listing, name)
     or ("Turns %s on or off."):format(name)
 end
 
+--- The options that a clang lists, and those of llvm/knobs.lua for its target. It may not accept them all.
 ---@param program string
 ---@param level string
----@param target string[] The flag that names one, if any.
-local function discover(program, level, target)
+---@param target string[]? The flags that name the target.
+---@return lope.FlagOption[]
+function clang.listed(program, level, target)
   local options, seen = { driver.level_option(level) }, {}
   local listing = "\n" .. discovery.ask({ program, "--autocomplete=-f" })
   for name in listing:gmatch("\n%-f([%w-]+)") do
@@ -56,9 +63,11 @@ local function discover(program, level, target)
       end
     end
   end
-  local family = knobs.family(discovery.ask(lists.join({ program, "-dumpmachine" }, target)))
+  local triple = discovery.ask(lists.join({ program, "-dumpmachine" }, target or {}))
+  local family = knobs.family(triple)
   local weights = (require("lope.llvm.priors")[family] or {}).weights or {}
-  for _, knob in ipairs(lists.join(knobs.optimiser, knobs.codegen)) do
+  local is_reviewed = family ~= "other" or compiler_flags.matches(triple, { "aarch64", "arm64", "wasm" })
+  for _, knob in ipairs(lists.join(knobs.optimiser, is_reviewed and knobs.codegen or {})) do
     if (knob.targets or family) == family then
       local option = discovery.choice(
         knob.name,
@@ -74,19 +83,57 @@ local function discover(program, level, target)
       options[#options + 1] = option
     end
   end
+  return options
+end
+
+---@param program string
+---@param level string
+---@param target string[] The flags that name the target.
+---@return { version: string, options: lope.FlagOption[] }
+local function discover(program, level, target)
   return {
     version = discovery.ask({ program, "--version" }):match("[^\n]*"),
     options = discovery.accepted(
-      options,
-      lists.join({ program, level, "-Werror", "-xc", "-S", "-", "-o", "-" }, target)
+      clang.listed(program, level, target),
+      lists.join({ program, level, "-xc", "-S", "-", "-o", "-" }, STRICT, target)
     ),
   }
+end
+
+--- What scripts/train.lua has learned of LLVM's options, under the names that they have here.
+---@param triple string
+---@return { weights: table<string, number>, portfolio: string[] }
+local function priors_for(triple)
+  local all = require("lope.llvm.priors")
+  local trained = all[knobs.trained_family(triple)] or all.arm
+  local portfolio = lists.map(trained.portfolio, function(listed)
+    return (listed:gsub("opt:", ""):gsub("codegen:", ""))
+  end)
+  return { weights = {}, portfolio = portfolio }
+end
+
+--- Gives the space of flags for size, given the user's flags and a judge.
+---@param program string
+---@param target_flags string[]? Of these, only the flags that name the target and its processor count.
+---@return fun(flags: string[], judge: function?): lope.Parameters
+function clang.space(program, target_flags)
+  local target = driver.target_flags(target_flags or {})
+  local found = discovery.remembered(program, clang.LEVEL .. table.concat(target), function()
+    return discover(program, clang.LEVEL, target)
+  end)
+  local make_space = discovery.space(found.options)
+  local trained = priors_for(discovery.ask(lists.join({ program, "-w", "-print-effective-triple" }, target)))
+  return function(flags, judge)
+    local space = make_space(flags, judge)
+    space:adopt(trained)
+    return space
+  end
 end
 
 ---@param options table
 ---@return lope.Compiler
 function clang.compiler(options)
-  local program, level = options.compiler or require("lope.llvm.tools").find("clang"), options.level or "-Oz"
+  local program, level = options.compiler or require("lope.llvm.tools").find("clang"), options.level or clang.LEVEL
   return driver.compiler("clang", program, level, discover, options)
 end
 

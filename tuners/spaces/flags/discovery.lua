@@ -23,6 +23,8 @@ discovery.OPTIONS =
   lists.merge(require("lope.flags.compiler").OPTIONS, { compiler = "string?", allow = "strings?", level = "string?" })
 discovery.OPTIONS.keep, discovery.OPTIONS.without = "strings?", "strings?"
 
+local SAMPLE = "int f(int x) { return x + 1; }\n"
+
 ---@param word string
 ---@return string
 function discovery.pattern(word)
@@ -94,7 +96,7 @@ function discovery.accepted(options, command)
   local rejected = {}
   local function try(trials)
     local argv = lists.join(command, table.unpack(lists.pluck(trials, "words")))
-    if #trials == 0 or process.run(argv, { input = "int f(int x) { return x + 1; }\n", timeout = 60 }).ok then
+    if #trials == 0 or process.run(argv, { input = SAMPLE, timeout = 60 }).ok then
       return
     elseif #trials == 1 then
       rejected[trials[1].key] = true
@@ -102,6 +104,7 @@ function discovery.accepted(options, command)
       process.map({ lists.slice(trials, 1, #trials // 2), lists.slice(trials, #trials // 2 + 1) }, try)
     end
   end
+  process.output(command, { input = SAMPLE, timeout = 60 }) -- Or else every value would seem to be at fault.
   local rounds = {} -- Each holds one value of every option.
   for _, option in ipairs(options) do
     for i, value in ipairs(option.values and lists.slice(option.values, 2) or { option.min, option.max }) do

@@ -32,6 +32,18 @@ function driver.level_option(level)
   }
 end
 
+local TARGET_FLAGS = { "%-%-target=", "%-target$", "%-mcpu=", "%-march=", "%-mthumb$", "%-marm$", "%-m32$", "%-m64$" }
+
+--- The flags that choose the target and its processor, on which clang's options depend.
+---@param flags string[]
+---@return string[]
+function driver.target_flags(flags)
+  local naming = lists.filter(compiler_flags.group(flags), function(group)
+    return compiler_flags.matches(group[1], TARGET_FLAGS)
+  end)
+  return lists.join(table.unpack(naming))
+end
+
 ---@param job lope.BuildJob
 ---@param program string
 ---@param level string
@@ -69,12 +81,8 @@ end
 ---@param trained table? From scripts/train.lua.
 ---@return lope.Compiler
 function driver.compiler(name, program, level, discover, options, trained)
-  --- clang's options depend on the target that the user's flags name.
   local function found_for(flags)
-    local target = {}
-    for _, group in ipairs(compiler_flags.group(flags)) do
-      target = compiler_flags.matches(group[1], { "%-%-target=", "%-target$" }) and group or target
-    end
+    local target = name == "clang" and driver.target_flags(flags) or {}
     return discovery.remembered(program, level .. table.concat(target), function()
       return discover(program, level, target)
     end)

@@ -6,7 +6,8 @@ local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local text = require("lope.util.text")
 
-local gcc = { OPTIONS = discovery.OPTIONS }
+--- LEVEL is the level that the flags of `gcc.space` change, and so the one to give before them.
+local gcc = { OPTIONS = discovery.OPTIONS, LEVEL = "-Os" }
 
 local function patterns(names)
   return text.words((names:gsub("%-", "%%-")))
