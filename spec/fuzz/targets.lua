@@ -26,7 +26,7 @@ function targets.commandline(input)
     local again = text.split_command(text.command(words))
     assert(#again == #words and table.concat(again, "\0") == table.concat(words, "\0"), "quoting lost a word")
     if not input:find("@") then -- That would read a file.
-      require("lope.project.command").parse(words, "/")
+      require("lope.toolchains.command").parse(words, "/")
     end
     require("lope.llvm.commandline").parse(input, { ["-sroa"] = "function(sroa)" })
   end
@@ -42,7 +42,7 @@ function targets.manifest(input)
 end
 
 function targets.tuning(input)
-  local tuning_file = require("lope.project.tuning_file")
+  local tuning_file = require("lope.build.tuning_file")
   tuning_file.entries_in(input, "units", "a.c", "fuzz")
   tuning_file.entries_in(input, "images", "a.elf", "fuzz")
   tuning_file.parse(input, "fuzz")
@@ -50,7 +50,7 @@ end
 
 --- A compiler's command, with a word on each line.
 function targets.build(input)
-  local command, words = require("lope.project.command"), {}
+  local command, words = require("lope.toolchains.command"), {}
   for word in input:gsub("[@\0]", ""):gmatch("[^\n]+") do -- With an @ it would read a file.
     table.insert(words, word)
   end

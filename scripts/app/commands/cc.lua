@@ -19,5 +19,5 @@ return function(argv)
     file:write(USAGE:format(require("lope.core").llvm_major))
     return asked and 0 or 2
   end
-  return require("lope.project.launcher").run(argv)
+  return require("lope.build.launcher").run(argv)
 end

@@ -1,7 +1,7 @@
 --- What `lope tune` prints at its end, for a program, a project or an image.
 local Output = require("lope.search.output")
 local fs = require("lope.util.fs")
-local levels = require("lope.project.levels")
+local levels = require("lope.build.levels")
 local lists = require("lope.util.lists")
 local text = require("lope.util.text")
 

@@ -2,7 +2,7 @@
 local Image = require("lope.image")
 local Plan = require("lope.plan")
 local candidates = require("lope.candidates")
-local command = require("lope.project.command")
+local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
 local core = require("lope.core")
 local descriptions = require("lope.llvm.descriptions")
@@ -15,8 +15,8 @@ local object = require("lope.object")
 local process = require("lope.process")
 local record = require("lope.image.record")
 local tools = require("lope.llvm.tools")
-local tuning_file = require("lope.project.tuning_file")
-local units_of = require("lope.project.unit")
+local tuning_file = require("lope.build.tuning_file")
+local units_of = require("lope.build.unit")
 local winner = require("lope.winner")
 
 ---@class lope.Piece
@@ -175,7 +175,7 @@ local function of_image(entry, units, root, options)
   piece.elsewhere, piece.note = "(libraries and assembly)", nil
   local image = Image.open(record.read(folder), root, { image = about.image, jobs = options.jobs, keep = about.keep })
   image.seconds = about.seconds
-  for i, names in ipairs(process.map(image.units, require("lope.project.keep").functions_of)) do
+  for i, names in ipairs(process.map(image.units, require("lope.build.keep").functions_of)) do
     for _, name in ipairs(names) do
       piece.sources[name] = piece.sources[name] or image.units[i].file
     end

@@ -1,5 +1,5 @@
 --- What the choices that are the user's would save. Each figure is a link with and without the choice.
-local command = require("lope.project.command")
+local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")

@@ -1,13 +1,13 @@
 --- `lope cc` for the link of an image whose code is generated then, by LTO.
 local Auditor = require("lope.safety.auditor")
 local Link = require("lope.image.link")
-local command = require("lope.project.command")
-local compilers = require("lope.project.compilers")
+local command = require("lope.toolchains.command")
+local compilers = require("lope.toolchains.compilers")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
-local tuning_file = require("lope.project.tuning_file")
+local tuning_file = require("lope.build.tuning_file")
 
 ---@param parsed lope.LinkCommand
 ---@return lope.TunedImage?
@@ -32,9 +32,9 @@ local function build_merged(link, entry, folder)
   local merged = require("lope.image.merged")
   fs.write(folder .. "/merged.bc", merged.resolve(link))
   local benchmark = merged.benchmark(link, folder .. "/merged.bc", entry.choices or {})
-  local built, session = require("lope.project.module").build(benchmark, nil, entry.edits, folder)
+  local built, session = require("lope.build.module").build(benchmark, nil, entry.edits, folder)
   local changes = merged.replacing(link, folder .. "/" .. require("lope.plan").OBJECT)
-  local shape, asked = require("lope.project.digests").shape(built), fs.variable("LOPE_SHAPE")
+  local shape, asked = require("lope.build.digests").shape(built), fs.variable("LOPE_SHAPE")
   if asked and not entry.shape then
     fs.write(asked, shape) -- `lope tune` is delivering this recipe, and audits the image itself.
   elseif shape ~= entry.shape then
@@ -78,7 +78,7 @@ return function(parsed)
   local link = Link.new(parsed, {})
   local words
   if compiler.family == "gcc" then
-    words = require("lope.project.gcc_unit").flags(parsed, entry.edits, parsed.words)
+    words = require("lope.build.gcc_unit").flags(parsed, entry.edits, parsed.words)
   else
     link = Link.open(parsed, scratch.path, function(archive)
       return fs.read(archive):find("\nBC\xC0\xDE", 1, true) ~= nil

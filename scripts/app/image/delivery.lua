@@ -1,5 +1,5 @@
 --- Runs the user's own build with the new recipes. Only what passes there is reported and written.
-local Budget = require("lope.project.budget")
+local Budget = require("lope.build.project.budget")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
@@ -7,8 +7,8 @@ local lists = require("lope.util.lists")
 local object = require("lope.object")
 local process = require("lope.process")
 local record = require("lope.image.record")
-local tuning_file = require("lope.project.tuning_file")
-local units_of = require("lope.project.unit")
+local tuning_file = require("lope.build.tuning_file")
+local units_of = require("lope.build.unit")
 
 --- The entries for one image.
 ---@class lope.Recipes

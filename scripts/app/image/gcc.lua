@@ -1,18 +1,18 @@
 --- The searches for an image that gcc builds: flags for the whole build, and then for each unit.
 --- Every candidate is linked, and its cost is the size of the image.
 local Auditor = require("lope.safety.auditor")
-local Budget = require("lope.project.budget")
+local Budget = require("lope.build.project.budget")
 local audit = require("lope.safety.audit")
 local batches = require("lope.batches")
 local candidates = require("lope.candidates")
-local command = require("lope.project.command")
+local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
-local compilers = require("lope.project.compilers")
+local compilers = require("lope.toolchains.compilers")
 local core = require("lope.core")
 local environments = require("lope.environments")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
-local gcc_unit = require("lope.project.gcc_unit")
+local gcc_unit = require("lope.build.gcc_unit")
 local lists = require("lope.util.lists")
 local live_bytes = require("lope.image.clang").live_bytes
 local needs = require("lope.safety.needs")

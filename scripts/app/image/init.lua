@@ -1,17 +1,17 @@
 --- A linked image that is being tuned: its recorded link, its units, and the best build so far.
 local Auditor = require("lope.safety.auditor")
-local Keep = require("lope.project.keep")
+local Keep = require("lope.build.keep")
 local Link = require("lope.image.link")
-local command = require("lope.project.command")
-local compilers = require("lope.project.compilers")
+local command = require("lope.toolchains.command")
+local compilers = require("lope.toolchains.compilers")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
-local levels = require("lope.project.levels")
+local levels = require("lope.build.levels")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
 local process = require("lope.process")
-local units_of = require("lope.project.unit")
+local units_of = require("lope.build.unit")
 
 ---@class lope.ImageUnit: lope.RecordedUnit
 ---@field file string

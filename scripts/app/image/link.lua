@@ -1,7 +1,7 @@
 --- The user's link, run again with other objects in place of some of theirs.
-local command = require("lope.project.command")
+local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
-local compilers = require("lope.project.compilers")
+local compilers = require("lope.toolchains.compilers")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lfs = require("lfs")

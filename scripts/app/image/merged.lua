@@ -2,9 +2,9 @@
 --- nothing outside it needs made internal.
 local Benchmark = require("lope.benchmark")
 local Link = require("lope.image.link")
-local command = require("lope.project.command")
+local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
-local compilers = require("lope.project.compilers")
+local compilers = require("lope.toolchains.compilers")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")

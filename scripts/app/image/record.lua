@@ -1,6 +1,6 @@
 --- What a build did, as `lope cc` saw it. A record is a folder in the cache, with a copy of each object.
 local Link = require("lope.image.link")
-local command = require("lope.project.command")
+local command = require("lope.toolchains.command")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")

@@ -1,13 +1,13 @@
 --- What --keep names among the units of a project or an image.
-local command = require("lope.project.command")
+local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
-local compilers = require("lope.project.compilers")
+local compilers = require("lope.toolchains.compilers")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")
 local object = require("lope.object")
 local text = require("lope.util.text")
-local units_of = require("lope.project.unit")
+local units_of = require("lope.build.unit")
 
 ---@class lope.Keep
 ---@field private patterns string[]

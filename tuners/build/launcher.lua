@@ -1,7 +1,7 @@
 --- `lope cc`: compiles and links by the recipes of a tuning file. Whenever that is not certain to
 --- work, it says why and the real compiler takes over, so the worst outcome is the untuned build.
-local apply = require("lope.project.apply")
-local command = require("lope.project.command")
+local apply = require("lope.build.apply")
+local command = require("lope.toolchains.command")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")

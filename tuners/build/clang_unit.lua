@@ -1,13 +1,13 @@
 --- `lope cc` for a unit that clang compiles without LTO.
 local Auditor = require("lope.safety.auditor")
 local Program = require("lope.llvm.program")
-local command = require("lope.project.command")
+local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
-local module = require("lope.project.module")
+local module = require("lope.build.module")
 local process = require("lope.process")
 
 local clang_unit = {}

@@ -1,15 +1,15 @@
 --- Compiles one unit by its recipe in a tuning file.
-local command = require("lope.project.command")
+local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
-local compilers = require("lope.project.compilers")
+local compilers = require("lope.toolchains.compilers")
 local core = require("lope.core")
-local digests = require("lope.project.digests")
+local digests = require("lope.build.digests")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
 local text = require("lope.util.text")
-local tuning_file = require("lope.project.tuning_file")
+local tuning_file = require("lope.build.tuning_file")
 
 local apply = {}
 
@@ -77,9 +77,9 @@ local function flags_for(parsed, entry, family, is_changed)
   if entry.role == "apart" then
     return lists.join(parsed.flags, { "-fno-lto" })
   elseif family == "gcc" and is_changed then
-    return require("lope.project.gcc_unit").audited_flags(parsed, entry.edits or {})
+    return require("lope.build.gcc_unit").audited_flags(parsed, entry.edits or {})
   elseif family == "gcc" then
-    return require("lope.project.gcc_unit").flags(parsed, entry.edits or {}, parsed.flags)
+    return require("lope.build.gcc_unit").flags(parsed, entry.edits or {}, parsed.flags)
   end
   local flags = compiler_flags.without(compiler_flags.without_precompiled(parsed.flags), compiler_flags.levels)
   local merging = entry.role == "merged" and { "-flto=full", "-Xclang", "-disable-llvm-passes" } or {}
@@ -132,7 +132,7 @@ function apply.build(parsed, entries, root)
   local has_back_end = compiler.family == "clang" and entry.edits ~= nil
   local function compile(is_changed)
     if has_back_end then
-      return require("lope.project.clang_unit").front_end(parsed, scratch.path, apply.colour(parsed.flags))
+      return require("lope.build.clang_unit").front_end(parsed, scratch.path, apply.colour(parsed.flags))
     end
     local flags = lists.join(flags_for(parsed, entry, compiler.family, is_changed), apply.colour(parsed.flags))
     return process.run(lists.join(parsed.prefix, command.argv(parsed, flags)), { output_limit = 1 << 28 })
@@ -155,7 +155,7 @@ function apply.build(parsed, entries, root)
   if not result.ok then
     return nil
   elseif has_back_end then
-    require("lope.project.clang_unit").back_end(parsed, scratch.path, entry.edits, change ~= false)
+    require("lope.build.clang_unit").back_end(parsed, scratch.path, entry.edits, change ~= false)
   end
   io.stdout:write(result.stdout)
   if change and entry.role ~= "apart" then

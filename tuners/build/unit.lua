@@ -1,13 +1,13 @@
 --- One unit of a project: its entry in the tuning file, and the environment that searches it.
 local Benchmark = require("lope.benchmark")
-local command = require("lope.project.command")
+local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
-local compilers = require("lope.project.compilers")
-local digests = require("lope.project.digests")
+local compilers = require("lope.toolchains.compilers")
+local digests = require("lope.build.digests")
 local environments = require("lope.environments")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
-local module = require("lope.project.module")
+local module = require("lope.build.module")
 
 local unit = {}
 

@@ -1,5 +1,5 @@
 --- Which units of a build are tuned, and which keep the level that the build gives them.
-local command = require("lope.project.command")
+local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
 local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")

@@ -1,9 +1,9 @@
 --- The flags that a recipe stands for with gcc.
 local Auditor = require("lope.safety.auditor")
 local audit = require("lope.safety.audit")
-local command = require("lope.project.command")
+local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
-local compilers = require("lope.project.compilers")
+local compilers = require("lope.toolchains.compilers")
 local discovery = require("lope.flags.discovery")
 local errors = require("lope.util.errors")
 local gcc = require("lope.flags.gcc")

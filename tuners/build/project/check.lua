@@ -1,15 +1,15 @@
 --- `--project --check`: puts the tuned objects where the project's build expects them, runs its tests,
 --- and finds the units at fault. Afterwards the objects are the user's own again.
-local Budget = require("lope.project.budget")
-local Undo = require("lope.project.undo")
-local command = require("lope.project.command")
+local Budget = require("lope.build.project.budget")
+local Undo = require("lope.build.undo")
+local command = require("lope.toolchains.command")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
 local record = require("lope.image.record")
-local tuning_file = require("lope.project.tuning_file")
+local tuning_file = require("lope.build.tuning_file")
 
 ---@class lope.CheckOptions
 ---@field command string

@@ -1,7 +1,7 @@
 --- Reads the units of a compile_commands.json.
 local check = require("lope.util.check")
-local command = require("lope.project.command")
-local compilers = require("lope.project.compilers")
+local command = require("lope.toolchains.command")
+local compilers = require("lope.toolchains.compilers")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
