@@ -8,8 +8,10 @@
 ---   all:frame-pointer               an attribute for every function
 ---   fn:frame-pointer:main           the opposite of that, for one function
 local Protection = require("lope.llvm.protection")
+local alias_types = require("lope.llvm.alias_types")
 local cache = require("lope.util.cache")
 local compiler_flags = require("lope.compiler_flags")
+local errors = require("lope.util.errors")
 local knobs = require("lope.llvm.knobs")
 local lists = require("lope.util.lists")
 local parameters = require("lope.parameters")
@@ -51,7 +53,11 @@ local function rejected_options()
   local key = cache.identity(clang) .. table.concat(argv)
   local complaints = cache.get(key)
   if not complaints then
-    complaints = process.run(lists.join({ clang }, argv), { timeout = 60 }).stderr
+    local result = process.run(lists.join({ clang }, argv), { timeout = 60 })
+    if not result.ok and result.status ~= 1 then -- Status 1 is how it rejects an option.
+      errors.fail("%s %s", clang, process.describe(result))
+    end
+    complaints = result.stderr
     cache.put(key, complaints)
   end
   local rejected = {}
@@ -298,15 +304,20 @@ function edits.late_traits(setting, names, protection, summary)
 end
 
 --- Keeps the passes that span functions away from those that must stay whole. mergefunc joins only
---- functions with equal attributes, so one that no other function has is enough.
+--- functions with equal attributes, so one that no other function has is enough, and one for each
+--- class of alias types keeps the classes apart.
 ---@param configuration lope.Configuration
 ---@param functions lope.DefinedFunction[] Those that can be named.
 ---@param protection lope.Protection
+---@param summary lope.ModuleSummary
 ---@param late lope.Stage
-local function apply_shields(configuration, functions, protection, late)
+local function apply_shields(configuration, functions, protection, summary, late)
+  local classes = configuration["finish:mergefunc"] and alias_types.classes(summary) or {}
   for _, defined in ipairs(functions) do
     if configuration["finish:mergefunc"] and protection:lacks(defined, "merge") then
       table.insert(late.attributes, ("%s,lope-own=%s"):format(defined.name, defined.name))
+    elseif classes[defined.name] then
+      table.insert(late.attributes, ("%s,lope-types=%d"):format(defined.name, classes[defined.name]))
     end
     if configuration["codegen:-enable-machine-outliner"] == "always" and protection:lacks(defined, "outline") then
       table.insert(late.attributes, defined.name .. ",nooutline=1")
@@ -340,7 +351,7 @@ function edits.design(configuration, program, protection)
   early.attributes = program:size_attributes()
   local late = { options = lists.join(common), attributes = {} }
   apply_traits(configuration, functions, protection, early, late)
-  apply_shields(configuration, functions, protection, late)
+  apply_shields(configuration, functions, protection, program.summary, late)
   local finishers = chosen_passes(configuration, "finish", knobs.finishers)
   late.passes = table.concat(
     lists.filter({

@@ -1,5 +1,6 @@
 --- Which functions of a module may not be given which edits, and why. The module is unoptimised, so
 --- a function counts as doing all that the functions which may be inlined into it do.
+local alias_types = require("lope.llvm.alias_types")
 local graph = require("lope.util.graph")
 local library = require("lope.safety.library")
 local lists = require("lope.util.lists")
@@ -198,8 +199,8 @@ function Protection.new(summary, keep)
   hazards.tail_loops = self:first(functions, "tail", function(defined)
     return loops[defined] or defined.traits["reads-frame"]
   end)
-  hazards.mergeable = self:first(functions, "merge")
-  hazards.unshielded = self:first(functions, "merge", is_unnameable)
+  hazards.mergeable = self:first(functions, "merge") or alias_types.mixed(summary)
+  hazards.unshielded = self:first(functions, "merge", is_unnameable) or alias_types.mixed(summary, is_unnameable)
   for hazard, trait in pairs(HAZARDOUS_TRAITS) do
     local holder = having(functions, trait[1])[1]
     hazards[hazard] = holder and ("%s %s"):format(holder.name, trait[2])

@@ -10,6 +10,9 @@ local text = require("lope.util.text")
 ---@field target string
 ---@field calls string[] A name for each call.
 ---@field tails string[] A name for each call that may be a tail call.
+---@field parameters integer How many it has.
+---@field accesses string A digest of the alias types of its loads and stores; "0" if they have none.
+---@field named string[] A name for each use of a function that the module defines.
 
 ---@class lope.ModuleSummary
 ---@field triple string
@@ -27,6 +30,7 @@ local text = require("lope.util.text")
 local summary = {}
 
 local FUNCTION = "\nfunction\t(%d+)\t(%d+)\t([^\t]*)\t([^\n]*)\ntarget\t([^\n]*)\ncalls\t([^\n]*)\ntails\t([^\n]*)"
+  .. "\ntypes\t(%d+)\t(%x+)\t([^\n]*)"
 
 ---@param line string
 ---@return string[]
@@ -45,7 +49,7 @@ function summary.read(written)
     return written:match("%f[%a]" .. key .. "\t([^\n]*)")
   end
   local functions, by_name = {}, {}
-  for instructions, uses, traits, name, target, calls, tails in written:gmatch(FUNCTION) do
+  for instructions, uses, traits, name, target, calls, tails, count, accesses, named in written:gmatch(FUNCTION) do
     by_name[name] = {
       name = name,
       instructions = math.tointeger(instructions),
@@ -54,6 +58,9 @@ function summary.read(written)
       target = target,
       calls = fields_of(calls),
       tails = fields_of(tails),
+      parameters = math.tointeger(count),
+      accesses = accesses,
+      named = fields_of(named),
     }
     table.insert(functions, by_name[name])
   end

@@ -6,6 +6,7 @@
  *   target    its CPU, its features and the level of its stack protector
  *   calls     the functions that it calls by name
  *   tails     those of them whose call may be the last thing that it does
+ *   types     its number of parameters, and what alias_types.c says
  *
  * The trait `unknown` marks a function with an attribute, a calling convention or an intrinsic
  * that is not on the lists here. */
@@ -95,8 +96,7 @@ static const char *text_attribute(LLVMValueRef function, const char *key) {
   return value ? value : "";
 }
 
-/* A name that fits on a line, or else "?", which no function has. */
-static const char *name_of(LLVMValueRef value) {
+const char *summary_name(LLVMValueRef value) {
   size_t length;
   const char *name = LLVMGetValueName2(value, &length);
   return length == 0 || strpbrk(name, "\t\n") ? "?" : name;
@@ -168,16 +168,16 @@ static void note_call(body *seen, LLVMValueRef call) {
                                                     sizeof secure - 1) != NULL;
     seen->indirect_tail |= may_be_tail(call);
   } else if (LLVMIsAIntrinsicInst(call)) {
-    const char *name = name_of(callee) + strlen("llvm.");
+    const char *name = summary_name(callee) + strlen("llvm.");
     seen->unknown |= !starts_with_any(name, harmless_intrinsics);
     seen->volatile_block |=
         LLVMIsAMemIntrinsic(call) && !LLVMIsNull(LLVMGetOperand(call, IS_VOLATILE_ARGUMENT));
     seen->reads_frame |= starts_with_any(name, "returnaddress frameaddress addressofreturn "
                                                "sponentry eh.dwarf.cfa read_register ");
   } else {
-    lope_buffer_printf(&seen->calls, "\t%s", name_of(callee));
+    lope_buffer_printf(&seen->calls, "\t%s", summary_name(callee));
     if (may_be_tail(call))
-      lope_buffer_printf(&seen->tails, "\t%s", name_of(callee));
+      lope_buffer_printf(&seen->tails, "\t%s", summary_name(callee));
   }
 }
 
@@ -290,7 +290,7 @@ static void add_function(lope_buffer *out, LLVMValueRef function, bool shared_li
   add_trait(out, "switches", seen.switches);
   add_trait(out, "anchored", is_anchored(function));
   add_trait(out, "handler", *text_attribute(function, "interrupt"));
-  lope_buffer_printf(out, "\t%s\ntarget\t%s %s %d\n", name_of(function),
+  lope_buffer_printf(out, "\t%s\ntarget\t%s %s %d\n", summary_name(function),
                      text_attribute(function, "target-cpu"),
                      text_attribute(function, "target-features"), protector);
   lope_buffer_printf(out, "calls\t%s\ntails\t%s\n", lope_buffer_bytes(&seen.calls).data,
@@ -306,7 +306,7 @@ static bool add_export(lope_buffer *out, LLVMValueRef global) {
   if (LLVMIsDeclaration(global) || linkage == LLVMInternalLinkage ||
       linkage == LLVMPrivateLinkage || linkage == LLVMAppendingLinkage)
     return false;
-  lope_buffer_printf(out, "\t%s", name_of(global));
+  lope_buffer_printf(out, "\t%s", summary_name(global));
   return LLVMGetVisibility(global) == LLVMHiddenVisibility;
 }
 
@@ -334,8 +334,12 @@ void summary_add(lope_buffer *out, const unit *loaded) {
   for (LLVMValueRef i = LLVMGetFirstGlobalIFunc(module); i; i = LLVMGetNextGlobalIFunc(i))
     hidden |= add_export(out, i);
   lope_buffer_printf(out, "\nhidden\t%d\n", hidden);
+  alias_type *types = NULL;
   EACH_FUNCTION(f, module) {
-    if (!LLVMIsDeclaration(f))
+    if (!LLVMIsDeclaration(f)) {
       add_function(out, f, pic > 0 && pie == 0);
+      alias_types_add(out, &types, f);
+    }
   }
+  alias_types_free(types);
 }

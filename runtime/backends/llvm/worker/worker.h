@@ -85,7 +85,15 @@ void graph_add_links(lope_buffer *out, LLVMModuleRef module);
 /* script.c: changes `script`. */
 lope_status script_run(unit *loaded, char *script, lope_error *err);
 
+/* alias_types.c */
+typedef struct alias_type alias_type;
+/* `known` starts as NULL and lasts for one module. The caller frees it with alias_types_free. */
+void alias_types_add(lope_buffer *out, alias_type **known, LLVMValueRef function);
+void alias_types_free(alias_type *known);
+
 /* summary.c */
+/* A name that fits on a line, or else "?", which no function has. */
+const char *summary_name(LLVMValueRef value);
 int64_t count_instructions(LLVMValueRef function);
 /* Whether an alias, an ifunc or the list llvm.used needs this definition to be in its module. */
 bool is_anchored(LLVMValueRef global);
