@@ -39,6 +39,8 @@ local tools = require("lope.llvm.tools")
 ---@field sections table<string, integer> Bytes, by name.
 ---@field symbols lope.ListedSymbol[]
 ---@field by_name table<string, lope.ListedSymbol>
+---@field machine string As lope.Layout names it.
+---@field mnemonics table<string, true> Those of all its instructions.
 ---@field routines lope.Routine[] None where Lope cannot read the architecture's instructions.
 ---@field routine table<string, lope.Routine> By each of its names.
 ---@field dynamic table<string, string> How each symbol for the dynamic linker is defined.
@@ -160,6 +162,7 @@ local function read_code(self, printed, classify)
     local instruction = line:match("^ *%x+:[ %x]*\t(.*)")
     local kind, target = line:match("^\t+%x+:%s+(%S+)\t(.*)")
     if instruction and reader then
+      self.mnemonics[instruction:match("^%S*")] = true
       read_instruction(reader, classify, instruction)
     elseif kind and reader then
       read_relocation(reader, kind, target)
@@ -248,6 +251,8 @@ function listing.read(bytes)
   ---@type lope.Listing
   local self = {
     object = object.read(bytes),
+    machine = errors.expect(object.layout(bytes)).machine,
+    mnemonics = {},
     sections = {},
     symbols = {},
     by_name = {},

@@ -1,6 +1,7 @@
 --- What each edit, default action and flag needs before it may be used on a whole file. An edit that
 --- is not listed needs nothing. What single functions need is in llvm/protection.lua.
 local compiler_flags = require("lope.compiler_flags")
+local lists = require("lope.util.lists")
 local text = require("lope.util.text")
 
 --- What is true of a file that rules some edits out. Each value says so in words.
@@ -10,7 +11,7 @@ local text = require("lope.util.text")
 ---@field guarded string? Its functions guard their entries or returns.
 ---@field handlers string? It has interrupt handlers that no attribute can shield.
 ---@field unshielded string? It has a function that must not be merged, and cannot be told so.
----@field mergeable string? It has a function that must not be merged.
+---@field mergeable string? It has a function that must not be merged, or two whose alias types differ.
 ---@field assembly string? It has inline assembly, which may use the frame register.
 ---@field own_library string? It may define the routines that loops are turned into.
 ---@field volatile_blocks string? It copies or fills a volatile structure.
@@ -18,6 +19,9 @@ local text = require("lope.util.text")
 ---@field exclusives string? It may pair an exclusive load and store, between which no store may come.
 ---@field unfamiliar string? Its target is not one whose code generator has been reviewed.
 ---@field placed string? It has code in an explicit section, which must read no new table.
+---@field fortified string? It checks the sizes of buffers, as far as the early passes can work them out.
+---@field fusable string? Its multiplications may be fused with additions, as the early passes leave them.
+---@field loose_rounding string? Any pass may change how its floating-point code rounds.
 ---@field kept string? --keep names one of its functions.
 ---@field inseparable string? Its functions cannot be given to the code generator in parts.
 ---@field kept_inseparable string? And that function's code cannot be generated apart.
@@ -25,8 +29,10 @@ local text = require("lope.util.text")
 
 ---@class lope.Need
 ---@field edits string[] Globs for "name" or "name=value". A default action's name is "action:NAME".
+---@field only_early boolean? It is only for the flags of gcc or clang that act before code is generated.
 ---@field absent string[]? Fields of lope.Hazards that must not be set.
 ---@field unless string[]? Patterns for the flags by which the user has already chosen.
+---@field waived_by string? The `allow` with which the user gives the need up.
 ---@field withdrawn string? Why it is never used.
 
 local needs = {}
@@ -73,6 +79,13 @@ local NEEDS = {
     edits = words("-finline=off -finline-atomics=off -ftoplevel-reorder=* -freorder-blocks-and-partition=on"),
     withdrawn = "it changes which symbols and sections an object has, or their order",
   },
+  {
+    edits = words("-fstrict-aliasing=on -fipa-strict-aliasing=on -faggressive-loop-optimizations=on"),
+    withdrawn = "it would assume more of the program than the user's flags do",
+  },
+  { edits = words("*"), only_early = true, absent = { "fortified" } },
+  { edits = words("*"), only_early = true, absent = { "fusable" }, waived_by = "numerics" },
+  { edits = words("*"), absent = { "loose_rounding" }, waived_by = "numerics" },
   {
     edits = words("drop:tailcallelim* -foptimize-sibling-calls=off -O=1"),
     absent = { "tail_loops" },
@@ -142,11 +155,15 @@ end
 ---@field hazards lope.Hazards
 ---@field flags string[] The user's.
 ---@field without string[] Globs for the edits that the user has taken out.
+---@field allow string[]? The kinds of change that the user has allowed, such as "numerics".
 
 ---@param need lope.Need
 ---@param about lope.Circumstances
 ---@return string?
 local function unmet(need, about)
+  if need.waived_by and lists.index(about.allow or {})[need.waived_by] then
+    return nil
+  end
   for _, hazard in ipairs(need.absent or {}) do
     if about.hazards[hazard] then
       return about.hazards[hazard]
@@ -159,20 +176,25 @@ local function unmet(need, about)
   return need.withdrawn and "it is withdrawn, as " .. need.withdrawn
 end
 
---- A function that says why an edit may not be used on a file, or gives nil if it may.
+--- Says why an edit may not be used, or gives nil if it may.
+---@alias lope.Judge fun(name: string, value: any, is_early: boolean?): string?
+
+--- The judge of edits for one file.
 ---@param about lope.Circumstances
----@return fun(name: string, value: any): string?
+---@return lope.Judge
 function needs.judge(about)
   local refusals = { { edits = about.without, why = "--without names it" } }
   for _, need in ipairs(NEEDS) do
     local why = unmet(need, about)
     if why then
-      table.insert(refusals, { edits = need.edits, why = why })
+      table.insert(refusals, { edits = need.edits, only_early = need.only_early, why = why })
     end
   end
-  return function(name, value)
+  return function(name, value, is_early)
+    local setting = name .. "=" .. tostring(value)
     for _, refusal in ipairs(refusals) do
-      if text.matches_glob(name, refusal.edits) or text.matches_glob(name .. "=" .. tostring(value), refusal.edits) then
+      local is_named = text.matches_glob(name, refusal.edits) or text.matches_glob(setting, refusal.edits)
+      if is_named and (is_early or not refusal.only_early) then
         return refusal.why
       end
     end

@@ -4,6 +4,7 @@ local compiler_flags = require("lope.compiler_flags")
 local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")
 local process = require("lope.process")
+local rounding = require("lope.safety.rounding")
 local text = require("lope.util.text")
 
 local survey = {}
@@ -19,8 +20,12 @@ local LOOP_ROUTINES = lists.index(text.words("memcpy memmove memset memcmp strle
 ---@param keep string[] Globs for sources and functions.
 ---@return lope.Hazards
 function survey.hazards(baseline, assembly, benchmark, keep)
-  ---@type lope.Hazards
-  local hazards = {}
+  local hazards = rounding.hazards(baseline, benchmark.flags)
+  for _, symbol in ipairs(baseline.symbols) do
+    if symbol.name:find("^__%l+_chk$") then
+      hazards.fortified = "it could drop a check of a buffer's size, such as " .. symbol.name
+    end
+  end
   local exits, sections = audit.open_exits(baseline), audit.explicit_sections(baseline)
   for _, routine in ipairs(baseline.routines) do
     local name = routine.name
@@ -63,9 +68,12 @@ end
 function survey.fixed_inlining(unit)
   local flags = compiler_flags.without(compiler_flags.without_precompiled(unit.flags), compiler_flags.side_files)
   local argv = lists.join({ unit.compiler }, flags, { "-w", "-E", "-P", unit.source })
-  local preprocessed = process.run(argv, { directory = unit.directory, output_limit = 1 << 30 }).stdout
+  local preprocessed = process.run(argv, { directory = unit.directory, output_limit = 1 << 30 })
+  if not preprocessed.ok then
+    return ("%s could not be preprocessed to see how it uses its frames"):format(unit.source)
+  end
   for _, word in ipairs(FRAME_WORDS) do
-    if preprocessed:find(word, 1, true) then
+    if preprocessed.stdout:find(word, 1, true) then
       return ("%s uses %s"):format(unit.source, word)
     end
   end

@@ -82,7 +82,8 @@ function Builds.new(toolchain, benchmark, options)
     made_at = core.wall_clock(),
   }, Builds)
   local hazards = toolchain.audited and self:survey() or {}
-  local judge = needs.judge({ hazards = hazards, flags = benchmark.flags, without = options.without or {} })
+  local judge =
+    needs.judge({ hazards = hazards, flags = benchmark.flags, without = options.without or {}, allow = options.allow })
   if toolchain.audited or options.without then
     self.space = toolchain.space(benchmark.flags, judge)
   end

@@ -56,6 +56,7 @@ function clang.listed(program, level, target)
           discovery.switch(name),
           {
             needs = kind ~= "safe" and kind or nil,
+            is_early = true,
             priors = { on = 300, off = 300 },
             description = describe(listing, name),
           }
@@ -67,6 +68,7 @@ function clang.listed(program, level, target)
   local family = knobs.family(triple)
   local weights = (require("lope.llvm.priors")[family] or {}).weights or {}
   local is_reviewed = family ~= "other" or compiler_flags.matches(triple, { "aarch64", "arm64", "wasm" })
+  local is_of_optimiser = lists.index(knobs.optimiser)
   for _, knob in ipairs(lists.join(knobs.optimiser, is_reviewed and knobs.codegen or {})) do
     if (knob.targets or family) == family then
       local option = discovery.choice(
@@ -75,6 +77,7 @@ function clang.listed(program, level, target)
         knob.values,
         { "%-mllvm=%-*" .. discovery.pattern(knob.name:sub(2)) }
       )
+      option.is_early = is_of_optimiser[knob] ~= nil
       option.priors, option.description = {}, require("lope.llvm.descriptions").option(knob.name)
       for _, value in ipairs(knob.values) do
         option.priors[value] = weights["opt:" .. knob.name .. "=" .. value]

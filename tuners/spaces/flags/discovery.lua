@@ -9,12 +9,14 @@ local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local parameters = require("lope.parameters")
 local process = require("lope.process")
+local requests = require("lope.flags.requests")
 
 --- A parameter that stands for flags.
 ---@class lope.FlagOption: lope.Parameter
 ---@field form string[] The words, in which "%s" stands for the value. Empty for an on/off flag.
 ---@field fixed_by string[] Patterns for the flags by which a user settles it.
 ---@field needs string? The `allow` that it needs.
+---@field is_early boolean? It acts before code is generated, so it may change what is inlined or fused.
 ---@field priors table<string, number>? By value.
 
 local discovery = {}
@@ -96,8 +98,11 @@ function discovery.accepted(options, command)
   local rejected = {}
   local function try(trials)
     local argv = lists.join(command, table.unpack(lists.pluck(trials, "words")))
-    if #trials == 0 or process.run(argv, { input = SAMPLE, timeout = 60 }).ok then
+    local result = #trials > 0 and process.run(argv, { input = SAMPLE, timeout = 60 })
+    if not result or result.ok then
       return
+    elseif result.timed_out or result.status == 127 then -- That says nothing of the flags, and must not be remembered.
+      errors.fail("%s %s", command[1], process.describe(result))
     elseif #trials == 1 then
       rejected[trials[1].key] = true
     else
@@ -135,7 +140,7 @@ function discovery.remembered(program, variant, discover)
     errors.fail("cannot find %s; install it, or give its path with --compiler", program)
   end
   local key =
-    table.concat({ "described options", require("lope.core").version, cache.identity(program), variant }, "\n")
+    table.concat({ "reviewed options", require("lope.core").version, cache.identity(program), variant }, "\n")
   local stored = cache.get(key)
   if not stored then
     stored = json.encode(discover())
@@ -155,7 +160,7 @@ function discovery.space(options, allow)
       check.unknown("kind of flag to allow", kind, kinds)
     end
   end
-  local allowed = lists.index(allow or {})
+  local allowed, positions = lists.index(allow or {}), lists.index(lists.pluck(options, "name"))
   return function(flags, judge)
     local words = lists.map(compiler_flags.group(flags), function(group)
       return table.concat(group, "=")
@@ -163,7 +168,11 @@ function discovery.space(options, allow)
     local open = lists.filter(options, function(option)
       return (not option.needs or allowed[option.needs]) and not compiler_flags.find(words, option.fixed_by)
     end)
-    local space = judge and parameters.permitted(open, judge) or parameters.new(open)
+    local undoes = requests.judge(flags)
+    local space = parameters.permitted(open, function(name, value)
+      local is_early = options[positions[name]].is_early
+      return undoes(name, value, is_early) or judge and judge(name, value, is_early)
+    end)
     for _, option in ipairs(options) do
       for value, weight in pairs(option.priors or {}) do
         space.priors[option.values and option.name .. "=" .. value or option.name] = weight

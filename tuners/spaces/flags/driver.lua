@@ -26,6 +26,7 @@ function driver.level_option(level)
     values = values,
     default = default,
     form = { "-O%s" },
+    is_early = true,
     description = "Chooses the optimisation level.",
     fixed_by = compiler_flags.levels,
     priors = { ["0"] = 0.01, z = 100, s = 20, ["2"] = 5 },

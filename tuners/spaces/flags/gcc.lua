@@ -3,6 +3,7 @@ local compiler_flags = require("lope.compiler_flags")
 local discovery = require("lope.flags.discovery")
 local driver = require("lope.flags.driver")
 local fs = require("lope.util.fs")
+local gcc_flags = require("lope.flags.gcc_flags")
 local lists = require("lope.util.lists")
 local text = require("lope.util.text")
 
@@ -13,31 +14,33 @@ local function patterns(names)
   return text.words((names:gsub("%-", "%%-")))
 end
 
---- Listed as optimisations, but they change the language, drop protection, instrument, or write files.
-local NEVER = patterns([[
-  exceptions$ non-call-exceptions handle-exceptions delete-dead-exceptions nothrow-opt rtti
-  .*unwind-tables .*threadsafe-statics stack-protector stack-c wrapv trapv harden- live-patching patchable-
-  trivial-auto zero-call var-tracking branch-probabilities profile- opt-info save-optimization
-  strict-enums strict-volatile allow-store-data-races tree-parallelize semantic-interposition plt$
-  keep-gc-roots finite-loops lifetime-dse gnu-tm isolate-erroneous-paths-attribute unreachable-traps
-  loop-parallelize-all delete-null-pointer-checks unconstrained-commons fold-simple-inlines stack-reuse
-]])
-local NUMERICS = patterns([[
-  fast-math associative-math reciprocal-math finite-math-only signed-zeros trapping-math
-  unsafe-math-optimizations math-errno cx- single-precision-constant float-store rounding-math
-  signaling-nans fp-contract excess-precision fp-int-builtin-inexact
-]])
-local ABI = patterns("pack-struct short-enums short-wchar .*struct-return")
+--- These do nothing for size or speed, or they change the language, its arithmetic or its protection.
 local IDLE_PARAMS = patterns([[
   analyzer- .*san- ggc- lto- hash-table openacc parloops graphite ssp- stack-clash .*debug .*vartrack
   profile- cxx- .*interference-size use-canonical-types .*-verif sms- selsched- tm- gimple-fe- omp-
-  allow-packed hot-bb-count threader-debug .*max-size-for-validation
+  allow-packed hot-bb-count threader-debug .*max-size-for-validation allow-store-data-races
+  avoid-fma- widening-mul- vect-induction-float max-pow-sqrt- use-after-scope- hardcfr- strub- lazy-modules
 ]])
 
+--- These act in the same passes as gcc_flags.LATE.
+local LATE_PARAMS = patterns([[
+  align- gcse- max-gcse- max-hoist-depth ira- lra- sched- max-sched- max-cse max-combine- .*crossjump max-rtl-if-
+]])
+
+--- The values of the choices that gcc before version 8 lists without them.
+local UNLISTED_VALUES = { ["ira-algorithm"] = "=[CB|priority]", ["ira-region"] = "=[one|all|mixed]" }
+
+---@param name string Without its -f.
+---@param range string What follows the name in gcc's list, such as "=[one|all|mixed]".
+---@param state string What gcc says that it is set to.
+---@return lope.FlagOption?
 local function flag_option(name, range, state)
-  if compiler_flags.matches(name, NEVER) or state:find("^%-f") or state:find("available in") then
+  local needs = gcc_flags.NUMERICS[name] and "numerics" or gcc_flags.ABI[name] and "abi" or nil
+  local is_reviewed = needs or gcc_flags.EARLY[name] or gcc_flags.LATE[name]
+  if not is_reviewed or state:find("^%-f") or state:find("available in") then
     return nil
   end
+  range = range == "=" and UNLISTED_VALUES[name] or range
   local option
   if range == "" then
     -- Setting a flag to what it already is does nothing.
@@ -57,19 +60,18 @@ local function flag_option(name, range, state)
       option.priors[value] = value == state and 0.05 or 10
     end
   end
-  if option then
-    option.needs = compiler_flags.matches(name, NUMERICS) and "numerics"
-      or compiler_flags.matches(name, ABI) and "abi"
-      or nil
-  end
-  return option
+  return option and lists.merge(option, { needs = needs, is_early = not gcc_flags.LATE[name] })
 end
 
 --- From a quarter of the default to four times it, as in OpenTuner's example.
-local function param_option(name, range, default)
-  local low, high = range:match("<(%-?%d+),(%-?%d+)>")
-  local min = math.max(math.tointeger(low) or 0, math.min(default, default < 8 and 0 or default // 4))
-  local max = math.min(math.tointeger(high) or (1 << 30), math.max(default * 4, 4))
+---@param name string
+---@param default integer
+---@param low integer? The least value that gcc takes, if it says.
+---@param high integer?
+---@return lope.FlagOption?
+local function param_option(name, default, low, high)
+  local min = math.max(low or 0, math.min(default, default < 8 and 0 or default // 4))
+  local max = math.min(high or (1 << 30), math.max(default * 4, 4))
   if min < max and default >= min and default <= max and not compiler_flags.matches(name, IDLE_PARAMS) then
     return {
       name = name,
@@ -79,9 +81,26 @@ local function param_option(name, range, default)
       default = default,
       form = { "--param=" .. name .. "=%s" },
       fixed_by = { "%-%-param=" .. discovery.pattern(name) .. "=" },
+      is_early = not compiler_flags.matches(name, LATE_PARAMS),
       priors = { any = 1.5 },
     }
   end
+end
+
+--- The --param values in gcc's list of them, which has had one form before version 10 and another since.
+---@param listing string
+---@return lope.FlagOption[]
+local function param_options(listing)
+  local options, integer = {}, math.tointeger
+  for name, range, default in listing:gmatch("\n  %-%-param=([%w-]+)=(%S*)[ \t]+(%d+)") do
+    local low, high = range:match("<(%-?%d+),(%-?%d+)>")
+    options[#options + 1] = param_option(name, integer(default), integer(low), integer(high))
+  end
+  for name, default, low, high in listing:gmatch("\n  ([%w-]+)%s+default (%d+) minimum (%-?%d+) maximum (%d+)") do
+    local is_bounded = integer(high) > integer(low)
+    options[#options + 1] = param_option(name, integer(default), integer(low), is_bounded and integer(high) or nil)
+  end
+  return options
 end
 
 --- The options that a gcc lists. It may not accept every value of them.
@@ -96,13 +115,11 @@ function gcc.listed(program, level)
       local option = not seen[name] and flag_option(name, range, text.trim(state)) or nil
       options[#options + 1], seen[name] = option, seen[name] or option
     end
-    listing = discovery.ask({ program, level, "-Q", "--help=params" })
-    for name, range, default in listing:gmatch("\n  %-%-param=([%w-]+)=(%S*)[ \t]+(%d+)") do
-      options[#options + 1] = param_option(name, range, math.tointeger(default))
-    end
+    options = lists.join(options, param_options(discovery.ask({ program, level, "-Q", "--help=params" })))
     local help = discovery.ask({ program, "--help=optimizers", "--help=params" }):gsub("\n   +", " ")
+    help = help:gsub("\n  %-%-param=", "\n  ")
     for _, option in ipairs(options) do
-      local flag = (option.name:find("^%-") and option.name or "--param=" .. option.name):gsub("%p", "%%%0")
+      local flag = discovery.pattern(option.name)
       option.description = option.description or help:match("\n  " .. flag .. "%f[= ]%S* +([^\n]+)")
     end
     return options
