@@ -98,14 +98,14 @@ local function dispatch(argv)
 end
 
 --- An error that Lope did not raise on purpose keeps its traceback.
----@param raised any
+---@param raised lope.Error
 ---@return lope.Error
 local function explain(raised)
-  local caught = errors.missing_colon() or errors.classify(raised)
+  local caught = errors.missing_colon() or raised
   if caught.kind == "bug" then
     -- The frames from here down are the same for every error, and say nothing.
     local here = debug.getinfo(1, "S").short_src:gsub("%p", "%%%0")
-    caught.message = debug.traceback(tostring(raised), 2):gsub("\n[^\n]*" .. here .. ".*", "")
+    return { kind = "bug", message = debug.traceback(tostring(raised), 3):gsub("\n[^\n]*" .. here .. ".*", "") }
   end
   return caught
 end
@@ -114,7 +114,7 @@ end
 ---@return integer status
 function cli.main(argv)
   core.on_signal("raise")
-  local ok, result = xpcall(dispatch, explain, argv)
+  local ok, result = errors.trace(dispatch, explain, argv)
   ---@cast result any -- A status, or else a lope.Error.
   debug.sethook()
   if not ok and result.kind ~= "interrupt" then

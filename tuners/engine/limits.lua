@@ -226,7 +226,11 @@ end
 ---@param program string
 ---@return lope.Measurement[]
 function Limits:report(program)
-  local found = errors.protect(self.compare, self, program, FINAL_RUNS) or {}
+  local found, why = errors.protect(self.compare, self, program, FINAL_RUNS)
+  if not found then
+    errors.warn("the result's measurements are not shown: %s", why)
+    return {}
+  end
   for _, bound in ipairs(self.bounds) do
     if found[bound.name] then
       found[bound.name].limit = bound.written

@@ -140,16 +140,17 @@ end
 function process.cancel(task)
   if not task.done then
     task.done = true
-    coroutine.close(task.thread)
+    errors.close(task.thread)
   end
 end
 
 ---@param task lope.Task
 local function resume(task)
-  local results = table.pack(coroutine.resume(task.thread))
+  local results = table.pack(errors.resume(task.thread))
   if not results[1] then
-    process.cancel(task)
-    error(results[2], 0)
+    task.done = true
+    errors.close(task.thread, results[2])
+    errors.raise(results[2])
   elseif coroutine.status(task.thread) == "dead" then
     task.done, task.results = true, table.pack(table.unpack(results, 2, results.n))
   else

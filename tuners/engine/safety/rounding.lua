@@ -31,8 +31,16 @@ local MACHINES = {
   x86_64 = X86,
   x86 = lists.merge(X86, { extended = words("fi?add fi?sub fi?mul fi?div") }),
   arm = { fused = words("vfn?m[as]"), products = words("vn?m[ul][las]%a*%.f"), others = words("v%a+%.f") },
-  aarch64 = { fused = words("fn?ml[as] fn?mad fn?msu?b"), products = words("fn?mul"), others = words("fadd fsub fdiv") },
-  riscv = { fused = words("v?fw?n?ma[dc] v?fw?n?ms[ua]"), products = words("v?fw?mul"), others = words("v?fadd v?fsub v?fdiv") },
+  aarch64 = {
+    fused = words("fn?ml[as] fn?mad fn?msu?b"),
+    products = words("fn?mul"),
+    others = words("fadd fsub fdiv"),
+  },
+  riscv = {
+    fused = words("v?fw?n?ma[dc] v?fw?n?ms[ua]"),
+    products = words("v?fw?mul"),
+    others = words("v?fadd v?fsub v?fdiv"),
+  },
   avr = NONE,
   wasm = NONE,
 }

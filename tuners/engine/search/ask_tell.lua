@@ -71,9 +71,9 @@ end
 ---@return lope.Configuration?
 function AskTell:ask()
   if #self.queue == 0 and coroutine.status(self.thread) ~= "dead" then
-    local ok, why = coroutine.resume(self.thread)
-    if not ok and errors.classify(why).kind ~= "stop" then
-      error(why, 0)
+    local ok, why = errors.resume(self.thread)
+    if not ok and why.kind ~= "stop" then
+      errors.raise(why)
     end
   end
   local next_one = table.remove(self.queue, 1)

@@ -1,6 +1,7 @@
 --- What a tuner is given: `run`. Everything here is built on a few primitives, which a search
 --- (search.lua), a technique inside another, and the sandbox each provide in their own way.
 local Random = require("lope.util.random")
+local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
 local make_space = require("lope.search.space")
 
@@ -170,9 +171,9 @@ function Run:technique(name, options)
 
   function technique.ask()
     if #queue == 0 and not technique.ended then
-      local ok, why = coroutine.resume(thread, self.env, inner)
+      local ok, why = errors.resume(thread, self.env, inner)
       if not ok then
-        error(why, 0)
+        errors.raise(why)
       end
       technique.ended = coroutine.status(thread) == "dead"
     end

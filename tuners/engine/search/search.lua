@@ -31,6 +31,7 @@ local process = require("lope.process")
 ---@field evaluations integer Different candidates measured, or being measured.
 ---@field probes integer Single functions measured. They count as evaluations by their share of the program.
 ---@field private prober lope.Prober?
+---@field private has_failed_probe boolean?
 ---@field private owed number The part of an evaluation that probes have used and not yet counted.
 ---@field failed integer
 ---@field failures table<string, { count: integer, first: string }> By their type.
@@ -96,6 +97,14 @@ function Search.new(fields)
   local start = fields.kind == "configuration" and fields.env.parameters:configuration() or {}
   self.best = { candidate = start, cost = math.huge }
   return self
+end
+
+--- Ends the search on a failure that says nothing of the candidate.
+---@param failure lope.Failure?
+local function check_machine(failure)
+  if failure and (failure.error_type == "io" or failure.error_type == "out_of_memory") then
+    errors.fail("the machine cannot go on with the search: %s", failure.error_details)
+  end
 end
 
 local function length(candidate)
@@ -282,6 +291,9 @@ function Search:functions(base)
     errors.stop()
   end
   self.prober = task.results[1]
+  if not self.prober and task.results[2] then
+    errors.warn("the search goes on without probing single functions: %s", task.results[2])
+  end
   return self.prober and self.prober:functions() or {}
 end
 
@@ -298,6 +310,20 @@ function Search:submit_probes(probes)
   self.probes, self.evaluations, self.owed = self.probes + #probes, self.evaluations + whole, self.owed - whole
   self.tickets[ticket], self.repeats = true, 0
   return ticket
+end
+
+--- A probe that fails costs only itself, unless the machine is at fault. The first failure is shown.
+---@private
+---@param failure lope.Failure?
+function Search:note_probe(failure)
+  if not failure or failure.error_type == "interrupted" then
+    return
+  end
+  check_machine(failure)
+  if not self.has_failed_probe then
+    self.has_failed_probe = true
+    errors.warn("a probe of one function failed, and is passed over: %s", failure.error_details:match("[^\n]*"))
+  end
 end
 
 ---@private
@@ -373,6 +399,7 @@ function Search:collect(ticket)
   if ticket.probes then
     self:tick()
     for i = 1, ticket.probes do
+      self:note_probe(failures[i])
       values[i] = values[i] and self.objective.measure(values[i]) or math.huge
     end
     return values, {}
@@ -400,9 +427,8 @@ function Search:collect(ticket)
     if kind == "interrupted" then
       self.known[key], self.seen = nil, self.seen - 1
       self:count(-1)
-    elseif kind == "io" or kind == "out_of_memory" then
-      errors.fail("the machine cannot go on with the search: %s", trial.failure.error_details)
     else
+      check_machine(trial.failure)
       if self.store and not self.is_free and not ticket.fresh[i].stored then
         self.store:add(trial, core.clock() - self.started)
       end
@@ -487,13 +513,13 @@ function Search:drive(action)
       errors.stop()
     end
   end, "", HOOK_INSTRUCTIONS)
-  local ok, raised = coroutine.resume(thread)
-  local caught = not ok and errors.classify(raised)
+  local ok, raised = errors.resume(thread)
+  local caught = not ok and raised
   if caught and caught.kind == "bug" then
     caught = errors.missing_colon(thread)
       or { kind = "failure", message = debug.traceback(thread, tostring(raised), 0) }
   end
-  coroutine.close(thread)
+  errors.close(thread, raised)
   for ticket in pairs(self.tickets) do
     self.seen = self.seen - #ticket.fresh
     self:count(-#ticket.fresh)

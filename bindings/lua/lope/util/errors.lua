@@ -1,5 +1,9 @@
---- Errors, and their classes. Scripts catch plain strings, so that is what is raised; Lope's own code
---- catches with `errors.try`, which gives the lope.Error that a string stands for.
+--- Errors, which are values with a kind.
+---
+--- Scripts compare what they catch with `==` and call string functions on it, so they must get a string.
+--- `errors.raise` therefore looks at who is waiting. If only Lope's code stands between it and one of the
+--- catchers in this file, it raises the lope.Error. Otherwise it raises the message, and notes what that
+--- stands for, so that the error is itself again if the script lets it pass or raises it anew.
 local core = require("lope.core")
 
 --- "failure": the input or the machine is at fault. "misuse": the caller is. "interrupt": a signal
@@ -8,17 +12,30 @@ local core = require("lope.core")
 
 ---@class lope.Error
 ---@field kind lope.ErrorKind
----@field message any What was raised: a string, unless the class is "bug".
+---@field message any What was raised: a string, unless the kind is "bug".
+local Error = {}
+
+function Error:__tostring()
+  return tostring(self.message)
+end
 
 local errors = {}
 
-local INTERRUPTED, STOPPED = "interrupted", "the budget is spent" -- The signal handler raises the first too.
-local FIXED = { [INTERRUPTED] = "interrupt", [STOPPED] = "stop" }
+local INTERRUPTED = "interrupted" -- The signal handler raises this as a string.
 local EXIT_STATUSES = { failure = 1, misuse = 2 }
 
---- The classes of the messages raised lately, so that one keeps its class when a script raises it again.
+--- The errors that have lately gone to scripts, by their messages.
 local recent, older, recent_count = {}, {}, 0
 local MOST_RECENT = 4096
+
+--- How far down the stack a catcher is looked for. Reading a frame takes longer the deeper it is.
+local MOST_FRAMES = 200
+
+--- The coroutines that `errors.resume` is running.
+local is_resumed_here = setmetatable({}, { __mode = "k" })
+
+--- The sandbox takes `debug` away, and a script may replace the others.
+local debug, pcall, xpcall = debug, pcall, xpcall
 
 --- Where the modules of the package are, as Lua names the source of a function.
 local PACKAGE = debug.getinfo(1, "S").source:match("^(.*)util.errors%.lua$")
@@ -45,26 +62,53 @@ local function caller()
   return ""
 end
 
----@param caught lope.Error
-local function remember(caught)
-  if recent_count == MOST_RECENT then
-    recent, older, recent_count = {}, recent, 0
+--- Whether what the running code raises would reach a catcher in this file, and no script on its way.
+---@return boolean
+local function stays_inside()
+  for level = 2, MOST_FRAMES do
+    local frame = debug.getinfo(level, "Sf")
+    if not frame then
+      return is_resumed_here[coroutine.running()] == true
+    elseif frame.func == pcall or frame.func == xpcall then
+      local catcher = (debug.getinfo(level + 1, "f") or {}).func
+      return catcher == errors.catch or catcher == errors.trace
+    elseif frame.what ~= "C" and not errors.is_ours(frame) then
+      return false
+    end
   end
-  recent[caught.message], recent_count = caught.kind, recent_count + 1
+  return false
 end
 
---- The error that a raised value stands for.
+---@param kind lope.ErrorKind
+---@param message any
+---@return lope.Error
+local function new(kind, message)
+  return setmetatable({ kind = kind, message = message }, Error)
+end
+
+--- The error that a raised value is, or stands for.
 ---@param raised any
 ---@return lope.Error
 function errors.classify(raised)
-  return { kind = FIXED[raised] or recent[raised] or older[raised] or "bug", message = raised }
+  if getmetatable(raised) == Error then
+    return raised
+  elseif raised == INTERRUPTED and core.signal() then
+    return new("interrupt", raised)
+  end
+  return recent[raised] or older[raised] or new("bug", raised)
 end
 
----@param caught lope.Error
+---@param caught lope.Error Or any table with its fields.
 ---@return any never
 function errors.raise(caught)
-  if EXIT_STATUSES[caught.kind] then
-    remember(caught)
+  caught = getmetatable(caught) == Error and caught or new(caught.kind, caught.message)
+  if stays_inside() then
+    error(caught)
+  elseif caught.kind ~= "bug" then
+    if recent_count == MOST_RECENT then
+      recent, older, recent_count = {}, recent, 0
+    end
+    recent[caught.message], recent_count = caught, recent_count + 1
   end
   error(caught.message, 0)
 end
@@ -73,27 +117,27 @@ end
 ---@param format string
 ---@return any never
 function errors.fail(format, ...)
-  return errors.raise({ kind = "failure", message = format:format(...) })
+  return errors.raise(new("failure", format:format(...)))
 end
 
 --- The caller is at fault.
 ---@param format string
 ---@return any never
 function errors.misuse(format, ...)
-  return errors.raise({ kind = "misuse", message = caller() .. format:format(...) })
+  return errors.raise(new("misuse", caller() .. format:format(...)))
 end
 
 --- A signal has come.
 function errors.interrupt()
-  error(INTERRUPTED, 0)
+  errors.raise(new("interrupt", INTERRUPTED))
 end
 
 --- Ends a tuner that asks for more when its budget is spent.
 function errors.stop()
-  error(STOPPED, 0)
+  errors.raise(new("stop", "the budget is spent"))
 end
 
---- The command's exit status for a failure or a misuse; nil for any other class.
+--- The command's exit status for a failure or a misuse; nil for any other kind.
 ---@param caught lope.Error
 ---@return integer?
 function errors.exit_status(caught)
@@ -114,7 +158,7 @@ function errors.missing_colon(thread)
     local is_method = first == "self" and frame.namewhat == "field" and errors.is_ours(frame)
     if is_method and not errors.is_ours(from) and (type(self) ~= "table" or self[frame.name] == nil) then
       local message = ("%s:%d: write ':%s(...)', with a colon"):format(from.short_src, from.currentline, frame.name)
-      return { kind = "misuse", message = message }
+      return new("misuse", message)
     end
   end
 end
@@ -144,6 +188,33 @@ end
 ---@return any ...
 function errors.catch(action, ...)
   return classified(pcall(action, ...))
+end
+
+--- As `catch`, but `explain` sees the error while the stack that raised it still stands, and may
+--- give another in its place.
+---@param action function
+---@param explain fun(caught: lope.Error): lope.Error
+---@return boolean ok
+---@return any ...
+function errors.trace(action, explain, ...)
+  return classified(xpcall(action, function(raised)
+    local caught = explain(errors.classify(raised))
+    return new(caught.kind, caught.message)
+  end, ...))
+end
+
+local function resumed(thread, ...)
+  is_resumed_here[thread] = nil
+  return classified(...)
+end
+
+--- As `coroutine.resume`, but what it catches is a lope.Error.
+---@param thread thread
+---@return boolean ok
+---@return any ...
+function errors.resume(thread, ...)
+  is_resumed_here[thread] = true
+  return resumed(thread, coroutine.resume(thread, ...))
 end
 
 local function unless_interrupted(ok, result, ...)
@@ -191,6 +262,16 @@ function errors.warn(format, ...)
   if not warned[text] then
     warned[text] = true
     io.stderr:write("lope: warning: ", text, "\n")
+  end
+end
+
+--- Closes a coroutine, and warns if one of its `<close>` variables fails.
+---@param thread thread
+---@param caught lope.Error? What the coroutine has died of, which closing it gives again.
+function errors.close(thread, caught)
+  local ok, closing = classified(coroutine.close(thread))
+  if not ok and closing.kind ~= "interrupt" and not (caught and rawequal(caught.message, closing.message)) then
+    errors.warn("could not clean up: %s", closing)
   end
 end
 

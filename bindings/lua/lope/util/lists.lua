@@ -1,4 +1,6 @@
 --- The few table helpers that start-up needs. Loading Penlight would double its time.
+local errors = require("lope.util.errors")
+
 local lists = {}
 
 --- A new list of the items of all these lists.
@@ -165,10 +167,10 @@ function lists.generate(produce, ...)
   local thread, arguments = coroutine.create(produce), table.pack(...)
   return function()
     if coroutine.status(thread) ~= "dead" then
-      local ok, value = coroutine.resume(thread, table.unpack(arguments, 1, arguments.n))
+      local ok, value = errors.resume(thread, table.unpack(arguments, 1, arguments.n))
       if not ok then
-        coroutine.close(thread)
-        error(value, 0)
+        errors.close(thread, value)
+        errors.raise(value)
       end
       return value
     end
