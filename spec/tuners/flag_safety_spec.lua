@@ -132,7 +132,7 @@ describe("a searched flag", function()
       local open = space(compiler, {})
       for _, setting in ipairs(h.words([[
         -fshort-double -fstrict-overflow -fstrict-aliasing=on -funsafe-loop-optimizations -fwrapv -fshort-enums
-        -ftree-loop-if-convert-stores allow-store-data-races avoid-fma-max-bits -fstack-protector -ffp-contract
+        -ftree-loop-if-convert-stores allow-store-data-races -fstack-protector -ffp-contract
       ]])) do
         assert.is_false(offers(open, setting), setting)
       end

@@ -112,7 +112,8 @@ function discovery.accepted(options, command)
   process.output(command, { input = SAMPLE, timeout = 60 }) -- Or else every value would seem to be at fault.
   local rounds = {} -- Each holds one value of every option.
   for _, option in ipairs(options) do
-    for i, value in ipairs(option.values and lists.slice(option.values, 2) or { option.min, option.max }) do
+    local values = option.values and lists.slice(option.values, 2) or { option.min, option.max }
+    for i, value in ipairs(option.withheld and {} or values) do
       rounds[i] = rounds[i] or {}
       table.insert(rounds[i], { key = option.name .. tostring(value), words = discovery.words(option, value) })
     end
@@ -140,7 +141,7 @@ function discovery.remembered(program, variant, discover)
     errors.fail("cannot find %s; install it, or give its path with --compiler", program)
   end
   local key =
-    table.concat({ "reviewed options", require("lope.core").version, cache.identity(program), variant }, "\n")
+    table.concat({ "judged options", require("lope.core").version, cache.identity(program), variant }, "\n")
   local stored = cache.get(key)
   if not stored then
     stored = json.encode(discover())

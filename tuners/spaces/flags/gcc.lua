@@ -19,7 +19,6 @@ local IDLE_PARAMS = patterns([[
   analyzer- .*san- ggc- lto- hash-table openacc parloops graphite ssp- stack-clash .*debug .*vartrack
   profile- cxx- .*interference-size use-canonical-types .*-verif sms- selsched- tm- gimple-fe- omp-
   allow-packed hot-bb-count threader-debug .*max-size-for-validation allow-store-data-races
-  avoid-fma- widening-mul- vect-induction-float max-pow-sqrt- use-after-scope- hardcfr- strub- lazy-modules
 ]])
 
 --- These act in the same passes as gcc_flags.LATE.
@@ -37,7 +36,7 @@ local UNLISTED_VALUES = { ["ira-algorithm"] = "=[CB|priority]", ["ira-region"] =
 local function flag_option(name, range, state)
   local needs = gcc_flags.NUMERICS[name] and "numerics" or gcc_flags.ABI[name] and "abi" or nil
   local is_reviewed = needs or gcc_flags.EARLY[name] or gcc_flags.LATE[name]
-  if not is_reviewed or state:find("^%-f") or state:find("available in") then
+  if state:find("^%-f") or state:find("available in") then
     return nil
   end
   range = range == "=" and UNLISTED_VALUES[name] or range
@@ -60,7 +59,8 @@ local function flag_option(name, range, state)
       option.priors[value] = value == state and 0.05 or 10
     end
   end
-  return option and lists.merge(option, { needs = needs, is_early = not gcc_flags.LATE[name] })
+  local withheld = not is_reviewed and "it is not known to keep a program's meaning and its protection" or nil
+  return option and lists.merge(option, { needs = needs, is_early = not gcc_flags.LATE[name], withheld = withheld })
 end
 
 --- From a quarter of the default to four times it, as in OpenTuner's example.

@@ -22,7 +22,8 @@ gcc_flags.LATE = lists.index(text.words([[
   sched-spec-load sched-spec-load-dangerous sched-stalled-insns sched-stalled-insns-dep sched2-use-superblocks
   schedule-fusion schedule-insns schedule-insns2 sel-sched-pipelining sel-sched-pipelining-outer-loops
   sel-sched-reschedule-pipelined selective-scheduling selective-scheduling2 shrink-wrap shrink-wrap-separate
-  split-ivs-in-unroller split-wide-types split-wide-types-early tree-coalesce-vars tree-lrs tree-ter web
+  split-ivs-in-unroller split-wide-types split-wide-types-early tree-coalesce-vars tree-lrs tree-ter
+  variable-expansion-in-unroller web
 ]]))
 
 --- These act on the tree form, or on both.
@@ -49,7 +50,7 @@ gcc_flags.EARLY = lists.index(text.words([[
 gcc_flags.NUMERICS = lists.index(text.words([[
   associative-math cx-fortran-rules cx-limited-range excess-precision fast-math finite-math-only float-store
   fp-contract fp-int-builtin-inexact math-errno reciprocal-math rounding-math signaling-nans signed-zeros
-  single-precision-constant trapping-math unsafe-math-optimizations variable-expansion-in-unroller
+  single-precision-constant trapping-math unsafe-math-optimizations
 ]]))
 
 --- Searched only with `--allow abi`.

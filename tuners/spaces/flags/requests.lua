@@ -66,7 +66,7 @@ local REQUESTS = {
 
   -- Hardening and instrumentation.
   { flags = "*-D*_FORTIFY_SOURCE *-D*_FORTIFY_SOURCE=[1-9] -fhardened", settles = "*", only_early = true },
-  { flags = "-fsanitize=* -fharden-* -flive-patching*", settles = "*", only_early = true },
+  { flags = "-fsanitize=* -fharden-* -fstrub=* -flive-patching*", settles = "*", only_early = true },
   { flags = "-flive-patching* -fpatchable-function-entry=* -fzero-call-used-regs=*", settles = "-fipa-*=on" },
   { flags = "-fzero-call-used-regs=*", settles = "*inlin* -foptimize-sibling-calls=on *outliner* -O" },
   {
