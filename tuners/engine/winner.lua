@@ -6,9 +6,9 @@ local core = require("lope.core")
 local environments = require("lope.environments")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
-local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local resolve = require("lope.datasets.resolve")
+local result_file = require("lope.result_file")
 local states = require("lope.states")
 
 --- The comment that ends the command line of a result's state.
@@ -105,8 +105,7 @@ function winner.load(path, options)
   if not fs.kind(folder .. "/result.json") then
     errors.fail("'%s' is not a result of lope tune: it has no result.json", path)
   end
-  local result = json.read(folder .. "/result.json")
-  check.format(result.format, 1, folder .. "/result.json")
+  local result = result_file.read(folder .. "/result.json")
   local state =
     errors.expect(errors.expect(states.read(folder .. "/results.csv"))[1], folder .. "/results.csv has no row")
   local found = winner.open(state, lists.merge(options, { origin = result.origin, compiler = result.compiler_path }))

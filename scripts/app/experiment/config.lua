@@ -31,6 +31,21 @@ local FIELDS = {
   slurm = "table?",
   notify = "boolean|function?",
 }
+
+--- What config.json holds.
+---@type lope.Shape
+local SETTLED = {
+  env = "string",
+  objective = "string",
+  benchmarks = { { uri = "string", name = "string", ["fields?"] = { sources = "strings", flags = "strings" } } },
+  tuners = { { name = "string", label = "string", options = "table?" } },
+  replicas = "count",
+  seed = "integer",
+  evals = "count?",
+  time = "positive?",
+  ["versions?"] = { lope = "string?", compiler = "string?" },
+}
+
 config.SLURM_FIELDS =
   { partition = "string?", cores = "count?", memory = "string|count?", time = "string|count?", options = "strings?" }
 
@@ -264,6 +279,10 @@ end
 function config.read(folder)
   local settled = json.read(folder .. "/config.json")
   check.format(settled.format, config.FORMAT, folder .. "/config.json")
+  check.shape(settled, SETTLED, folder .. "/config.json")
+  if config.count(settled) > MOST_JOBS then
+    errors.fail("'%s/config.json' is damaged: an experiment may have %d jobs at most", folder, MOST_JOBS)
+  end
   return settled
 end
 
@@ -274,8 +293,9 @@ end
 ---@return table<string, lope.Benchmark>
 function config.declared(folder, trust)
   local settled, declared = fs.kind(folder .. "/config.json") and json.read(folder .. "/config.json"), {}
+  settled = settled and settled.format and config.read(folder)
   trust = trust or settled and require("lope.winner").is_own(fs.read(folder .. "/config.json"))
-  for _, entry in ipairs(settled and settled.format and settled.benchmarks or {}) do
+  for _, entry in ipairs(settled and settled.benchmarks or {}) do
     local fields = entry.fields
     local harmful = fields
       and not trust

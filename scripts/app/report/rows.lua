@@ -1,10 +1,10 @@
 --- Reads results, wherever they lie, as rows of one shape.
-local check = require("lope.util.check")
 local config = require("lope.experiment.config")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
+local result_file = require("lope.result_file")
 local states = require("lope.states")
 local text = require("lope.util.text")
 
@@ -109,7 +109,7 @@ local function add_experiment(into, folder)
       config.path(folder, "errors", number),
       config.path(folder, "details", number)
     local common = { tuner = job.tuner.label, meaning = meaning_of(settled.objective), method = method }
-    local read = present[fs.name(details)] and json.read(details) or nil
+    local read = present[fs.name(details)] and result_file.read(details) or nil
     function common.details()
       return read
     end
@@ -155,8 +155,7 @@ function rows.read(sources)
     elseif fs.kind(source .. "/config.json") and json.read(source .. "/config.json").format then
       add_experiment(all, source)
     elseif fs.kind(source .. "/result.json") then
-      local result = json.read(source .. "/result.json")
-      check.format(result.format, 1, source .. "/result.json")
+      local result = result_file.read(source .. "/result.json")
       local common = { tuner = tostring(result.tuner), meaning = meaning_of(result.objective) }
       common.method = rows.method(result.budget or {}, "seed " .. tostring(result.seed), result.lope, result.compiler)
       function common.details()

@@ -1,6 +1,7 @@
 --- Every trial of a search, in trials.sqlite. Each is committed as it comes, so a kill loses none.
 local Database = require("lope.util.database")
 local candidates = require("lope.candidates")
+local check = require("lope.util.check")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
@@ -8,10 +9,12 @@ local lists = require("lope.util.lists")
 
 ---@class lope.Store
 ---@field private database lope.Sqlite
+---@field private path string
 local Store = {}
 Store.__index = Store
 
 local FORMAT = 1
+local TRIAL = { candidate = "table", cost = "number", details = "table?" }
 local SCHEMA = {
   "CREATE TABLE IF NOT EXISTS search (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
   [[CREATE TABLE IF NOT EXISTS trials (
@@ -40,7 +43,7 @@ function Store.open(path, identity)
       errors.fail("cannot resume from '%s': the %s has changed; leave out --resume or choose another --out", path, name)
     end
   end
-  return setmetatable({ database = database }, Store)
+  return setmetatable({ database = database, path = path }, Store)
 end
 
 ---@param trial lope.Trial
@@ -66,14 +69,16 @@ function Store:trials(failed_only)
   local rows =
     self.database:run("SELECT * FROM trials WHERE error_type IS NOT NULL OR NOT ? ORDER BY id", failed_only or false)
   return lists.map(rows, function(row)
-    return {
-      candidate = json.decode(row.candidate),
-      is_configuration = row.candidate:find("^{") ~= nil,
+    local trial = {
+      candidate = json.decode(tostring(row.candidate)),
+      is_configuration = tostring(row.candidate):find("^{") ~= nil,
       cost = row.cost or math.huge,
-      details = row.details and json.decode(row.details),
+      details = row.details and json.decode(tostring(row.details)),
       failure = row.error_type
         and { error_type = row.error_type, error_details = row.error_details, command = row.command },
     }
+    check.shape(trial, TRIAL, self.path, ("trial %d"):format(row.id))
+    return trial
   end)
 end
 

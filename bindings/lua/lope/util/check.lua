@@ -140,6 +140,36 @@ function check.fields(given, fields, where, raise)
   end
 end
 
+--- What a stored value must be like. It is a type, as `check.fault` takes them; or a list of one shape, for
+--- a list of such items; or a table of shapes by field. A field whose name ends with "?" may be absent.
+---@alias lope.Shape string|table
+
+--- Fails unless a value that was read from a file has a shape. It may have other fields too.
+---@param value any
+---@param shape lope.Shape
+---@param path string The file's.
+---@param place string? Where in the file the value is.
+function check.shape(value, shape, path, place)
+  local fault = check.fault(value, type(shape) == "string" and shape or "table")
+  if not fault and type(shape) == "table" and shape[1] and next(value) ~= nil and value[1] == nil then
+    fault = "must be a list"
+  end
+  if fault then
+    errors.fail("'%s' is damaged: %s %s", path, place or "it", fault)
+  elseif type(shape) == "string" then
+    return
+  end
+  for i, item in ipairs(shape[1] and value or {}) do
+    check.shape(item, shape[1], path, ("%s[%d]"):format(place or "item", i))
+  end
+  for _, key in ipairs(shape[1] and {} or lists.keys(shape)) do
+    local name = key:gsub("%?$", "")
+    if value[name] ~= nil or name == key then
+      check.shape(value[name], shape[key], path, place and place .. "." .. name or name)
+    end
+  end
+end
+
 --- Raises unless a stored file has a format that this release reads.
 ---@param found any
 ---@param newest integer
