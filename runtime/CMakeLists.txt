@@ -53,8 +53,14 @@ if(LOPE_MIMALLOC AND NOT LOPE_SANITIZE)
   target_link_libraries(lope-worker PRIVATE -Wl,--no-as-needed ${LOPE_MIMALLOC} -Wl,--as-needed)
 endif()
 target_link_libraries(lope-worker PRIVATE lope llvm-c PkgConfig::libxxhash)
-lope_place(lope-worker lib/lope)
-set_property(TARGET lope-worker APPEND PROPERTY INSTALL_RPATH ${LLVM_libdir})
+
+add_executable(lope-disassembler object/disassembler/main.c)
+target_link_libraries(lope-disassembler PRIVATE llvm-c)
+
+foreach(program lope-worker lope-disassembler)
+  lope_place(${program} lib/lope)
+  set_property(TARGET ${program} APPEND PROPERTY INSTALL_RPATH ${LLVM_libdir})
+endforeach()
 
 # Only this program links HTTP/2 and protobuf.
 pkg_check_modules(server IMPORTED_TARGET libnghttp2 libprotobuf-c)

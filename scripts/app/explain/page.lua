@@ -1,9 +1,8 @@
 --- An explanation as one page: a picture of the bytes, the tables, and each function's assembly.
 local html = require("lope.report.html")
+local listing = require("lope.safety.listing")
 local lists = require("lope.util.lists")
 local pieces = require("lope.explain.pieces")
-local process = require("lope.process")
-local tools = require("lope.llvm.tools")
 
 local STYLE = [[
 body { max-width: 72rem; }
@@ -50,25 +49,13 @@ local function bars(changes)
 end
 
 --- Adds the instructions of each function of an object or an image.
----@param listings table<string, string[]>
+---@param texts table<string, string> By the function's name in the source, with its parts and copies.
 ---@param bytes string?
-local function disassemble(listings, bytes)
-  local argv = { tools.find("llvm-objdump"), "-dr", "--no-show-raw-insn", "-" }
-  local lines = {}
-  for line in
-    (bytes and process.run(argv, { input = bytes, output_limit = 1 << 28 }).stdout or ""):gmatch("[^\n]+")
-  do
-    local symbol = line:match("^%x+ <(.*)>:$")
-    if symbol and not symbol:find("^[$.]") then
-      local name = pieces.function_of(symbol)
-      listings[name] = listings[name] or {}
-      lines = listings[name]
-      table.insert(lines, symbol .. ":")
-    elseif line:find("^%s+%x+:%s+R_") and lines[1] then -- A relocation belongs to the instruction before it.
-      lines[#lines] = lines[#lines] .. "  ; " .. line:match("%S+$")
-    elseif line:find("^%s*%x+:") then
-      table.insert(lines, "  " .. line:gsub("^%s+", ""):gsub("%s+", " "))
-    end
+local function disassemble(texts, bytes)
+  local by_symbol = bytes and listing.text(bytes) or {}
+  for _, symbol in ipairs(lists.keys(by_symbol)) do
+    local name = pieces.function_of(symbol)
+    texts[name] = (texts[name] or "") .. by_symbol[symbol]
   end
 end
 
@@ -80,8 +67,8 @@ local function assembly(explanation)
     disassemble(before, piece.before)
     disassemble(after, piece.after)
   end
-  local function side(title, listing)
-    local body = listing and table.concat(lists.map(listing, html.escape), "\n") or "(inlined, merged or absent)"
+  local function side(title, text)
+    local body = text and html.escape(text) or "(inlined, merged or absent)"
     return ("<div><b>%s</b><pre>%s</pre></div>"):format(title, body)
   end
   for _, change in ipairs(lists.slice(explanation.functions, 1, MOST_LISTED)) do

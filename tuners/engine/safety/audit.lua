@@ -5,6 +5,8 @@ local graph = require("lope.util.graph")
 local library = require("lope.safety.library")
 local listing = require("lope.safety.listing")
 local lists = require("lope.util.lists")
+local placement = require("lope.safety.placement")
+local startup = require("lope.safety.startup")
 
 ---@class lope.AuditOptions
 ---@field freestanding boolean? No library will supply a new symbol.
@@ -13,28 +15,20 @@ local lists = require("lope.util.lists")
 ---@field only_called table<string, any>? Local functions whose address is never taken.
 ---@field is_linked_next boolean? The object's link is tried and audited too, which shows what it must define.
 ---@field image boolean? The files are linked, so unused symbols may come and go.
+---@field regions lope.Region[]? The linker script's. Without them, they are inferred from the image's addresses.
 
----@alias lope.AuditRule fun(tuned: lope.Listing, baseline: lope.Listing, options: lope.AuditOptions): string?
+--- It gives a fault and the function that it blames, or nothing.
+---@alias lope.AuditRule fun(tuned: lope.Listing, baseline: lope.Listing, options: lope.AuditOptions): string?, string?
 
-local audit = {}
+local audit = { explicit_sections = placement.explicit_sections }
+
+local counterpart = listing.counterpart
 
 --- Whether these flags build a program that may have no library.
 ---@param flags string[]
 ---@return boolean
 function audit.is_freestanding(flags)
   return compiler_flags.find(flags, { "%-ffreestanding$", "%-nostdlib$", "%-nodefaultlibs$" }) ~= nil
-end
-
---- The routine of another listing that goes by one of this one's names.
----@param routine lope.Routine
----@param other lope.Listing
----@return lope.Routine?
-local function counterpart(routine, other)
-  local found = other.routine[routine.name]
-  for _, name in ipairs(routine.names) do
-    found = found or other.routine[name]
-  end
-  return found
 end
 
 --- What other files can see: a description of each symbol, by name.
@@ -71,6 +65,17 @@ local function symbols(tuned, baseline, options)
   end
 end
 
+--- The name of the first function that calls a symbol.
+---@param file lope.Listing
+---@param name string
+---@return string?
+local function caller_of(file, name)
+  local caller = lists.find(file.routines, function(routine)
+    return lists.index(lists.pluck(routine.edges, "name"))[name]
+  end)
+  return caller and caller.name
+end
+
 ---@type lope.AuditRule
 local function undefined(tuned, baseline, options)
   for _, name in ipairs(lists.difference(tuned.object.undefined, baseline.object.undefined)) do
@@ -79,111 +84,36 @@ local function undefined(tuned, baseline, options)
       is_supplied = options.linkable[name] ~= nil
     end
     if not is_supplied then
-      return ("it needs the symbol %s, which the baseline does not"):format(name)
+      return ("it needs the symbol %s, which the baseline does not"):format(name), caller_of(tuned, name)
     end
   end
 end
 
---- The functions and data of each explicit section, in order.
----@param file lope.Listing
----@return table<string, lope.ListedSymbol[]>
-function audit.explicit_sections(file)
-  local held, compilers_own = {}, {}
-  for _, symbol in ipairs(file.symbols) do
-    if symbol.kind == "F" or symbol.kind == "O" then
-      held[symbol.section] = held[symbol.section] or {}
-      table.insert(held[symbol.section], symbol)
-      local runs_from_ram = symbol.kind == "F" and symbol.section == ".data" -- As a linker script may put it.
-      if not runs_from_ram and not listing.is_explicit(symbol.section, symbol.name) then
-        compilers_own[symbol.section] = true
-      end
-    end
-  end
-  for section, members in pairs(held) do
-    lists.sort_by(members, function(symbol)
-      return symbol.address
-    end)
-    if compilers_own[section] then
-      held[section] = nil
-    end
-  end
-  return held
-end
-
----@param members lope.ListedSymbol[]
----@return table<string, integer> places Each name's place in the list.
-local function places_of(members)
-  return lists.index(lists.map(members, function(symbol)
-    return listing.stem(symbol.name)
-  end))
-end
-
+--- A WebAssembly module's host supplies what the baseline imports, and is not known to have more.
 ---@type lope.AuditRule
-local function section_contents(tuned, baseline, options)
-  local before, after = audit.explicit_sections(baseline), audit.explicit_sections(tuned)
-  for _, section in ipairs(lists.keys(before)) do
-    local places, last_data = places_of(after[section] or {}), 0
-    for _, symbol in ipairs(before[section]) do
-      local place = places[listing.stem(symbol.name)]
-      local may_go = options.image and not tuned.by_name[symbol.name]
-      if not place and not may_go then
-        return ("%s is no longer in the section %s"):format(symbol.name, section)
-      elseif place and symbol.kind == "O" and not options.image then
-        if place < last_data then
-          return ("the data in the section %s has another order"):format(section)
-        end
-        last_data = place
-      end
+local function imports(tuned, baseline)
+  local layout = tuned.memory.layout
+  local known = lists.index(lists.pluck(baseline.memory.layout.dynamic_symbols, "name"))
+  for _, symbol in ipairs(layout.machine == "wasm" and layout.dynamic_symbols or {}) do
+    if symbol.is_undefined and not known[symbol.name] then
+      return ("it imports %s, which the baseline does not"):format(symbol.name), caller_of(tuned, symbol.name)
     end
   end
 end
 
---- What the code in a section needs from outside it.
----@param file lope.Listing
----@param section string
----@return table<string, string[]> callees The names of each, by the first of them.
----@return integer constants How many read-only objects it refers to.
-local function needs_of(file, section)
-  local callees, constants = {}, {}
-  for _, routine in ipairs(file.routines) do
-    if routine.section == section then
-      for _, edge in ipairs(routine.edges) do
-        -- Assembly may jump to a place without a name, which is then known by any symbol before it.
-        local target = edge.to or file.by_name[edge.name]
-        if not target or target.section ~= section then
-          callees[edge.name] = edge.to and edge.to.names or { edge.name }
-        end
-      end
-      for name in pairs(routine.references) do
-        local symbol = file.by_name[name]
-        if (symbol and symbol.section or name):find("^%.s?rodata") then
-          constants[name] = true
-        end
-      end
-    end
-  end
-  return callees, #lists.keys(constants)
-end
-
+--- The baseline's blind spot is known beforehand, and edits are withheld for it. A new one is not.
 ---@type lope.AuditRule
-local function section_calls(tuned, baseline)
-  for _, section in ipairs(lists.keys(audit.explicit_sections(tuned))) do
-    local before, constants_before = needs_of(baseline, section)
-    local after, constants_after = needs_of(tuned, section)
-    local known = {}
-    for _, names in pairs(before) do
-      known = lists.merge(known, lists.index(names))
-    end
-    for _, callee in ipairs(lists.keys(after)) do
-      local is_known = lists.any(after[callee], function(name)
-        return known[name]
-      end)
-      if not is_known then
-        return ("code in the section %s gains a call out of it, to %s"):format(section, callee)
-      end
-    end
-    if constants_after > constants_before then
-      return ("code in the section %s reads a new table outside it"):format(section)
+local function readable_file(tuned, baseline)
+  return not baseline.blind_spot and tuned.blind_spot or nil
+end
+
+--- An instruction that LLVM does not know may be a call. It is safe only where the baseline has it too.
+---@type lope.AuditRule
+local function readable_functions(tuned, baseline)
+  for _, routine in ipairs(tuned.routines) do
+    local twin = routine.unreadable ~= "" and counterpart(routine, tuned, baseline)
+    if routine.unreadable ~= (twin and twin.unreadable or "") then
+      return ("%s has an instruction that the audit cannot read"):format(routine.name), routine.name
     end
   end
 end
@@ -203,15 +133,25 @@ local function targets(flow)
   end
 end
 
+--- Whether the hardware enters a routine. A naked handler of AVR's is known only by its name.
+---@param routine lope.Routine
+---@return boolean
+function audit.is_handler(routine)
+  return routine.counts["special return"] ~= nil
+    or lists.any(routine.names, function(name)
+      return name:find("^__vector_%w+$")
+    end)
+end
+
 --- The routines that call or jump to each handler, by the handler's name.
 ---@param file lope.Listing
 ---@param named table<string, any>
 ---@return table<string, lope.Routine[]>
 local function handler_callers(file, named)
-  local callers = {}
+  local callers, handlers = {}, lists.index(lists.filter(file.routines, audit.is_handler))
   for _, routine in ipairs(file.routines) do
     for _, edge in ipairs(routine.edges) do
-      if named[edge.name] or edge.to and edge.to.counts["special return"] then
+      if named[edge.name] or handlers[edge.to] then
         callers[edge.name] = lists.join(callers[edge.name] or {}, { routine })
       end
     end
@@ -222,29 +162,37 @@ end
 --- A program may call a naked function, and inlining moves that call. So a caller is new only if the
 --- baseline has no path from it to the handler.
 ---@type lope.AuditRule
-local function handlers(tuned, baseline, options)
+local function handler_calls(tuned, baseline, options)
   local named = options.handlers or {}
   local before, after = handler_callers(baseline, named), handler_callers(tuned, named)
   for _, name in ipairs(lists.keys(after)) do
     local reached_it = graph.reach(before[name] or {}, graph.reverse(baseline.routines, targets()))
     for _, caller in ipairs(after[name]) do
-      local twin = counterpart(caller, baseline)
+      local twin = counterpart(caller, tuned, baseline)
       local was_inlined = not twin and before[name] and not named[caller.name]
       if not reached_it[twin] and not was_inlined then
-        return ("%s reaches the handler %s, and in the baseline it does not"):format(caller.name, name)
+        return ("%s reaches the handler %s, and in the baseline it does not"):format(caller.name, name), caller.name
       end
     end
   end
+end
+
+---@type lope.AuditRule
+local function gained_special_return(tuned, baseline)
   for _, routine in ipairs(tuned.routines) do
-    local twin = counterpart(routine, baseline)
+    local twin = routine.counts["special return"] and counterpart(routine, tuned, baseline)
     if routine.counts["special return"] and not (twin and twin.counts["special return"]) then
-      return ("%s returns as a handler does, and in the baseline it does not"):format(routine.name)
+      return ("%s returns as a handler does, and in the baseline it does not"):format(routine.name), routine.name
     end
   end
+end
+
+---@type lope.AuditRule
+local function lost_special_return(tuned, baseline)
   for _, routine in ipairs(baseline.routines) do
-    local twin = counterpart(routine, tuned)
-    if twin and routine.counts["special return"] and not twin.counts["special return"] then
-      return ("%s no longer returns as a handler does"):format(routine.name)
+    local twin = routine.counts["special return"] and counterpart(routine, baseline, tuned)
+    if twin and not twin.counts["special return"] then
+      return ("%s no longer returns as a handler does"):format(routine.name), routine.name
     end
   end
 end
@@ -258,7 +206,8 @@ function audit.open_exits(file)
     return not edge.to and not library.has(edge.name)
   end
   local starts = lists.filter(file.routines, function(routine)
-    return routine.counts["indirect jump"] ~= nil
+    -- A routine of the compiler's own jumps through a pointer only to finish a switch or a prologue.
+    return routine.counts["indirect jump"] and not library.has(routine.name)
       or lists.any(routine.edges, function(edge)
         return edge.flow == "jump" and is_foreign(edge)
       end)
@@ -298,9 +247,9 @@ local function tail_calls(tuned, baseline, options)
   local before, after = audit.open_exits(baseline), audit.open_exits(tuned)
   local may_loop = on_loops(baseline, options.only_called or {})
   for _, routine in ipairs(baseline.routines) do
-    local old, new = before[routine], after[counterpart(routine, tuned)]
+    local old, new = before[routine], before[routine].jump > 0 and after[counterpart(routine, baseline, tuned)]
     if new and may_loop[routine] and new.jump < old.jump and new.call > old.call and routine.name ~= "main" then
-      return ("a tail call of %s becomes a call, so the stack may grow"):format(routine.name)
+      return ("a tail call of %s becomes a call, so the stack may grow"):format(routine.name), routine.name
     end
   end
 end
@@ -335,7 +284,7 @@ local function recursion(tuned, baseline)
     if members and members[1] == routine then
       local allowed, was_alone = 0, false
       for _, member in ipairs(members) do
-        local old = old_cycles[counterpart(member, baseline)]
+        local old = old_cycles[counterpart(member, tuned, baseline)]
         if old then
           allowed, was_alone = math.max(allowed, total(before, old)), #old == 1
         end
@@ -343,7 +292,7 @@ local function recursion(tuned, baseline)
       -- Inlining moves calls around a larger cycle, so only one of a single function can be counted.
       local calls = total(after, members)
       if calls > allowed and (allowed == 0 or was_alone and #members == 1) then
-        return ("%s gains a recursive call"):format(routine.name)
+        return ("%s gains a recursive call"):format(routine.name), routine.name
       end
     end
   end
@@ -351,9 +300,9 @@ end
 
 ---@param file lope.Listing
 ---@param flow lope.Flow
----@return boolean
-local function uses(file, flow)
-  return lists.any(file.routines, function(routine)
+---@return lope.Routine?
+local function first_with(file, flow)
+  return lists.find(file.routines, function(routine)
     return routine.counts[flow]
   end)
 end
@@ -361,14 +310,24 @@ end
 ---@type lope.AuditRule
 local function landing_pads(tuned, baseline)
   for _, routine in ipairs(baseline.routines) do
-    local twin = tuned.routine[routine.name]
-    if twin and routine.guard and not twin.guard then
-      return ("%s no longer starts with %s"):format(routine.name, routine.guard)
+    local twin = routine.guard and tuned.routine[routine.name] and counterpart(routine, baseline, tuned)
+    if twin and not twin.guard then
+      return ("%s no longer starts with %s"):format(routine.name, routine.guard), routine.name
     end
   end
-  if baseline.by_name.__x86_return_thunk and uses(tuned, "return") and not uses(baseline, "return") then
-    return "it returns without the return thunk"
+end
+
+---@type lope.AuditRule
+local function return_thunk(tuned, baseline)
+  local always_uses_thunk = baseline.by_name.__x86_return_thunk and not first_with(baseline, "return")
+  local plain = always_uses_thunk and first_with(tuned, "return")
+  if plain then
+    return ("%s returns without the return thunk"):format(plain.name), plain.name
   end
+end
+
+---@type lope.AuditRule
+local function unwind_tables(tuned, baseline)
   for _, table_name in ipairs({ ".eh_frame", ".ARM.exidx" }) do
     if baseline.sections[table_name] and tuned.routines[1] and not tuned.sections[table_name] then
       return ("it loses the unwind table %s"):format(table_name)
@@ -376,29 +335,48 @@ local function landing_pads(tuned, baseline)
   end
 end
 
----@type lope.AuditRule
-local function constructors(tuned, baseline)
-  for _, name in ipairs(lists.keys(lists.merge(baseline.sections, tuned.sections))) do
-    local is_list = name:find("^%.%a+_array") or name:find("^%.[cd]tors")
-    local is_same = baseline.sections[name] == tuned.sections[name]
-      and baseline.constructors[name] == tuned.constructors[name]
-    if is_list and not is_same then
-      return ("its constructors or destructors in %s are not the baseline's"):format(name)
-    end
-  end
-end
-
+--- Where two would refuse a file, the one with the plainer reason comes first.
 ---@type lope.AuditRule[]
-local RULES =
-  { symbols, undefined, constructors, section_contents, section_calls, handlers, tail_calls, recursion, landing_pads }
+local RULES = {
+  readable_file,
+  symbols,
+  imports,
+  undefined,
+  startup.constructors,
+  startup.entry,
+  startup.vectors,
+  startup.weak_defaults,
+  readable_functions,
+  placement.region_departures,
+  placement.region_arrivals,
+  placement.section_members,
+  placement.section_order,
+  placement.region_calls,
+  placement.section_calls,
+  placement.region_constants,
+  placement.section_constants,
+  placement.region_constant_count,
+  placement.section_constant_count,
+  placement.region_pointers,
+  placement.section_pointers,
+  placement.unread_code,
+  handler_calls,
+  gained_special_return,
+  lost_special_return,
+  tail_calls,
+  recursion,
+  landing_pads,
+  return_thunk,
+  unwind_tables,
+}
 
---- Why `tuned` may not replace `baseline`; nil if it may.
+--- Why `tuned` may not replace `baseline`, and the function that is to blame if one is; nil if it may.
 ---@type lope.AuditRule
 function audit.fault(tuned, baseline, options)
   for _, rule in ipairs(RULES) do
-    local fault = rule(tuned, baseline, options)
+    local fault, blamed = rule(tuned, baseline, options)
     if fault then
-      return fault
+      return fault, blamed and listing.original(blamed)
     end
   end
 end

@@ -1,113 +1,89 @@
---- What an instruction does to the flow of control, for each architecture, as llvm-objdump prints it.
+--- The instruction sets that the audit reads. Each file in machines/ turns the text of one
+--- instruction, as LLVM's disassembler writes it, into an effect that is the same for every machine.
 local lists = require("lope.util.lists")
 local text = require("lope.util.text")
 
 --- "special return" leaves an interrupt handler or the secure state. "table" is a switch's jump.
 ---@alias lope.Flow "call"|"jump"|"indirect call"|"indirect jump"|"table"|"return"|"special return"
 
----@alias lope.Classifier fun(mnemonic: string, operands: string, previous: string): lope.Flow?
+--- What an instruction does to the flow of control, and to the registers that may hold addresses.
+--- Its result is the sum of `offset`, the program counter and two registers, or what memory holds at
+--- that sum. A call or a jump goes to the result, and otherwise `writes` receives it.
+---@class lope.Effect
+---@field flow lope.Flow?
+---@field writes string? A register. It becomes unknown where the effect has no `offset`.
+---@field clobbers string[]? Other registers, which become unknown.
+---@field offset integer?
+---@field is_absolute boolean? The offset may be an address by itself.
+---@field pc integer? The program counter is added, and reads as this far past the instruction's start.
+---@field pc_at_end boolean? It reads as the instruction's end instead.
+---@field pc_alignment integer? It is first rounded down to a multiple of this.
+---@field base string? A register.
+---@field addend string? A second register.
+---@field is_indexed boolean? Something else is added too, such as a scaled register.
+---@field shift integer? The base is first shifted left by so many bits.
+---@field keeps integer? The base is first masked with this.
+---@field loads "word"|"part"? It reads a whole pointer from memory, or something else.
+---@field is_partial boolean? The result may be half of an address, or only a number.
+
+--- One of LLVM's disassemblers.
+---@class lope.Decoder
+---@field triple string
+---@field cpu string?
+---@field features string?
+
+---@class lope.Machine
+---@field triples string[] Patterns for LLVM's names of its targets.
+---@field step fun(is_thumb: boolean): integer The size of its shortest instruction.
+---@field decoders fun(layout: lope.Layout, is_thumb: boolean): lope.Decoder[] To be tried in order.
+---@field effect fun(mnemonic: string, operands: string, is_thumb: boolean): lope.Effect
+---@field results string[] The registers in which a call returns its result.
+---@field fixed table<string, string|integer>? Registers that always hold a number, or a symbol's address.
+---@field ends_relative table<integer, any>? The relocations that count from an instruction's end.
+---@field wraps_at integer? A relative jump may go round the end of a memory of this size.
 
 local instructions = {}
 
-local function set(words)
-  return lists.index(text.words(words))
-end
+---@type table<string, lope.Machine>
+local MACHINES = {
+  aarch64 = require("lope.safety.machines.aarch64"),
+  arm = require("lope.safety.machines.arm"),
+  avr = require("lope.safety.machines.avr"),
+  riscv = require("lope.safety.machines.riscv"),
+  wasm = require("lope.safety.machines.wasm"),
+  x86 = require("lope.safety.machines.x86"),
+  x86_64 = require("lope.safety.machines.x86"),
+}
 
 --- The first instruction of a function that guards its entry.
-local GUARDS = set("endbr32 endbr64 bti pac pacbti paciasp pacibsp lpad sg")
+local GUARDS = lists.index(text.words("endbr32 endbr64 bti pac pacbti paciasp pacibsp lpad sg"))
 
----@type lope.Classifier
-local function x86(mnemonic, operands, previous)
-  local is_indirect = operands:find("*", 1, true) ~= nil
-  if mnemonic:find("^call") then
-    return is_indirect and "indirect call" or "call"
-  elseif mnemonic == "notrack" then
-    return "table"
-  elseif mnemonic:find("^j") and is_indirect then
-    local is_table = operands:find("(,", 1, true) or previous:find("^add[lq]\t%%")
-    return is_table and "table" or "indirect jump"
-  elseif mnemonic:find("^j") then
-    return "jump"
-  elseif mnemonic:find("^ret") then
-    return "return"
-  elseif mnemonic:find("^u?iret") or mnemonic:find("^sysret") then
-    return "special return"
-  end
+--- Nil for a machine whose instructions the audit cannot read.
+---@param name string As lope.Layout gives it.
+---@return lope.Machine?
+function instructions.machine(name)
+  return MACHINES[name]
 end
 
-local ARM_BRANCHES = { cbz = "b", cbnz = "b" }
-for _, stem in ipairs({ "b", "bl", "bx", "blx", "bxns", "blxns" }) do
-  for _, condition in ipairs(lists.join({ "" }, text.words("eq ne hs lo cs cc mi pl vs vc hi ls ge lt gt le"))) do
-    ARM_BRANCHES[stem .. condition], ARM_BRANCHES[stem .. condition .. ".w"] = stem, stem
-  end
+--- What the audit cannot see in the code for a machine, as a sentence.
+---@param name string
+---@return string
+function instructions.unread(name)
+  return ("the audit cannot read the instructions of %s, or recognise its interrupt handlers"):format(name)
 end
 
----@type lope.Classifier
-local function arm(mnemonic, operands)
-  local stem = ARM_BRANCHES[mnemonic]
-  if stem == "b" then
-    return "jump"
-  elseif stem == "bx" then
-    return operands == "lr" and "return" or "indirect jump"
-  elseif stem == "bxns" or mnemonic == "eret" or mnemonic:find("^rfe") or operands:find("pc} ^", 1, true) then
-    return "special return"
-  elseif stem then
-    return operands:find("^0x") and "call" or "indirect call"
-  elseif (mnemonic == "subs" or mnemonic == "movs") and operands:find("^pc, lr") then
-    return "special return"
+--- Whether the audit reads the instructions of one of LLVM's targets.
+---@param triple string
+---@return boolean
+function instructions.reads_triple(triple)
+  for _, machine in pairs(MACHINES) do
+    for _, pattern in ipairs(machine.triples) do
+      if triple:find(pattern) then
+        return true
+      end
+    end
   end
-end
-
----@type lope.Classifier
-local function aarch64(mnemonic, _, previous)
-  if mnemonic == "bl" then
-    return "call"
-  elseif mnemonic == "b" or mnemonic:find("^b%.") or mnemonic:find("^[ct]bn?z$") then
-    return "jump"
-  elseif mnemonic:find("^blr") then
-    return "indirect call"
-  elseif mnemonic == "br" or mnemonic:find("^bra") then
-    return previous:find("^add\tx%d+, x%d+, [xw]") and "table" or "indirect jump"
-  elseif mnemonic:find("^ret") then
-    return "return"
-  elseif mnemonic:find("^eret") then
-    return "special return"
-  end
-end
-
----@type lope.Classifier
-local function riscv(mnemonic, operands, previous)
-  local is_direct = previous:find("^auipc") ~= nil
-  if mnemonic == "jal" then
-    return "call"
-  elseif mnemonic == "jalr" then
-    return is_direct and "call" or "indirect call"
-  elseif mnemonic == "jr" and operands == "t0" then -- How an outlined function returns.
-    return "return"
-  elseif mnemonic == "jr" then
-    return is_direct and "jump" or "indirect jump"
-  elseif mnemonic == "j" then
-    return "jump"
-  elseif mnemonic == "ret" then
-    return "return"
-  elseif mnemonic:find("^[msu]n?ret$") then
-    return "special return"
-  end
-end
-
---- The classifier for a file format, such as "elf32-littlearm"; nil for one that Lope cannot read.
----@param format string
----@return lope.Classifier?
-function instructions.classifier(format)
-  if format:find("x86%-64") or format:find("i386") then
-    return x86
-  elseif format:find("aarch64") then
-    return aarch64
-  elseif format:find("arm") then
-    return arm
-  elseif format:find("riscv") then
-    return riscv
-  end
+  return false
 end
 
 --- Whether a function that starts with this instruction has to.

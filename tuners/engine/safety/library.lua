@@ -25,6 +25,7 @@ end
 local PATTERNS = text.words([[
   ^__aeabi_ ^__gnu_thumb1_ ^__%l+[qhsdtx][ifc]%d?$ ^__stack_chk_ ^__riscv_save_ ^__riscv_restore_ ^__atomic_
   ^__aarch64_ ^__%l+_chk$ ^__cxa_ ^__gxx_personality ^__x86_return_thunk$
+  ^__tablejump ^__prologue_saves__$ ^__epilogue_restores__$ ^__do_copy_data$ ^__do_clear_bss$
 ]])
 
 ---@param name string

@@ -1,52 +1,68 @@
---- What an object or a linked image holds and calls, read from llvm-objdump's listing of it.
+--- What an object or a linked image holds, and what each of its functions calls and reads.
+local Memory = require("lope.safety.memory")
+local Tracer = require("lope.safety.tracer")
+local disassembly = require("lope.safety.disassembly")
 local errors = require("lope.util.errors")
-local fs = require("lope.util.fs")
 local instructions = require("lope.safety.instructions")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
-local process = require("lope.process")
-local tools = require("lope.llvm.tools")
 
 ---@class lope.ListedSymbol
 ---@field name string
----@field section string "*UND*" where it is undefined.
+---@field section string "*UND*" where it is undefined, and "*ABS*" where it is in no section.
 ---@field address integer
 ---@field size integer
 ---@field binding "local"|"global"|"weak"
 ---@field visibility string
----@field kind string "F" for a function, "O" for data, "i" for an ifunc, "d" for a section.
+---@field kind string "F" for a function, "O" for data, and otherwise " ".
 
---- A call or a jump to another function.
----@class lope.Edge
+--- What is at an address that a function goes to or forms.
+---@class lope.Target
+---@field name string A section's name stands for a place in it that has no symbol.
+---@field names string[] The stems of its symbols; none where it has none.
+---@field address integer
+---@field offset integer From the start of its symbol.
+---@field section lope.Section? Nil where it is in another file, or in a chip's ROM.
+---@field to lope.Routine? The function that is there.
+
+--- A call or a jump to another function, after any veneer or stub of the linker's.
+---@class lope.Edge : lope.Target
 ---@field flow "call"|"jump"
----@field name string
----@field offset integer
----@field address integer? Of the target, where no relocation names it.
----@field to lope.Routine? Nil where the target is in another file.
 
 --- A function's machine code.
 ---@class lope.Routine
 ---@field name string
 ---@field names string[] With its aliases, and without the suffixes that compilers give to copies.
 ---@field section string
+---@field body lope.Body
 ---@field edges lope.Edge[]
 ---@field counts table<lope.Flow, integer>
 ---@field guard string? Its first instruction, if that guards the entry.
----@field references table<string, boolean> What its relocations name, other than in edges.
+---@field references lope.Target[] The functions and data whose addresses it forms.
+---@field numbers table<integer, any> In an image, all that it forms and that might be an address.
+---@field unreadable string The bytes of it that LLVM could not decode.
 
 ---@class lope.Listing
 ---@field object lope.Object
+---@field memory lope.Memory
+---@field machine string As lope.Layout names it.
+---@field mnemonics table<string, true> Those of all its instructions.
+---@field blind_spot string? Why the routines have no edges and no counts, or are not all there.
 ---@field sections table<string, integer> Bytes, by name.
 ---@field symbols lope.ListedSymbol[]
 ---@field by_name table<string, lope.ListedSymbol>
----@field machine string As lope.Layout names it.
----@field mnemonics table<string, true> Those of all its instructions.
----@field routines lope.Routine[] None where Lope cannot read the architecture's instructions.
----@field routine table<string, lope.Routine> By each of its names.
+---@field routines lope.Routine[] Without the linker's veneers.
+---@field routine table<string, lope.Routine> By each of its symbols.
+---@field namesakes table<string, lope.Routine[]> By each of their names. Static functions may share one.
+---@field at table<integer, lope.Routine> By address.
 ---@field dynamic table<string, string> How each symbol for the dynamic linker is defined.
----@field constructors table<string, string> In an image, the names in each array that start-up or exit walks.
 
 local listing = {}
+
+local KINDS = { ["function"] = "F", object = "O" }
+
+--- How GNU ld and lld name them.
+local VENEERS = { "^__.+_veneer$", "^__.+_from_arm$", "^__.+_from_thumb$", "^__%w+Thunk_" }
 
 --- The source's name for a function, of which `name` may be a part or a copy.
 ---@param name string
@@ -55,239 +71,415 @@ function listing.stem(name)
   return name:match("^[^.]+") or name
 end
 
----@param line string
----@return lope.ListedSymbol?
-local function read_symbol(line)
-  local address, flags, section, size, rest = line:match("^(%x+) (.......) (.-)\t(%x+) (.*)")
-  if not address then
-    return nil
-  end
-  local visibility, name = rest:match("^%.(%l+) (.+)")
-  local binding = flags:find("^l") and "local" or "global"
-  return {
-    name = name or rest,
-    section = section,
-    address = tonumber(address, 16),
-    size = tonumber(size, 16),
-    binding = flags:find("^.w") and "weak" or binding,
-    visibility = visibility or "default",
-    kind = flags:match("[id]") or flags:sub(7),
-  }
-end
+local COPY_SUFFIXES = { "part", "constprop", "isra", "cold", "lto_priv", "llvm", "specialized" }
 
----@param self lope.Listing
----@param printed string
-local function read_tables(self, printed)
-  for name, size in printed:gmatch("\n *%d+ (%S+) +(%x+) %x+ ") do
-    self.sections[name] = (self.sections[name] or 0) + tonumber(size, 16)
-  end
-  for line in ((printed .. "\n\n"):match("\nSYMBOL TABLE:(.-)\n\n") or ""):gmatch("[^\n]+") do
-    local symbol = read_symbol(line)
-    if symbol and symbol.kind ~= "d" then
-      table.insert(self.symbols, symbol)
-      self.by_name[symbol.name] = symbol
-    end
-  end
-  for line in (printed:match("\nDYNAMIC SYMBOL TABLE:(.*)") or ""):gmatch("[^\n]+") do
-    local symbol = read_symbol(line)
-    if symbol and symbol.section ~= "*UND*" then
-      self.dynamic[symbol.name:match("%S*$")] = ("%s %s"):format(symbol.binding, symbol.visibility)
-    end
-  end
-end
-
---- Splits "name+0x10" or "name-0x4".
----@param target string
+--- A function's name without the suffix of a part or a copy. Unlike the stem, it keeps the number by
+--- which LLVM tells two static functions apart.
+---@param name string
 ---@return string
----@return integer
-local function split_target(target)
-  local name, sign, digits = target:match("^(.-)([+-])0x(%x+)%s*$")
-  if not name then
-    return (target:gsub("%s+$", "")), 0
+function listing.original(name)
+  for _, suffix in ipairs(COPY_SUFFIXES) do
+    name = name:gsub("%." .. suffix .. "%f[.\0].*", "")
   end
-  return name, tonumber(digits, 16) * (sign == "-" and -1 or 1)
+  return name
 end
 
---- Reads the lines of one function.
----@class lope.RoutineReader
----@field routine lope.Routine
----@field previous string? The last instruction.
----@field edge lope.Edge? The last instruction's.
----@field callee string? What a RISC-V auipc has just named.
-
----@param reader lope.RoutineReader
----@param classify lope.Classifier
----@param instruction string
-local function read_instruction(reader, classify, instruction)
-  local routine, mnemonic, operands = reader.routine, instruction:match("^(%S*)%s*(.*)")
-  if not reader.previous and instructions.guards_entry(mnemonic, operands) then
-    routine.guard = mnemonic
-  end
-  local flow = classify(mnemonic, operands, reader.previous or "")
-  reader.previous, reader.edge = instruction, nil
-  if flow == "call" or flow == "jump" then
-    local name, offset = split_target(reader.callee or operands:match("<(.*)>") or "")
-    local address = tonumber(operands:match("0x(%x+) <") or "", 16)
-    reader.edge = { flow = flow == "call" and "call" or "jump", name = name, offset = offset, address = address }
-    reader.callee = nil
-    table.insert(routine.edges, reader.edge)
-  elseif flow then
-    routine.counts[flow] = (routine.counts[flow] or 0) + 1
-  end
-end
-
----@param reader lope.RoutineReader
----@param kind string
----@param target string
-local function read_relocation(reader, kind, target)
-  local name, offset = split_target(target)
-  if kind:find("^R_RISCV_CALL") then
-    reader.callee = target
-  elseif reader.edge and name ~= "*ABS*" then
-    -- x86 counts from the end of the instruction.
-    reader.edge.name, reader.edge.offset = name, kind:find("^R_X86") and offset + 4 or offset
-    reader.edge.address = nil
-  elseif name ~= "*ABS*" then
-    reader.routine.references[name] = true
-  end
+---@param symbols lope.Symbol[]
+---@return string[]
+local function stems(symbols)
+  return lists.map(lists.pluck(symbols, "name"), listing.stem)
 end
 
 ---@param self lope.Listing
----@param printed string
----@param classify lope.Classifier
----@return table<string, lope.Routine> places By label, and by "section+address".
-local function read_code(self, printed, classify)
-  local places, section, reader = {}, "", nil
-  for line in printed:gmatch("[^\n]+") do
-    local instruction = line:match("^ *%x+:[ %x]*\t(.*)")
-    local kind, target = line:match("^\t+%x+:%s+(%S+)\t(.*)")
-    if instruction and reader then
-      self.mnemonics[instruction:match("^%S*")] = true
-      read_instruction(reader, classify, instruction)
-    elseif kind and reader then
-      read_relocation(reader, kind, target)
-    elseif line:find("^Disassembly") then
-      section, reader = line:match("section (.*):"), nil
-    else
-      local address, label = line:match("^(%x+) <(.*)>:$")
-      local symbol = self.by_name[label]
-      if symbol and (symbol.kind == "F" or symbol.kind == "i") then
-        local routine = { name = label, names = {}, section = section, edges = {}, counts = {}, references = {} }
-        table.insert(self.routines, routine)
-        places[label], places[section .. "+" .. tonumber(address, 16)] = routine, routine
-        reader = { routine = routine }
-      elseif label and (not symbol or symbol.kind == "O") then
-        reader = nil -- Data, or a stub of the linker's.
-      end
+local function read_tables(self)
+  local layout = self.memory.layout
+  for _, section in ipairs(layout.sections) do
+    self.sections[section.name] = (self.sections[section.name] or 0) + section.size
+  end
+  for _, symbol in ipairs(layout.symbols) do
+    local section = symbol.section and layout.sections[symbol.section].name
+    if symbol.kind ~= "file" then
+      local listed = {
+        name = symbol.name,
+        section = section or symbol.is_undefined and "*UND*" or "*ABS*",
+        address = symbol.address,
+        size = symbol.size,
+        binding = symbol.binding,
+        visibility = symbol.visibility,
+        kind = KINDS[symbol.kind] or " ",
+      }
+      table.insert(self.symbols, listed)
+      self.by_name[symbol.name] = listed
     end
   end
-  return places
+  for _, symbol in ipairs(layout.dynamic_symbols) do
+    if not symbol.is_undefined then
+      self.dynamic[symbol.name] = ("%s %s"):format(symbol.binding, symbol.visibility)
+    end
+  end
 end
 
---- Gives each routine its names, and each edge its routine. Branches within a routine are dropped.
+--- What `connect` needs to know of a file's code.
+---@class lope.Code
+---@field memory lope.Memory
+---@field bodies table<lope.Section, lope.Body[]> By address.
+---@field traces table<lope.Body, lope.Trace>
+---@field routines table<lope.Body, lope.Routine> Veneers and stubs have none.
+
+--- Whether a linker added the code of this name, to reach a far function.
+---@param name string
+---@return boolean
+function listing.is_veneer(name)
+  return lists.any(VENEERS, function(pattern)
+    return name:find(pattern)
+  end)
+end
+
+---@param code lope.Code
+---@param address integer
+---@param likeliest lope.Section
+---@return lope.Body?
+---@return lope.Section?
+local function body_at(code, address, likeliest)
+  local section = code.memory:section_at(address, likeliest)
+  local body = section and Memory.last_at(code.bodies[section] or {}, address)
+  return body and address < body.address + body.size and body or nil, section
+end
+
+--- Where a veneer leads: to the one place outside it that it jumps to, or whose address it holds.
+---@param code lope.Code
+---@param veneer lope.Body
+---@return integer?
+local function destination(code, veneer)
+  local trace = code.traces[veneer]
+  for _, pointer in ipairs(lists.join(lists.pluck(trace.branches, "to"), lists.keys(trace.addresses))) do
+    local address = code.memory:code_address(pointer)
+    if address < veneer.address or address >= veneer.address + veneer.size then
+      return address
+    end
+  end
+end
+
+--- The symbol that a stub for a dynamic library leads to. The stub ends in a jump through a pointer,
+--- which the loader fills in.
+---@param code lope.Code
+---@param stubs lope.Body
+---@param address integer
+---@return string
+local function stub_name(code, stubs, address)
+  local jump = lists.find(code.traces[stubs].slots, function(slot)
+    return slot.from >= address
+  end)
+  local relocation = jump and code.memory.relocations[jump.to]
+  return relocation and relocation.symbol and relocation.symbol.name or stubs.section.name
+end
+
+local MOST_VENEERS = 4 -- In a row. More would mean that they form a circle.
+
+---@param code lope.Code
+---@param address integer
+---@param likeliest lope.Section
+---@return lope.Target
+local function target_at(code, address, likeliest)
+  local memory = code.memory
+  local body, section = body_at(code, address, likeliest)
+  for _ = 1, MOST_VENEERS do
+    local onward = body and body.symbols[1] and not code.routines[body] and destination(code, body)
+    if onward then
+      address = onward
+      body, section = body_at(code, address, likeliest)
+    end
+  end
+  local routine = code.routines[body]
+  if routine then
+    local offset = address - routine.body.address
+    local name, names = routine.name, routine.names
+    return { name = name, names = names, address = address, offset = offset, section = section, to = routine }
+  elseif body and not body.symbols[1] then
+    local name = stub_name(code, body, address)
+    return { name = name, names = { name }, address = address, offset = 0 }
+  end
+  local symbols = section and memory:symbols_at(section, address) or { memory.undefined[address] }
+  local name = symbols[1] and symbols[1].name or section and section.name or ("0x%x"):format(address)
+  local offset = symbols[1] and address - symbols[1].address or 0
+  return { name = name, names = stems(symbols), address = address, offset = offset, section = section }
+end
+
+--- The addresses that a function of an object forms, which its relocations give on any machine.
+---@param memory lope.Memory
+---@param body lope.Body
+---@param trace lope.Trace?
+---@return table<integer, boolean>
+local function relocated_addresses(memory, body, trace)
+  local addresses, sections, is_traced = {}, {}, {}
+  for place = body.address, body.address + body.size - 1 do
+    local symbol = memory.relocations[place] and memory.relocations[place].symbol
+    local section = symbol and symbol.kind == "section" and memory.layout.sections[symbol.section]
+    if section then
+      sections[section] = true
+    elseif symbol then
+      addresses[symbol.address] = true
+    end
+  end
+  -- A relocation that names only a section has an addend, whose meaning depends on the instruction.
+  for pointer, is_outright in pairs(trace and trace.addresses or {}) do
+    local section = memory:section_at(pointer)
+    if section and sections[section] then
+      addresses[pointer], is_traced[section] = is_outright, true
+    end
+  end
+  for section in pairs(sections) do
+    if not is_traced[section] and not (trace and section.is_code) then
+      addresses[section.address] = true
+    end
+  end
+  return addresses
+end
+
+--- Gives a routine its references. A number that merely falls inside a function is not one.
+---@param code lope.Code
+---@param routine lope.Routine
+local function add_references(code, routine)
+  local memory, body, trace = code.memory, routine.body, code.traces[routine.body]
+  local is_image = memory.layout.is_image
+  routine.numbers = is_image and trace and trace.addresses or {}
+  local addresses = is_image and routine.numbers or relocated_addresses(memory, body, trace)
+  for _, pointer in ipairs(lists.keys(addresses)) do
+    local is_code = body_at(code, memory:code_address(pointer), body.section) ~= nil
+    local target = target_at(code, is_code and memory:code_address(pointer) or pointer, body.section)
+    local counts = target.names[1] or target.section and addresses[pointer]
+    if target.to then
+      local lacks_thumb_bit = is_image and target.to.body.symbols[1].is_thumb and pointer & 1 == 0
+      counts = target.offset == 0 and not lacks_thumb_bit and target.to ~= routine
+    end
+    if counts then
+      table.insert(routine.references, target)
+    end
+  end
+end
+
+--- Gives a routine its edges. Branches within it are dropped.
+---@param code lope.Code
+---@param routine lope.Routine
+local function add_edges(code, routine)
+  local body, trace = routine.body, code.traces[routine.body]
+  routine.counts, routine.guard, routine.unreadable = trace.counts, trace.guard, trace.unreadable
+  for _, branch in ipairs(trace.branches) do
+    local is_within = branch.to >= body.address and branch.to < body.address + body.size
+    if not is_within or branch.flow == "call" and branch.to == body.address then
+      local edge = target_at(code, branch.to, body.section) --[[@as lope.Edge]]
+      edge.flow = branch.flow
+      table.insert(routine.edges, edge)
+    end
+  end
+end
+
 ---@param self lope.Listing
----@param places table<string, lope.Routine>
----@param is_image boolean
-local function connect(self, places, is_image)
-  for _, symbol in ipairs(self.symbols) do
-    local at_address = places[symbol.section .. "+" .. symbol.address]
-    local routine = is_image and at_address or places[symbol.name] or at_address
-    if routine and symbol.kind == "F" then
-      local stem = listing.stem(symbol.name)
-      table.insert(routine.names, stem)
-      self.routine[symbol.name] = routine
+---@param body lope.Body
+---@return lope.Routine
+local function add_routine(self, body)
+  -- Of its aliases, one that is not weak is the one that the source defines.
+  local chief = lists.find(body.symbols, function(symbol)
+    return symbol.binding ~= "weak"
+  end) or body.symbols[1]
+  local routine = {
+    name = chief.name,
+    names = stems(body.symbols),
+    section = body.section.name,
+    body = body,
+    edges = {},
+    counts = {},
+    references = {},
+    numbers = {},
+    unreadable = "",
+  }
+  table.insert(self.routines, routine)
+  self.at[body.address] = routine
+  for _, symbol in ipairs(body.symbols) do
+    self.routine[symbol.name] = routine
+  end
+  for _, name in ipairs(routine.names) do
+    self.namesakes[name] = self.namesakes[name] or {}
+    table.insert(self.namesakes[name], routine)
+  end
+  return routine
+end
+
+--- Whether some of an image's functions have lost their symbols, so that their code was not found.
+---@param self lope.Listing
+---@return boolean
+local function is_stripped(self)
+  local layout = self.memory.layout
+  local has_code = lists.any(layout.sections, function(section)
+    return section.is_code and section.size > 0
+  end)
+  local names_sources = lists.any(layout.symbols, function(symbol)
+    return symbol.kind == "file"
+  end)
+  if not layout.is_image or not has_code or names_sources then
+    return false
+  elseif layout.machine == "wasm" then -- Its bodies follow their count, with no gap.
+    local named = 0
+    for _, routine in ipairs(self.routines) do
+      named = named + routine.body.size
+    end
+    return self.sections.code - named > #("%x"):format(#self.routines)
+  end
+  return not self.routines[1]
+    or lists.any(self.routines, function(routine)
+      return lists.any(routine.edges, function(edge)
+        return edge.section and not edge.names[1]
+      end)
+    end)
+end
+
+--- Finds the routines, and what each calls and reads.
+---@param self lope.Listing
+---@return lope.Code
+local function connect(self)
+  local memory, bodies = self.memory, disassembly.bodies(self.memory)
+  local layout, machine = memory.layout, instructions.machine(memory.layout.machine)
+  local why = machine and disassembly.decode(layout, bodies)
+  local tracer = machine and not why and Tracer.new(memory, machine, bodies)
+  ---@type lope.Code
+  local code = { memory = memory, bodies = {}, traces = {}, routines = {} }
+  for _, body in ipairs(bodies) do
+    code.bodies[body.section] = code.bodies[body.section] or {}
+    table.insert(code.bodies[body.section], body)
+    code.traces[body] = tracer and tracer:trace(body) or nil
+    local is_veneer = layout.is_image and #body.symbols == 1 and listing.is_veneer(body.symbols[1].name)
+    local is_passed_through = tracer and is_veneer and destination(code, body)
+    if body.symbols[1] and not is_passed_through then
+      code.routines[body] = add_routine(self, body)
     end
   end
   for _, routine in ipairs(self.routines) do
-    for _, edge in ipairs(routine.edges) do
-      local named = self.routine[edge.name]
-      if named and is_image and edge.address then -- Two static functions may share a name.
-        edge.to = places[named.section .. "+" .. edge.address - edge.offset] or named
-      elseif named then
-        edge.to = named
-      elseif self.sections[edge.name] then
-        edge.to, edge.offset = places[edge.name .. "+" .. edge.offset], 0
-      end
-      edge.name = edge.to and edge.to.name or edge.name:gsub("@plt$", "")
+    if tracer then
+      add_edges(code, routine)
     end
-    routine.edges = lists.filter(routine.edges, function(edge)
-      if edge.to == routine then
-        return edge.flow == "call" and edge.offset == 0
-      end
-      return edge.to ~= nil or not edge.name:find("^[.$]")
-    end)
+    add_references(code, routine)
   end
+  self.mnemonics = tracer and tracer.mnemonics or {}
+  if not machine then
+    self.blind_spot = instructions.unread(layout.machine == "unknown" and "this architecture" or layout.machine)
+  elseif why then
+    self.blind_spot = "the audit cannot read the instructions, as " .. why
+  elseif is_stripped(self) then
+    self.blind_spot = "the audit cannot find the instructions of every function, as the image has been stripped"
+  end
+  return code
 end
 
---- Names the functions in an image's arrays of constructors and destructors, in order.
----@param self lope.Listing
----@param printed string The part of the listing that has the dynamic relocations.
----@param width integer Of a pointer.
-local function read_constructors(self, printed, width)
-  local at_address, relocated = {}, {}
-  for _, symbol in ipairs(self.symbols) do
-    if symbol.kind == "F" then
-      at_address[symbol.address] = listing.stem(symbol.name)
-    end
-  end
-  for place, value in printed:gmatch("\n(%x+) +R_%S+_RELATIVE +%*ABS%*%+0x(%x+)") do
-    relocated[tonumber(place, 16)] = tonumber(value, 16)
-  end
-  for _, section in ipairs(self.object.sections) do
-    if section.name:find("^%.%a+_array$") then
-      local start, names = tonumber(printed:match(" %" .. section.name .. " +%x+ (%x+) "), 16), {}
-      for offset = 0, #section.contents - width, width do
-        local address = relocated[start + offset] or string.unpack("<I" .. width, section.contents, offset + 1)
-        table.insert(names, at_address[address] or at_address[address & ~1] or "?")
-      end
-      self.constructors[section.name] = table.concat(names, " ")
-    end
-  end
-end
-
----@param bytes string An object or an image.
+---@param bytes string
 ---@return lope.Listing
-function listing.read(bytes)
+---@return lope.Code
+local function read(bytes)
+  local sizes, layout = object.read(bytes), errors.expect(object.layout(bytes, { relocations = true }))
   ---@type lope.Listing
   local self = {
-    object = object.read(bytes),
-    machine = errors.expect(object.layout(bytes)).machine,
+    object = sizes,
+    memory = Memory.new(layout),
+    machine = layout.machine,
     mnemonics = {},
     sections = {},
     symbols = {},
     by_name = {},
     routines = {},
     routine = {},
+    namesakes = {},
+    at = {},
     dynamic = {},
-    constructors = {},
   }
-  if not bytes:find("^\127ELF") then
-    return self
-  end
-  local scratch <close> = fs.scratch()
-  local path, is_image = scratch.path .. "/file", bytes:byte(17) ~= 1
-  fs.write(path, bytes)
-  local argv = { tools.find("llvm-objdump"), "-htdr", "--no-show-raw-insn", path }
-  if self.object.is_dynamic then
-    table.insert(argv, "-TR")
-  end
-  -- It fails on an architecture that it cannot disassemble, but only after it has listed the rest.
-  local result = process.run(argv, { output_limit = 1 << 31, environment = { "LC_ALL=C" } })
-  local format = result.stdout:match("file format (%S+)")
-  local classify = format and instructions.classifier(format)
-  if not format or (classify and not result.ok) then
-    errors.fail("llvm-objdump %s", process.describe(result))
-  end
-  local cut = result.stdout:find("\nDisassembly of", 1, true) or #result.stdout
-  local tables = result.stdout:sub(1, cut)
-  read_tables(self, tables)
-  if classify then
-    connect(self, read_code(self, result.stdout:sub(cut), classify), is_image)
-  end
-  if is_image then
-    read_constructors(self, tables, format:find("^elf64") and 8 or 4)
+  read_tables(self)
+  return self, connect(self)
+end
+
+---@param bytes string An object or an image.
+---@return lope.Listing
+function listing.read(bytes)
+  local self = read(bytes)
+  for _, routine in ipairs(self.routines) do
+    routine.body.runs = {} -- The text of the instructions is most of the memory.
   end
   return self
+end
+
+--- The routine of another listing that goes by one of this one's names. Of several, one in the same
+--- section is preferred, and then the one with the same place among its namesakes.
+---@param routine lope.Routine
+---@param own lope.Listing
+---@param other lope.Listing
+---@return lope.Routine?
+function listing.counterpart(routine, own, other)
+  local function with_symbol(file, name)
+    return lists.filter(file.namesakes[listing.stem(name)] or {}, function(each)
+      return each.name == name and each.section == routine.section
+    end)
+  end
+  local ours, theirs = with_symbol(own, routine.name), with_symbol(other, routine.name)
+  local found = #ours == #theirs and theirs[lists.index(ours)[routine]] or theirs[1] or other.routine[routine.name]
+  for _, name in ipairs(routine.names) do
+    found = found or other.routine[name]
+  end
+  return found
+end
+
+--- The lines of one function. They hold no addresses of code, so that two builds can be compared.
+---@param code lope.Code
+---@param routine lope.Routine
+---@return string[]
+local function text_of(code, routine)
+  local body, trace = routine.body, code.traces[routine.body]
+  local lines, labels, destinations = { routine.name .. ":" }, {}, {}
+  for _, branch in ipairs(trace and trace.branches or {}) do
+    destinations[branch.from] = target_at(code, branch.to, body.section)
+    if destinations[branch.from].to == routine and branch.to ~= body.address then
+      labels[branch.to] = true
+    end
+  end
+  for number, address in ipairs(lists.keys(labels)) do
+    labels[address] = ".Llabel" .. number
+  end
+  for _, run in ipairs(body.runs) do
+    local at = run.address
+    for _, line in ipairs(run.lines) do
+      local digits, words = line:match("^(%d+) (.*)")
+      local size = math.tointeger(digits)
+      local target, relocation = destinations[at], nil
+      for place = at, at + size - 1 do
+        relocation = relocation or code.memory.relocations[place]
+      end
+      if target then
+        local name = labels[target.address] or target.name
+        words = (words:match("^(.* )[#.+-]*%d+$") or words .. "  ; ") .. name
+      elseif relocation and relocation.symbol then
+        local symbol = relocation.symbol
+        local section = symbol.kind == "section" and code.memory.layout.sections[symbol.section]
+        words = words .. "  ; " .. (section and section.name or symbol.name)
+      end
+      if labels[at] then
+        table.insert(lines, labels[at] .. ":")
+      end
+      table.insert(lines, "  " .. words)
+      at = at + size
+    end
+  end
+  return lines
+end
+
+--- The disassembly of each function, by its symbol. Static functions that share a name follow each other.
+---@param bytes string An object or an image.
+---@return table<string, string> texts Each starts with a line "NAME:", and ends with a newline.
+function listing.text(bytes)
+  local self, code = read(bytes)
+  local layout, texts = self.memory.layout, {}
+  if not instructions.machine(layout.machine) and disassembly.decode(layout, lists.pluck(self.routines, "body")) then
+    return texts
+  end
+  for _, routine in ipairs(self.routines) do
+    texts[routine.name] = (texts[routine.name] or "") .. table.concat(text_of(code, routine), "\n") .. "\n"
+  end
+  return texts
 end
 
 local USUAL_SECTIONS = lists.index({ "text", "rodata", "data", "bss", "sdata", "sbss", "srodata", "tdata", "tbss" })

@@ -81,7 +81,7 @@ end
 ---@param flags string[] The user's.
 ---@return lope.Hazards
 function rounding.hazards(code, flags)
-  local known = MACHINES[code.machine]
+  local known = not code.blind_spot and MACHINES[code.machine]
   local function has(kind)
     return not known or has_any(code.mnemonics, known[kind] or {}) -- Code that cannot be read may hold anything.
   end

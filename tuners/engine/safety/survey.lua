@@ -1,8 +1,10 @@
 --- Finds a file's hazards in its machine code, for the compilers whose IR Lope does not read.
 local audit = require("lope.safety.audit")
 local compiler_flags = require("lope.compiler_flags")
+local listing = require("lope.safety.listing")
 local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")
+local placement = require("lope.safety.placement")
 local process = require("lope.process")
 local rounding = require("lope.safety.rounding")
 local text = require("lope.util.text")
@@ -14,30 +16,58 @@ local FRAME_WORDS = text.words("__builtin_return_address __builtin_frame_address
 
 local LOOP_ROUTINES = lists.index(text.words("memcpy memmove memset memcmp strlen"))
 
----@param baseline lope.Listing
+--- The hazards that only instructions show. Where those cannot be read, each may be there.
+local SHOWN_BY_INSTRUCTIONS =
+  text.words("tail_loops fixed_inlining placed handlers guarded own_library mergeable unshielded")
+
+--- The functions of an image that run outside its main region, or in a section of their own.
+---@param image string Its bytes.
+---@param regions lope.Region[]? The linker script's.
+---@return table<string, boolean> names Their symbols, and the names that those have in the source.
+function survey.placed(image, regions)
+  local names = {}
+  for routine in pairs(placement.placed(listing.read(image), regions)) do
+    for _, symbol in ipairs(routine.body.symbols) do
+      names[symbol.name], names[listing.original(symbol.name)] = true, true
+    end
+  end
+  return names
+end
+
+---@param baseline lope.Listing Of an object or of a linked image.
 ---@param assembly string? The same code as the compiler writes it, where that can be had.
 ---@param benchmark { flags: string[], sources: string[] }
 ---@param keep string[] Globs for sources and functions.
+---@param placed table<string, any>? What `survey.placed` gives for the image that this code goes into.
 ---@return lope.Hazards
-function survey.hazards(baseline, assembly, benchmark, keep)
+function survey.hazards(baseline, assembly, benchmark, keep, placed)
   local hazards = rounding.hazards(baseline, benchmark.flags)
   for _, symbol in ipairs(baseline.symbols) do
     if symbol.name:find("^__%l+_chk$") then
       hazards.fortified = "it could drop a check of a buffer's size, such as " .. symbol.name
     end
   end
-  local exits, sections = audit.open_exits(baseline), audit.explicit_sections(baseline)
+  for _, hazard in ipairs(baseline.blind_spot and SHOWN_BY_INSTRUCTIONS or {}) do
+    hazards[hazard] = baseline.blind_spot
+  end
+  local exits, places = audit.open_exits(baseline), placement.placed(baseline)
   for _, routine in ipairs(baseline.routines) do
     local name = routine.name
     if exits[routine].jump > 0 and name ~= "main" then
       hazards.tail_loops = name .. " may need its tail calls to keep the stack flat"
     end
-    if sections[routine.section] then
-      hazards.placed = name .. " is in an explicit section"
-      hazards.fixed_inlining = hazards.placed
+    local is_named = lists.any(routine.body.symbols, function(symbol)
+      return placed and (placed[symbol.name] or placed[listing.original(symbol.name)])
+    end)
+    if places[routine] or is_named then
+      hazards.placed = ("%s is in %s"):format(name, places[routine] or "a special region of the image")
+      hazards.fixed_inlining, hazards.handlers = hazards.placed, hazards.placed
+      if baseline.blind_spot then -- Any flag might make it call a helper.
+        hazards.kept_whole = ("%s, and %s"):format(hazards.placed, baseline.blind_spot)
+      end
     end
-    if routine.counts["special return"] or sections[routine.section] then
-      hazards.handlers = name .. " is a handler, or is in an explicit section"
+    if audit.is_handler(routine) then
+      hazards.handlers = name .. " is a handler"
     end
     if routine.guard or baseline.by_name.__x86_return_thunk then
       hazards.guarded = "the code has landing pads or guarded returns"

@@ -104,6 +104,7 @@ function Builds:survey()
     return nil -- Whatever next builds the baseline says why it fails.
   end
   self.auditor = Auditor.new(built[1], { freestanding = audit.is_freestanding(self.benchmark.flags) })
+  self.auditor:warn_if_blind()
   local benchmark, compiler = self.benchmark, self.toolchain.audited[1]
   local hazards = survey.hazards(self.auditor:listing(), built[2] or nil, benchmark, self.options.keep or {})
   if self.toolchain.name == "clang" then -- It may inline assembly where the frame register is in use. gcc refuses.

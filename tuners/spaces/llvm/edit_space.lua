@@ -69,11 +69,11 @@ end
 ---@return lope.Protection
 function EditSpace:protection()
   if not self.made.protection then
-    local protection = Protection.new(self.program.summary, self:kept_names())
+    local protection = Protection.new(self.program.summary, self:kept_names(), self.program.placed)
     local source = lists.find(self.program.sources, function(path)
       return needs.keeps_source(self.keep, path)
     end)
-    protection.hazards.kept_whole = source and source .. " is named by --keep"
+    protection.hazards.kept_whole = source and source .. " is named by --keep" or protection.hazards.kept_whole
     if not build.can_split(self.program.summary) then
       protection.hazards.inseparable = "the module cannot be split"
       protection.hazards.kept_inseparable = protection.hazards.kept
@@ -219,7 +219,12 @@ end
 
 ---@return lope.Auditor
 function EditSpace:auditor()
-  self.made.auditor = self.made.auditor or Auditor.new(self.program:baseline(), self:audit_options())
+  if not self.made.auditor then
+    self.made.auditor = Auditor.new(self.program:baseline(), self:audit_options())
+    if self:protection().blind_spot then
+      self.made.auditor:warn_if_blind()
+    end
+  end
   return self.made.auditor
 end
 

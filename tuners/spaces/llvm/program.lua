@@ -30,6 +30,7 @@ local tools = require("lope.llvm.tools")
 ---@field sources string[] Those that make the module.
 ---@field plain_sources string[] Those that --keep names, which are compiled as they are.
 ---@field unused string[]? Its exported symbols that the linker will throw away.
+---@field placed table<string, any>? The functions that the linker puts outside the main code region.
 ---@field drops_unwind boolean? Its image holds no unwind tables.
 ---@field is_ir boolean It is one .ll or .bc file, which needs no compiling.
 ---@field bitcode string

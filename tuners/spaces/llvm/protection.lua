@@ -2,6 +2,7 @@
 --- a function counts as doing all that the functions which may be inlined into it do.
 local alias_types = require("lope.llvm.alias_types")
 local graph = require("lope.util.graph")
+local instructions = require("lope.safety.instructions")
 local library = require("lope.safety.library")
 local lists = require("lope.util.lists")
 local text = require("lope.util.text")
@@ -22,14 +23,16 @@ local text = require("lope.util.text")
 ---@field hazards lope.Hazards
 ---@field kept lope.DefinedFunction[]
 ---@field handlers table<string, boolean> Naked functions and interrupt handlers, by name.
+---@field blind_spot string? What the audit cannot read in this target's code.
 ---@field private refusals table<lope.FunctionNeed, table<lope.DefinedFunction, string>>
 local Protection = {}
 Protection.__index = Protection
 
+local IS_PLACED = "is in an explicit section or a special region"
+
 --- The hazards that one function's trait makes, with what is then true of that function.
 local HAZARDOUS_TRAITS = {
   volatile_blocks = { "volatile-block", "copies or fills a volatile structure" },
-  placed = { "section", "is in an explicit section" },
   dynamic_stack = { "dynamic-stack", "allocates stack as it runs" },
 }
 
@@ -132,13 +135,13 @@ end
 
 ---@private
 ---@param calls lope.CallGraph
-function Protection:survey_inlining(calls)
+---@param placed lope.DefinedFunction[]
+function Protection:survey_inlining(calls, placed)
   local functions = calls.functions
-  local placed = having(functions, "section")
   local has_dynamic_stack = having(functions, "dynamic-stack")[1] ~= nil
   local helpers = graph.reach(placed, calls.inlinable)
-  self:refuse(lists.index(placed), "inline merge outline move", "is in an explicit section")
-  self:refuse(helpers, "noinline", "may be inlined into an explicit section")
+  self:refuse(lists.index(placed), "inline merge outline move", IS_PLACED)
+  self:refuse(helpers, "noinline", "may be inlined into an explicit section or a special region")
   for _, caller in ipairs(functions) do
     for _, callee in ipairs(calls.callees(caller)) do
       if callee.target ~= caller.target then
@@ -154,7 +157,7 @@ function Protection:survey_inlining(calls)
     local has = defined.traits
     local is_free = not has.noinline and not has.alwaysinline and defined.uses > 0
     if is_free and helpers[defined] then
-      self.hazards.fixed_inlining = defined.name .. " is in an explicit section, or is called from one"
+      self.hazards.fixed_inlining = defined.name .. " " .. IS_PLACED .. ", or is called from one"
     elseif is_free and has.assembly and has_dynamic_stack then
       self.hazards.fixed_inlining = defined.name .. " has assembly that may use a caller's frame register"
     elseif is_free and has["reads-frame"] then
@@ -163,10 +166,25 @@ function Protection:survey_inlining(calls)
   end
 end
 
+--- Withholds what only the audit could show to be right, on a target whose code it cannot read.
+---@private
+---@param functions lope.DefinedFunction[]
+function Protection:allow_for_blind_spot(functions)
+  local hazards, why = self.hazards, self.blind_spot
+  self:refuse(lists.index(functions), "tail merge outline", "is not audited, as " .. why)
+  for _, hazard in ipairs({ "tail_loops", "mergeable", "unshielded", "handlers" }) do
+    hazards[hazard] = hazards[hazard] or why
+  end
+  if hazards.placed then -- Any edit might make it call a helper.
+    hazards.kept_whole = ("%s, and %s"):format(hazards.placed, why)
+  end
+end
+
 ---@param summary lope.ModuleSummary
 ---@param keep table<string, any> The names of the functions that stay as the user's flags build them.
+---@param placed_names table<string, any>? Those of the functions that the linker puts in a special region.
 ---@return lope.Protection
-function Protection.new(summary, keep)
+function Protection.new(summary, keep, placed_names)
   local self = setmetatable({ refusals = {}, hazards = {}, handlers = {} }, Protection)
   local calls, functions = call_graph(summary), summary.functions
   local inliners = graph.reverse(functions, calls.inlinable)
@@ -187,7 +205,12 @@ function Protection.new(summary, keep)
   self:refuse(lists.index(having(functions, "anchored")), "move", "has an alias, or is marked to be retained")
   local loops = tail_loops(calls, summary)
   self:refuse(loops, "tail", "may need its tail calls to keep the stack flat")
-  self:survey_inlining(calls)
+  -- Merging modules adds a number to a static function's name, which the user's image may lack.
+  local placed = lists.filter(functions, function(defined)
+    local names = placed_names or {}
+    return defined.traits.section or names[defined.name] or names[defined.name:gsub("%.%d+$", "")]
+  end)
+  self:survey_inlining(calls, placed)
 
   for _, defined in ipairs(functions) do
     self.handlers[defined.name] = (defined.traits.naked or defined.traits.handler) and true
@@ -201,6 +224,7 @@ function Protection.new(summary, keep)
   end)
   hazards.mergeable = self:first(functions, "merge") or alias_types.mixed(summary)
   hazards.unshielded = self:first(functions, "merge", is_unnameable) or alias_types.mixed(summary, is_unnameable)
+  hazards.placed = placed[1] and ("%s %s"):format(placed[1].name, IS_PLACED)
   for hazard, trait in pairs(HAZARDOUS_TRAITS) do
     local holder = having(functions, trait[1])[1]
     hazards[hazard] = holder and ("%s %s"):format(holder.name, trait[2])
@@ -219,6 +243,10 @@ function Protection.new(summary, keep)
   end
   hazards.guarded = summary.guarded and "the code has landing pads or guarded returns" or nil
   hazards.kept = self.kept[1] and self:lacks(self.kept[1], "plain")
+  if not instructions.reads_triple(summary.triple) then
+    self.blind_spot = instructions.unread(summary.triple:match("^[^-]*"))
+    self:allow_for_blind_spot(functions)
+  end
   return self
 end
 
