@@ -251,6 +251,9 @@ local function add_references(code, routine)
     if target.to then
       local lacks_thumb_bit = is_image and target.to.body.symbols[1].is_thumb and pointer & 1 == 0
       counts = target.offset == 0 and not lacks_thumb_bit and target.to ~= routine
+    elseif counts and trace and trace.anchors[pointer] then -- gcc reaches many data from the address of the first.
+      local reached = target_at(code, trace.anchors[pointer] --[[@as integer]], body.section)
+      counts = reached.section ~= target.section or reached.to or not reached.names[1]
     end
     if counts then
       table.insert(routine.references, target)

@@ -189,11 +189,16 @@ function placement.region_arrivals(tuned, baseline, options)
   end
 end
 
---- A script may merge constants into the main section and leave it writable, by adding a table of pointers.
+--- A script that merges input sections leaves their flags unsure. A table of pointers may make the main
+--- section writable, and code may make a section of variables seem read-only.
 ---@param section lope.Section
 ---@param main_section lope.Section?
+---@param is_read_by_main boolean
 ---@return boolean
-local function holds_constants(section, main_section)
+local function holds_constants(section, main_section, is_read_by_main)
+  if is_read_by_main and section.is_code and section.load_address ~= section.address then
+    return false
+  end
   return not section.is_writable or section == main_section or section.name:find("rodata") ~= nil
 end
 
@@ -229,7 +234,7 @@ local function needs_of(zones)
     for _, target in ipairs((zone or zones.is_by_region) and lists.filter(routine.references, is_outside) or {}) do
       if target.to or not target.section then
         add("call", names_of(file, target, true), target)
-      elseif holds_constants(target.section, main_section) then
+      elseif holds_constants(target.section, main_section, not zone) then
         -- The main code's constants may all be in another region. Any that it reads there is then as good as another.
         local any_constant = "a constant of " .. (zones.names[target.section.name] or zones.main)
         add("constant", zone and target.names[1] and target.names or { any_constant }, target)

@@ -18,7 +18,7 @@ local LOOP_ROUTINES = lists.index(text.words("memcpy memmove memset memcmp strle
 
 --- The hazards that only instructions show. Where those cannot be read, each may be there.
 local SHOWN_BY_INSTRUCTIONS =
-  text.words("tail_loops fixed_inlining placed handlers guarded own_library mergeable unshielded")
+  text.words("tail_loops fixed_inlining placed handlers guarded own_library mergeable unshielded fusable")
 
 --- The functions of an image that run outside its main region, or in a section of their own.
 ---@param image string Its bytes.

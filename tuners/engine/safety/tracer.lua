@@ -29,6 +29,7 @@ local instructions = require("lope.safety.instructions")
 ---@field branches lope.Branch[]
 ---@field counts table<lope.Flow, integer> Of the flows other than direct calls and jumps.
 ---@field addresses table<integer, boolean> What it forms: true if outright, false if from another address.
+---@field anchors table<integer, integer|false> Addresses that it only reaches others from, with one of those.
 ---@field slots lope.Branch[] Its jumps through a pointer in memory, each with the pointer's address.
 ---@field guard string? Its first instruction, if that guards the entry.
 ---@field unreadable string The bytes that LLVM could not decode.
@@ -273,8 +274,14 @@ function Tracer:execute(effect, at, size, previous)
     value, is_new = self:sum(effect, at, size)
   end
   if value and not value.is_entry and not value.is_partial and (effect.loads or not effect.flow) then
-    local addresses = self.found.addresses
+    local addresses, anchors, base = self.found.addresses, self.found.anchors, self.registers[effect.base]
     addresses[value.number] = addresses[value.number] or is_new or false
+    if base and not is_new and base.number ~= value.number and anchors[base.number] == nil then
+      anchors[base.number] = value.number
+    end
+    if effect.loads then
+      anchors[value.number] = false
+    end
   end
   if value and effect.loads then
     value = self:load(value, effect.loads == "word")
@@ -295,7 +302,7 @@ end
 ---@param body lope.Body With its instructions decoded.
 ---@return lope.Trace
 function Tracer:trace(body)
-  local found = { branches = {}, counts = {}, addresses = {}, slots = {}, unreadable = "" }
+  local found = { branches = {}, counts = {}, addresses = {}, anchors = {}, slots = {}, unreadable = "" }
   self.body, self.found, self.registers = body, found, setmetatable({}, { __index = self.fixed })
   local previous = nil
   for _, run in ipairs(body.runs) do

@@ -17,7 +17,8 @@ local function branch(mnemonic, operands)
   elseif mnemonic == "call" or mnemonic == "jmp" then
     return { flow = flow, offset = tonumber(operands), is_absolute = true }
   elseif mnemonic:find("^e?icall$") or mnemonic:find("^e?ijmp$") then
-    return { flow = flow == "call" and "indirect call" or "indirect jump", offset = 0, base = Z, shift = 1 }
+    local indirect = flow == "call" and "indirect call" or "indirect jump"
+    return { flow = indirect, offset = 0, base = Z, keeps = 0xffff, shift = 1 }
   elseif mnemonic == "ret" then
     return { flow = "return" }
   elseif mnemonic == "reti" then
@@ -43,7 +44,7 @@ local function effect_of(mnemonic, operands)
   end
   local number = tonumber(operands:match(", (%d+)$") or "")
   if mnemonic:find("^e?lpm$") then
-    effect = { offset = 0, base = Z, loads = "part" }
+    effect = { offset = 0, base = Z, keeps = 0xffff, loads = "part" }
   elseif mnemonic == "movw" then
     effect = { offset = 0, base = pair_of(operands:match("(%d+)$")), is_partial = true }
   elseif number and mnemonic == "ldi" and shift == 0 then -- Compilers load the low half first.
