@@ -101,12 +101,24 @@ function Pack.new(manifest, folder, trusted, home)
   return self
 end
 
+--- What was recorded when a pack was added; nil if the folder has no record.
+---@param home string
+---@return table?
+local function read_record(home)
+  local record = site.record(home)
+  if record then
+    local shape = { prefix = "string", manifest = { name = "string", programs = "table" } }
+    check.shape(record, shape, home .. "/installed.json")
+  end
+  return record
+end
+
 --- The packs that the user has added.
 ---@return lope.Pack[]
 function Pack.added()
   local top = fs.home("data") .. "/packs/"
   return lists.gather(fs.list(top), function(name)
-    local record, why = errors.protect(site.record, top .. name)
+    local record, why = errors.protect(read_record, top .. name)
     if why then
       errors.warn("%s", why)
     end

@@ -13,14 +13,15 @@ local SHAPE = {
   best = "number",
   name = "string",
   objective = "string",
-  unit = "string?",
+  unit = "string",
   baseline_name = "string?",
   compiler_path = "string?",
   origin = "string?",
   reached = "number?",
   start = "number?",
   ["budget?"] = { evals = "integer?", time = "number?" },
-  ["history?"] = { { seconds = "number", evaluations = "integer", cost = "number" } },
+  evaluations = "integer",
+  history = { { seconds = "number", evaluations = "integer", cost = "number" } },
 }
 
 ---@param path string

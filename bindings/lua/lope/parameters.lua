@@ -229,6 +229,11 @@ function parameters.new(list, constraints)
     end
     self[i], self.by_name[parameter.name] = parameter, parameter
   end
+  for i, constraint in ipairs(self.constraints) do
+    if type(constraint) ~= "function" and not (getmetatable(constraint) or {}).__call then
+      errors.misuse("constraint %d must be a function of a configuration", i)
+    end
+  end
   return setmetatable(self, Parameters)
 end
 
@@ -333,7 +338,7 @@ function Parameters:fault(configuration)
     elseif parameter and not is_known then
       return ("parameter '%s' cannot be %s; it takes %s"):format(
         name,
-        parameters.show(value),
+        parameter.min and type(value) == "string" and ("the text '%s'"):format(value) or parameters.show(value),
         parameters.range(parameter)
       )
     end

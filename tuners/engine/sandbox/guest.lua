@@ -175,6 +175,9 @@ local function serve(request)
   elseif request.tuner and type(result) == "table" and type(result.run) == "function" then
     result = lists.merge(result, { run = true })
   end
+  if not pcall(json.encode, { result }) then
+    error("it must return plain data, without functions", 0)
+  end
   send({ result = result })
 end
 

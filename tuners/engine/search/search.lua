@@ -414,6 +414,9 @@ function Search:collect(ticket)
         failure = failures[at],
         details = (details or {})[at],
       }
+    if type(trials[i].cost) ~= "number" then
+      errors.misuse("the objective %s gave a %s, and not a number", self.objective.name, type(trials[i].cost))
+    end
   end
   if self.probes == 0 then
     self.pace = (core.clock() - self.started) / math.max(self.evaluations, 1)
