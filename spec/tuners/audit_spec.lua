@@ -300,6 +300,14 @@ describe("code in RAM", function()
   end)
 end)
 
+describe("an image's explicit section", function()
+  it("keeps a function that could be inlined, and a table that no code names", function()
+    refuses(lists.merge(RULES.section_members, { is_object = false }))
+    local source = 'PICK(__attribute__((section(".vectors"))) const int options[2] = {1};, )'
+    refuses({ source = source, target = RV32, says = "options is no longer in the section .vectors" })
+  end)
+end)
+
 describe("an AVR's boot section", function()
   for gain, source in pairs({
     ["gains a call out of it, to helper"] = GAINS.calls[1],

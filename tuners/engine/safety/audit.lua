@@ -1,12 +1,14 @@
 --- Compares a candidate's machine code with the baseline's, and says why it may not take its place.
 --- Each rule errs towards refusing, since that costs only bytes.
 local compiler_flags = require("lope.compiler_flags")
+local crossings = require("lope.safety.crossings")
 local graph = require("lope.util.graph")
 local library = require("lope.safety.library")
 local listing = require("lope.safety.listing")
 local lists = require("lope.util.lists")
 local placement = require("lope.safety.placement")
 local startup = require("lope.safety.startup")
+local zoning = require("lope.safety.zoning")
 
 ---@class lope.AuditOptions
 ---@field freestanding boolean? No library will supply a new symbol.
@@ -20,7 +22,7 @@ local startup = require("lope.safety.startup")
 --- It gives a fault and the function that it blames, or nothing.
 ---@alias lope.AuditRule fun(tuned: lope.Listing, baseline: lope.Listing, options: lope.AuditOptions): string?, string?
 
-local audit = { explicit_sections = placement.explicit_sections }
+local audit = { explicit_sections = zoning.explicit_sections }
 
 local counterpart = listing.counterpart
 
@@ -351,14 +353,14 @@ local RULES = {
   placement.region_arrivals,
   placement.section_members,
   placement.section_order,
-  placement.region_calls,
-  placement.section_calls,
-  placement.region_constants,
-  placement.section_constants,
-  placement.region_constant_count,
-  placement.section_constant_count,
-  placement.region_pointers,
-  placement.section_pointers,
+  crossings.region_calls,
+  crossings.section_calls,
+  crossings.region_constants,
+  crossings.section_constants,
+  crossings.region_constant_count,
+  crossings.section_constant_count,
+  crossings.region_pointers,
+  crossings.section_pointers,
   placement.unread_code,
   handler_calls,
   gained_special_return,

@@ -5,7 +5,10 @@ local disassembly = require("lope.safety.disassembly")
 local errors = require("lope.util.errors")
 local instructions = require("lope.safety.instructions")
 local lists = require("lope.util.lists")
+local names = require("lope.safety.names")
 local object = require("lope.object")
+local printing = require("lope.safety.printing")
+local targets = require("lope.safety.targets")
 
 ---@class lope.ListedSymbol
 ---@field name string
@@ -15,19 +18,6 @@ local object = require("lope.object")
 ---@field binding "local"|"global"|"weak"
 ---@field visibility string
 ---@field kind string "F" for a function, "O" for data, and otherwise " ".
-
---- What is at an address that a function goes to or forms.
----@class lope.Target
----@field name string A section's name stands for a place in it that has no symbol.
----@field names string[] The stems of its symbols; none where it has none.
----@field address integer
----@field offset integer From the start of its symbol.
----@field section lope.Section? Nil where it is in another file, or in a chip's ROM.
----@field to lope.Routine? The function that is there.
-
---- A call or a jump to another function, after any veneer or stub of the linker's.
----@class lope.Edge : lope.Target
----@field flow "call"|"jump"
 
 --- A function's machine code.
 ---@class lope.Routine
@@ -57,38 +47,9 @@ local object = require("lope.object")
 ---@field at table<integer, lope.Routine> By address.
 ---@field dynamic table<string, string> How each symbol for the dynamic linker is defined.
 
-local listing = {}
+local listing = { stem = names.stem, original = names.original, is_explicit = names.is_explicit }
 
 local KINDS = { ["function"] = "F", object = "O" }
-
---- How GNU ld and lld name them.
-local VENEERS = { "^__.+_veneer$", "^__.+_from_arm$", "^__.+_from_thumb$", "^__%w+Thunk_" }
-
---- The source's name for a function, of which `name` may be a part or a copy.
----@param name string
----@return string
-function listing.stem(name)
-  return name:match("^[^.]+") or name
-end
-
-local COPY_SUFFIXES = { "part", "constprop", "isra", "cold", "lto_priv", "llvm", "specialized" }
-
---- A function's name without the suffix of a part or a copy. Unlike the stem, it keeps the number by
---- which LLVM tells two static functions apart.
----@param name string
----@return string
-function listing.original(name)
-  for _, suffix in ipairs(COPY_SUFFIXES) do
-    name = name:gsub("%." .. suffix .. "%f[.\0].*", "")
-  end
-  return name
-end
-
----@param symbols lope.Symbol[]
----@return string[]
-local function stems(symbols)
-  return lists.map(lists.pluck(symbols, "name"), listing.stem)
-end
 
 ---@param self lope.Listing
 local function read_tables(self)
@@ -119,164 +80,6 @@ local function read_tables(self)
   end
 end
 
---- What `connect` needs to know of a file's code.
----@class lope.Code
----@field memory lope.Memory
----@field bodies table<lope.Section, lope.Body[]> By address.
----@field traces table<lope.Body, lope.Trace>
----@field routines table<lope.Body, lope.Routine> Veneers and stubs have none.
-
---- Whether a linker added the code of this name, to reach a far function.
----@param name string
----@return boolean
-function listing.is_veneer(name)
-  return lists.any(VENEERS, function(pattern)
-    return name:find(pattern)
-  end)
-end
-
----@param code lope.Code
----@param address integer
----@param likeliest lope.Section
----@return lope.Body?
----@return lope.Section?
-local function body_at(code, address, likeliest)
-  local section = code.memory:section_at(address, likeliest)
-  local body = section and Memory.last_at(code.bodies[section] or {}, address)
-  return body and address < body.address + body.size and body or nil, section
-end
-
---- Where a veneer leads: to the one place outside it that it jumps to, or whose address it holds.
----@param code lope.Code
----@param veneer lope.Body
----@return integer?
-local function destination(code, veneer)
-  local trace = code.traces[veneer]
-  for _, pointer in ipairs(lists.join(lists.pluck(trace.branches, "to"), lists.keys(trace.addresses))) do
-    local address = code.memory:code_address(pointer)
-    if address < veneer.address or address >= veneer.address + veneer.size then
-      return address
-    end
-  end
-end
-
---- The symbol that a stub for a dynamic library leads to. The stub ends in a jump through a pointer,
---- which the loader fills in.
----@param code lope.Code
----@param stubs lope.Body
----@param address integer
----@return string
-local function stub_name(code, stubs, address)
-  local jump = lists.find(code.traces[stubs].slots, function(slot)
-    return slot.from >= address
-  end)
-  local relocation = jump and code.memory.relocations[jump.to]
-  return relocation and relocation.symbol and relocation.symbol.name or stubs.section.name
-end
-
-local MOST_VENEERS = 4 -- In a row. More would mean that they form a circle.
-
----@param code lope.Code
----@param address integer
----@param likeliest lope.Section
----@return lope.Target
-local function target_at(code, address, likeliest)
-  local memory = code.memory
-  local body, section = body_at(code, address, likeliest)
-  for _ = 1, MOST_VENEERS do
-    local onward = body and body.symbols[1] and not code.routines[body] and destination(code, body)
-    if onward then
-      address = onward
-      body, section = body_at(code, address, likeliest)
-    end
-  end
-  local routine = code.routines[body]
-  if routine then
-    local offset = address - routine.body.address
-    local name, names = routine.name, routine.names
-    return { name = name, names = names, address = address, offset = offset, section = section, to = routine }
-  elseif body and not body.symbols[1] then
-    local name = stub_name(code, body, address)
-    return { name = name, names = { name }, address = address, offset = 0 }
-  end
-  local symbols = section and memory:symbols_at(section, address) or { memory.undefined[address] }
-  local name = symbols[1] and symbols[1].name or section and section.name or ("0x%x"):format(address)
-  local offset = symbols[1] and address - symbols[1].address or 0
-  return { name = name, names = stems(symbols), address = address, offset = offset, section = section }
-end
-
---- The addresses that a function of an object forms, which its relocations give on any machine.
----@param memory lope.Memory
----@param body lope.Body
----@param trace lope.Trace?
----@return table<integer, boolean>
-local function relocated_addresses(memory, body, trace)
-  local addresses, sections, is_traced = {}, {}, {}
-  for place = body.address, body.address + body.size - 1 do
-    local symbol = memory.relocations[place] and memory.relocations[place].symbol
-    local section = symbol and symbol.kind == "section" and memory.layout.sections[symbol.section]
-    if section then
-      sections[section] = true
-    elseif symbol then
-      addresses[symbol.address] = true
-    end
-  end
-  -- A relocation that names only a section has an addend, whose meaning depends on the instruction.
-  for pointer, is_outright in pairs(trace and trace.addresses or {}) do
-    local section = memory:section_at(pointer)
-    if section and sections[section] then
-      addresses[pointer], is_traced[section] = is_outright, true
-    end
-  end
-  for section in pairs(sections) do
-    if not is_traced[section] and not (trace and section.is_code) then
-      addresses[section.address] = true
-    end
-  end
-  return addresses
-end
-
---- Gives a routine its references. A number that merely falls inside a function is not one.
----@param code lope.Code
----@param routine lope.Routine
-local function add_references(code, routine)
-  local memory, body, trace = code.memory, routine.body, code.traces[routine.body]
-  local is_image = memory.layout.is_image
-  routine.numbers = is_image and trace and trace.addresses or {}
-  local addresses = is_image and routine.numbers or relocated_addresses(memory, body, trace)
-  for _, pointer in ipairs(lists.keys(addresses)) do
-    local is_code = body_at(code, memory:code_address(pointer), body.section) ~= nil
-    local target = target_at(code, is_code and memory:code_address(pointer) or pointer, body.section)
-    local counts = target.names[1] or target.section and addresses[pointer]
-    if target.to then
-      local lacks_thumb_bit = is_image and target.to.body.symbols[1].is_thumb and pointer & 1 == 0
-      counts = target.offset == 0 and not lacks_thumb_bit and target.to ~= routine
-    elseif counts and trace and trace.anchors[pointer] then -- gcc reaches many data from the address of the first.
-      local reached = target_at(code, trace.anchors[pointer] --[[@as integer]], body.section)
-      counts = reached.section ~= target.section or reached.to or not reached.names[1]
-    end
-    if counts then
-      table.insert(routine.references, target)
-    end
-  end
-end
-
---- Gives a routine its edges. Branches within it are dropped.
----@param code lope.Code
----@param routine lope.Routine
-local function add_edges(code, routine)
-  local body, trace = routine.body, code.traces[routine.body]
-  routine.counts, routine.guard, routine.unreadable = trace.counts, trace.guard, trace.unreadable
-  for _, branch in ipairs(trace.branches) do
-    local is_within = branch.to >= body.address and branch.to < body.address + body.size
-    if not is_within or branch.flow == "call" and branch.to == body.address then
-      local edge = target_at(code, branch.to, body.section) --[[@as lope.Edge]]
-      edge.flow = branch.flow
-      table.insert(routine.edges, edge)
-    end
-  end
-end
-
 ---@param self lope.Listing
 ---@param body lope.Body
 ---@return lope.Routine
@@ -287,7 +90,7 @@ local function add_routine(self, body)
   end) or body.symbols[1]
   local routine = {
     name = chief.name,
-    names = stems(body.symbols),
+    names = names.stems(body.symbols),
     section = body.section.name,
     body = body,
     edges = {},
@@ -350,17 +153,17 @@ local function connect(self)
     code.bodies[body.section] = code.bodies[body.section] or {}
     table.insert(code.bodies[body.section], body)
     code.traces[body] = tracer and tracer:trace(body) or nil
-    local is_veneer = layout.is_image and #body.symbols == 1 and listing.is_veneer(body.symbols[1].name)
-    local is_passed_through = tracer and is_veneer and destination(code, body)
+    local is_veneer = layout.is_image and #body.symbols == 1 and names.is_veneer(body.symbols[1].name)
+    local is_passed_through = tracer and is_veneer and targets.destination(code, body)
     if body.symbols[1] and not is_passed_through then
       code.routines[body] = add_routine(self, body)
     end
   end
   for _, routine in ipairs(self.routines) do
     if tracer then
-      add_edges(code, routine)
+      targets.add_edges(code, routine)
     end
-    add_references(code, routine)
+    targets.add_references(code, routine)
   end
   self.mnemonics = tracer and tracer.mnemonics or {}
   if not machine then
@@ -415,7 +218,7 @@ end
 ---@return lope.Routine?
 function listing.counterpart(routine, own, other)
   local function with_symbol(file, name)
-    return lists.filter(file.namesakes[listing.stem(name)] or {}, function(each)
+    return lists.filter(file.namesakes[names.stem(name)] or {}, function(each)
       return each.name == name and each.section == routine.section
     end)
   end
@@ -425,49 +228,6 @@ function listing.counterpart(routine, own, other)
     found = found or other.routine[name]
   end
   return found
-end
-
---- The lines of one function. They hold no addresses of code, so that two builds can be compared.
----@param code lope.Code
----@param routine lope.Routine
----@return string[]
-local function text_of(code, routine)
-  local body, trace = routine.body, code.traces[routine.body]
-  local lines, labels, destinations = { routine.name .. ":" }, {}, {}
-  for _, branch in ipairs(trace and trace.branches or {}) do
-    destinations[branch.from] = target_at(code, branch.to, body.section)
-    if destinations[branch.from].to == routine and branch.to ~= body.address then
-      labels[branch.to] = true
-    end
-  end
-  for number, address in ipairs(lists.keys(labels)) do
-    labels[address] = ".Llabel" .. number
-  end
-  for _, run in ipairs(body.runs) do
-    local at = run.address
-    for _, line in ipairs(run.lines) do
-      local digits, words = line:match("^(%d+) (.*)")
-      local size = math.tointeger(digits)
-      local target, relocation = destinations[at], nil
-      for place = at, at + size - 1 do
-        relocation = relocation or code.memory.relocations[place]
-      end
-      if target then
-        local name = labels[target.address] or target.name
-        words = (words:match("^(.* )[#.+-]*%d+$") or words .. "  ; ") .. name
-      elseif relocation and relocation.symbol then
-        local symbol = relocation.symbol
-        local section = symbol.kind == "section" and code.memory.layout.sections[symbol.section]
-        words = words .. "  ; " .. (section and section.name or symbol.name)
-      end
-      if labels[at] then
-        table.insert(lines, labels[at] .. ":")
-      end
-      table.insert(lines, "  " .. words)
-      at = at + size
-    end
-  end
-  return lines
 end
 
 --- The disassembly of each function, by its symbol. Static functions that share a name follow each other.
@@ -480,38 +240,9 @@ function listing.text(bytes)
     return texts
   end
   for _, routine in ipairs(self.routines) do
-    texts[routine.name] = (texts[routine.name] or "") .. table.concat(text_of(code, routine), "\n") .. "\n"
+    texts[routine.name] = (texts[routine.name] or "") .. table.concat(printing.lines(code, routine), "\n") .. "\n"
   end
   return texts
-end
-
-local USUAL_SECTIONS = lists.index({ "text", "rodata", "data", "bss", "sdata", "sbss", "srodata", "tdata", "tbss" })
-local LINKERS_SECTIONS = lists.index({ "init", "fini", "plt", "iplt", "got", "init_array", "fini_array" })
-local CLASSES = { "unlikely", "startup", "hot", "exit", "rel%.ro%.local", "rel%.ro", "rel%.local", "rel" }
-
---- Whether the program, and not the compiler, chose this section for a symbol.
----@param section string
----@param name string The symbol's.
----@return boolean
-function listing.is_explicit(section, name)
-  local kind, rest = section:match("^%.([^.]+)(.*)")
-  if section:find("^%*") or LINKERS_SECTIONS[kind] then
-    return false
-  elseif not USUAL_SECTIONS[kind] then
-    return true
-  end
-  -- The compiler adds a class, and with -ffunction-sections a symbol's name, which may be an alias's.
-  local suffixes = { rest }
-  for _, class in ipairs(CLASSES) do
-    table.insert(suffixes, (rest:gsub("^%." .. class .. "%f[.\0]", "")))
-  end
-  for _, suffix in ipairs(suffixes) do
-    local is_pool = suffix:find("^%.str%d") or suffix:find("^%.cst%d") or suffix:find("^%.%.?L")
-    if suffix == "" or suffix == "." or is_pool or listing.stem(suffix:sub(2)) == listing.stem(name) then
-      return false
-    end
-  end
-  return true
 end
 
 return listing

@@ -4,10 +4,10 @@ local compiler_flags = require("lope.compiler_flags")
 local listing = require("lope.safety.listing")
 local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")
-local placement = require("lope.safety.placement")
 local process = require("lope.process")
 local rounding = require("lope.safety.rounding")
 local text = require("lope.util.text")
+local zoning = require("lope.safety.zoning")
 
 local survey = {}
 
@@ -26,7 +26,7 @@ local SHOWN_BY_INSTRUCTIONS =
 ---@return table<string, boolean> names Their symbols, and the names that those have in the source.
 function survey.placed(image, regions)
   local names = {}
-  for routine in pairs(placement.placed(listing.read(image), regions)) do
+  for routine in pairs(zoning.placed(listing.read(image), regions)) do
     for _, symbol in ipairs(routine.body.symbols) do
       names[symbol.name], names[listing.original(symbol.name)] = true, true
     end
@@ -50,7 +50,7 @@ function survey.hazards(baseline, assembly, benchmark, keep, placed)
   for _, hazard in ipairs(baseline.blind_spot and SHOWN_BY_INSTRUCTIONS or {}) do
     hazards[hazard] = baseline.blind_spot
   end
-  local exits, places = audit.open_exits(baseline), placement.placed(baseline)
+  local exits, places = audit.open_exits(baseline), zoning.placed(baseline)
   for _, routine in ipairs(baseline.routines) do
     local name = routine.name
     if exits[routine].jump > 0 and name ~= "main" then

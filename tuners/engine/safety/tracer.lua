@@ -145,9 +145,15 @@ function Tracer:add(first, second)
     return { number = first.number + second.number, is_exact = true, is_partial = first.is_partial }
   end
   local kept = first or second
-  if first and second and not self:is_inside(first.number) then
-    local is_better = self:is_inside(second.number) or second.is_entry or second.number > first.number
-    kept = is_better and (self:is_inside(second.number) or not first.is_entry) and second or first
+  if first and second then
+    -- A place in the function says most of where a jump may go, then a table's entry, then the larger number.
+    if self:is_inside(first.number) ~= self:is_inside(second.number) then
+      kept = self:is_inside(first.number) and first or second
+    elseif first.is_entry ~= second.is_entry then
+      kept = first.is_entry and first or second
+    elseif second.number > first.number then
+      kept = second
+    end
   end
   return kept and { number = kept.number, is_partial = kept.is_partial, is_entry = kept.is_entry }
 end
