@@ -348,6 +348,19 @@ describe("a blind spot", function()
     assert.same({}, { blind_spot({}), blind_spot({ target = AVR }), (blind_spot({ target = WASM })) })
   end)
 
+  it("is a fault where the disassembler dies on a candidate", function()
+    local baseline, bad = build(RULES.region_arrivals)
+    local auditor, run = Auditor.new(baseline, { image = true }), process.run
+    assert.is_nil(auditor:blind_spot())
+    finally(function()
+      process.run = run
+    end)
+    process.run = function()
+      return run({ "sh", "-c", "kill -s KILL $$" })
+    end
+    h.contains(auditor:fault(bad), "cannot read the instructions, as LLVM's disassembler died of SIGKILL")
+  end)
+
   it("counts as every hazard that instructions would show", function()
     local code = listing.read((build({ source = "", target = MSP430, is_object = true })))
     local hazards = survey.hazards(code, "", NO_SOURCES, {})

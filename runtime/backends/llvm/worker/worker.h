@@ -1,4 +1,4 @@
-/* lope-worker: the only program that links LLVM. ../protocol.h is its contract. */
+/* lope-worker: the program that compiles with LLVM. ../protocol.h is its contract. */
 #ifndef LOPE_WORKER_H
 #define LOPE_WORKER_H
 
