@@ -94,11 +94,11 @@ local function param_options(listing)
   local options, integer = {}, math.tointeger
   for name, range, default in listing:gmatch("\n  %-%-param=([%w-]+)=(%S*)[ \t]+(%d+)") do
     local low, high = range:match("<(%-?%d+),(%-?%d+)>")
-    options[#options + 1] = param_option(name, integer(default), integer(low), integer(high))
+    options[#options + 1] = param_option(name, tonumber(default, 10), integer(low), integer(high))
   end
   for name, default, low, high in listing:gmatch("\n  ([%w-]+)%s+default (%d+) minimum (%-?%d+) maximum (%d+)") do
     local is_bounded = integer(high) > integer(low)
-    options[#options + 1] = param_option(name, integer(default), integer(low), is_bounded and integer(high) or nil)
+    options[#options + 1] = param_option(name, tonumber(default, 10), integer(low), is_bounded and integer(high) or nil)
   end
   return options
 end

@@ -162,7 +162,7 @@ function check.shape(value, shape, path, place)
   for i, item in ipairs(shape[1] and value or {}) do
     check.shape(item, shape[1], path, ("%s[%d]"):format(place or "item", i))
   end
-  for _, key in ipairs(shape[1] and {} or lists.keys(shape)) do
+  for _, key in ipairs(shape[1] and {} or lists.keys(shape --[[@as table]])) do
     local name = key:gsub("%?$", "")
     if value[name] ~= nil or name == key then
       check.shape(value[name], shape[key], path, place and place .. "." .. name or name)

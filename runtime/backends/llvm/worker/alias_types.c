@@ -14,23 +14,24 @@
 /* A node of metadata is unique in its context. Its number stands for it the same way in each run.
  */
 struct alias_type {
-  LLVMValueRef node;
+  uintptr_t address;
   unsigned number;
   UT_hash_handle hh;
 };
 
 /* Gives 0 if memory runs out. */
 static unsigned number_of(alias_type **known, LLVMValueRef node) {
+  uintptr_t address = (uintptr_t)node;
   alias_type *type;
-  HASH_FIND_PTR(*known, (void *)&node, type);
+  HASH_FIND(hh, *known, &address, sizeof address, type);
   if (type)
     return type->number;
   type = calloc(1, sizeof *type);
   if (!type)
     return 0;
-  type->node = node;
+  type->address = address;
   type->number = HASH_COUNT(*known) + 1;
-  HASH_ADD_PTR(*known, node, type);
+  HASH_ADD(hh, *known, address, sizeof address, type);
   if (type->hh.tbl)
     return type->number;
   free(type);
