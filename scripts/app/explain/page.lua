@@ -2,6 +2,7 @@
 local html = require("lope.report.html")
 local listing = require("lope.safety.listing")
 local lists = require("lope.util.lists")
+local object = require("lope.object")
 local pieces = require("lope.explain.pieces")
 
 local STYLE = [[
@@ -50,9 +51,9 @@ end
 
 --- Adds the instructions of each function of an object or an image.
 ---@param texts table<string, string> By the function's name in the source, with its parts and copies.
----@param bytes string?
+---@param bytes string? Bitcode, which a build with LTO gives, has none.
 local function disassemble(texts, bytes)
-  local by_symbol = bytes and listing.text(bytes) or {}
+  local by_symbol = bytes and object.layout(bytes) and listing.text(bytes) or {}
   for _, symbol in ipairs(lists.keys(by_symbol)) do
     local name = pieces.function_of(symbol)
     texts[name] = (texts[name] or "") .. by_symbol[symbol]

@@ -56,28 +56,23 @@ local function bodies_in(memory, section)
   if section.is_code and section.name:find("^%.i?plt") then
     return { { symbols = {}, section = section, address = section.address, size = section.size } }
   end
-  local bodies, open, finish = {}, nil, section.address + section.size
-  local function close(address)
-    local stated = math.max(table.unpack(lists.pluck(open.symbols, "size")))
-    open.size, open = math.min(stated > 0 and stated or math.maxinteger, address - open.address), nil
-  end
+  local bodies, finish = {}, section.address + section.size
   for _, symbol in ipairs(memory:symbols_in(section)) do
-    local is_inside = symbol.address >= section.address and symbol.address < finish
+    local last, is_inside = bodies[#bodies], symbol.address >= section.address and symbol.address < finish
     local starts_function = is_inside and is_function(symbol, section)
-    local starts_datum = is_inside and symbol.kind == "object"
-    if open and symbol.address > open.address and (starts_function or starts_datum) then
-      close(symbol.address)
+    if last and symbol.address > last.address and (starts_function or symbol.kind == "object") then
+      last.size = math.min(last.size, symbol.address - last.address)
     end
-    if starts_function and not open then
-      open = { symbols = {}, section = section, address = symbol.address }
-      table.insert(bodies, open)
-    end
-    if starts_function then
-      table.insert(open.symbols, symbol)
+    if starts_function and last and symbol.address == last.address then
+      table.insert(last.symbols, symbol)
+    elseif starts_function then
+      local size = finish - symbol.address
+      table.insert(bodies, { symbols = { symbol }, section = section, address = symbol.address, size = size })
     end
   end
-  if open then
-    close(finish)
+  for _, body in ipairs(bodies) do
+    local stated = math.max(table.unpack(lists.pluck(body.symbols, "size")))
+    body.size = stated > 0 and math.min(stated, body.size) or body.size
   end
   return bodies
 end

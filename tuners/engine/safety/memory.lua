@@ -18,10 +18,9 @@ local FIRST_ADDRESS = 0x6a5e0000
 local GAP = 64
 
 --- The last item whose address is not above this one.
----@generic T
----@param list T[] In the order of their addresses.
+---@param list any[] In the order of their addresses.
 ---@param address integer
----@return T?
+---@return any
 ---@return integer index
 function Memory.last_at(list, address)
   local low, high = 0, #list
@@ -72,8 +71,10 @@ function Memory.new(layout)
       self.relocations[relocation.address] = self.relocations[relocation.address] or relocation
     end
   end
-  self.in_order = lists.filter(layout.sections, function(section)
+  for _, section in ipairs(layout.sections) do
     self.symbols[section] = {}
+  end
+  self.in_order = lists.filter(layout.sections, function(section)
     return section.size > 0 and (section.contents or not section.is_thread_local)
   end)
   lists.sort_by(self.in_order, address_of)

@@ -1,6 +1,7 @@
 --- What the names that compilers and linkers give to symbols and sections say of them.
 local library = require("lope.safety.library")
 local lists = require("lope.util.lists")
+local text = require("lope.util.text")
 
 local names = {}
 
@@ -49,7 +50,8 @@ function names.is_helper(name)
   return name:find("^OUTLINED_FUNCTION_") ~= nil or names.is_veneer(name) or library.has(name)
 end
 
-local USUAL_SECTIONS = lists.index({ "text", "rodata", "data", "bss", "sdata", "sbss", "srodata", "tdata", "tbss" })
+local USUAL_SECTIONS =
+  lists.index(text.words("text rodata data bss sdata sbss srodata tdata tbss ltext lrodata ldata lbss"))
 local LINKERS_SECTIONS = lists.index({ "init", "fini", "plt", "iplt", "got", "init_array", "fini_array" })
 local CLASSES = { "unlikely", "startup", "hot", "exit", "rel%.ro%.local", "rel%.ro", "rel%.local", "rel" }
 

@@ -137,13 +137,13 @@ function targets.add_references(code, routine)
   for _, pointer in ipairs(lists.keys(addresses)) do
     local is_code = body_at(code, memory:code_address(pointer), body.section) ~= nil
     local target = targets.at(code, is_code and memory:code_address(pointer) or pointer, body.section)
-    local counts = target.names[1] or target.section and addresses[pointer]
+    local counts = target.names[1] ~= nil or target.section ~= nil and addresses[pointer]
     if target.to then
       local lacks_thumb_bit = is_image and target.to.body.symbols[1].is_thumb and pointer & 1 == 0
       counts = target.offset == 0 and not lacks_thumb_bit and target.to ~= routine
     elseif counts and trace and trace.anchors[pointer] then -- gcc reaches many data from the address of the first.
       local reached = targets.at(code, trace.anchors[pointer] --[[@as integer]], body.section)
-      counts = reached.section ~= target.section or reached.to or not reached.names[1]
+      counts = reached.section ~= target.section or reached.to ~= nil or not reached.names[1]
     end
     if counts then
       table.insert(routine.references, target)

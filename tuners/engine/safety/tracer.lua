@@ -20,6 +20,11 @@ local instructions = require("lope.safety.instructions")
 ---@field is_partial boolean? It has not yet been shown to be an address.
 ---@field is_entry boolean? It was loaded from memory, and `number` says from where.
 
+---@class lope.Instruction : lope.Effect
+---@field size integer
+---@field guard string? Its mnemonic, if it can guard a function's entry.
+---@field is_unreadable boolean?
+
 ---@class lope.Branch
 ---@field flow "call"|"jump"
 ---@field from integer The instruction's address.
@@ -38,7 +43,7 @@ local instructions = require("lope.safety.instructions")
 ---@field mnemonics table<string, true> Those that it has met.
 ---@field private memory lope.Memory
 ---@field private machine lope.Machine
----@field private effects table<boolean, table<string, lope.Effect|{ size: integer, guard: string? }>>
+---@field private effects table<boolean, table<string, lope.Instruction>> By its line, for Thumb and for the rest.
 ---@field private fixed table<string, lope.Value>
 ---@field private mask integer The bits of an address.
 ---@field private functions table<integer, integer> WebAssembly's: the address of each, by its index.
@@ -89,7 +94,7 @@ end
 ---@private
 ---@param line string
 ---@param is_thumb boolean
----@return table effect
+---@return lope.Instruction
 function Tracer:parse(line, is_thumb)
   local size, mnemonic, operands = line:match("^(%d+) (%S*) ?(.*)")
   ---@type table
@@ -123,8 +128,9 @@ function Tracer:linked(effect, at, size)
   local memory = self.memory
   for place = at, at + size - 1 do
     local relocation = memory.relocations[place]
-    if relocation then
-      local symbol, addend = relocation.symbol, relocation.addend
+    local symbol = relocation and relocation.symbol
+    if symbol then
+      local addend = relocation.addend
       if not addend and memory.layout.machine == "arm" then -- The instruction's own operand is the addend.
         addend = effect.keeps and 0 or effect.offset + (effect.pc or 0)
       end
@@ -195,7 +201,7 @@ function Tracer:sum(effect, at, size)
   local is_exact = not effect.is_indexed and (held and held.is_exact or not effect.base)
   local is_copy = held and effect.offset == 0 and not (stands_alone or effect.keeps or effect.loads or effect.flow)
   local is_count = held and held.number < SMALL and not (stands_alone or effect.keeps or effect.loads or effect.flow)
-  local is_partial = effect.is_partial or (is_copy or is_count) and held.is_partial
+  local is_partial = effect.is_partial or held and held.is_partial and (is_copy or is_count)
   return { number = number & self.mask, is_exact = is_exact, is_partial = is_partial }, not held or held.is_partial
 end
 
