@@ -143,6 +143,14 @@ describe("a searched flag", function()
 end)
 
 describe("clang.space", function()
+  it("drops an unknown option that clang takes for a request for help", function()
+    local options = lists.map({ "-hoist-nothing", "-no-such-option", "-hoist-cheap-insts" }, function(name)
+      return discovery.choice(name, { "-mllvm", name .. "=%s" }, { "true" }, {})
+    end)
+    local command = { require("lope.llvm.tools").find("clang"), "-xc", "-S", "-", "-o", "-" }
+    assert.same({ "-hoist-cheap-insts" }, lists.pluck(discovery.accepted(options, command), "name"))
+  end)
+
   it("offers what that clang takes for the target, less what the user's flags have settled", function()
     local program, target = require("lope.llvm.tools").find("clang"), { "--target=thumbv7em-none-eabi" }
     local flags = { "-fno-unroll-loops" }

@@ -25,7 +25,10 @@ discovery.OPTIONS =
   lists.merge(require("lope.flags.compiler").OPTIONS, { compiler = "string?", allow = "strings?", level = "string?" })
 discovery.OPTIONS.keep, discovery.OPTIONS.without = "strings?", "strings?"
 
-local SAMPLE = "int f(int x) { return x + 1; }\n"
+--- A compiler has taken some flags only if it then prints this function. Its exit status does not tell:
+--- clang reads an unknown -mllvm option that starts with "h" as -h, prints its help, and succeeds.
+local SAMPLE_NAME = "lope_sample"
+local SAMPLE = ("int %s(int x) { return x + 1; }\n"):format(SAMPLE_NAME)
 
 ---@param word string
 ---@return string
@@ -92,19 +95,26 @@ end
 
 --- Removes the values that the compiler rejects, halving each list that fails until it knows which.
 ---@param options lope.FlagOption[]
----@param command string[] Compiles a small C file from standard input.
+---@param command string[] Compiles a small C file from standard input, and prints its assembly.
 ---@return lope.FlagOption[]
 function discovery.accepted(options, command)
   local rejected = {}
   local function try(trials)
     local argv = lists.join(command, table.unpack(lists.pluck(trials, "words")))
     local result = #trials > 0 and process.run(argv, { input = SAMPLE, timeout = 60 })
-    if not result or result.ok then
+    if not result or result.ok and result.stdout:find(SAMPLE_NAME, 1, true) then
       return
     elseif result.timed_out or result.status == 127 then -- That says nothing of the flags, and must not be remembered.
       errors.fail("%s %s", command[1], process.describe(result))
-    elseif #trials == 1 then
-      rejected[trials[1].key] = true
+    end
+    -- An old clang knows few of the -mllvm options, but it names all the others at once.
+    local suspects = lists.filter(trials, function(trial)
+      local is_named = result.stderr:find(("line argument '%s'"):format(trial.words[#trial.words]), 1, true)
+      rejected[trial.key] = is_named ~= nil or #trials == 1
+      return not rejected[trial.key]
+    end)
+    if #suspects < #trials then
+      try(suspects)
     else
       process.map({ lists.slice(trials, 1, #trials // 2), lists.slice(trials, #trials // 2 + 1) }, try)
     end
@@ -141,7 +151,7 @@ function discovery.remembered(program, variant, discover)
     errors.fail("cannot find %s; install it, or give its path with --compiler", program)
   end
   local key =
-    table.concat({ "judged options", require("lope.core").version, cache.identity(program), variant }, "\n")
+    table.concat({ "tried options", require("lope.core").version, cache.identity(program), variant }, "\n")
   local stored = cache.get(key)
   if not stored then
     stored = json.encode(discover())
