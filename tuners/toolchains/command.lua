@@ -5,6 +5,7 @@ local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
+local process = require("lope.process")
 local text = require("lope.util.text")
 
 --- A command that compiles one C or C++ file to an object.
@@ -15,12 +16,14 @@ local text = require("lope.util.text")
 ---@field output string
 ---@field flags string[] All but the source, -c and -o.
 ---@field directory string
+---@field link_output string? The image, where the command is part of a link and its object has no lasting name.
 
 --- A command that links.
 ---@class lope.LinkCommand
 ---@field prefix string[]
 ---@field compiler string
----@field words string[] All but -o. Each word for the linker has a -Wl of its own.
+---@field words string[] All but -o. Each word for the linker has a -Wl, of its own, even where `is_bare`.
+---@field is_bare boolean? `compiler` is the linker itself.
 ---@field output string
 ---@field directory string
 
@@ -28,15 +31,7 @@ local command = {}
 
 local DEEPEST_RESPONSE, MOST_WORDS, LARGEST_RESPONSE = 16, 200000, 16 << 20
 
-local BUILDS_NOTHING = text.words([[
-  %-E$ %-S$ %-M$ %-MM$ %-fsyntax%-only %-emit%- %-### %-%-help %-%-version %-%-analyze %-%-precompile %-%-$
-  %-%-?print%- %-dump[mvsf] %-cc1
-]])
-
-local FOR_THE_LINKER = text.words([[
-  %-Wl, %-Xlinker %-[lLTuze]$ %-[lLT]. %-fuse%-ld %-%-ld%-path %-shared %-static %-nostdlib$ %-nostartfiles
-  %-nodefaultlibs %-nolibc %-pie$ %-no%-pie$ %-rdynamic %-s$ %-r$ %-%-?rtlib %-%-?unwindlib %-mexec%-model
-]])
+local BUILDS_NOTHING = compiler_flags.of_kind("other")
 
 ---@param words string[]
 ---@param directory string
@@ -72,6 +67,7 @@ end
 ---@field groups string[][] Each flag with its value, and each input alone. No -c and no -o.
 ---@field output string?
 ---@field compiles boolean
+---@field words string[] All that follow the compiler, with its response files read.
 ---@field other string? The flag by which it builds neither an object nor an image.
 
 ---@param argv string[]
@@ -91,7 +87,9 @@ local function read(argv, directory)
     end
   end
   local found = { prefix = prefix, compiler = argv[first] or "", groups = {}, compiles = false }
-  for _, group in ipairs(compiler_flags.group(expand(lists.slice(argv, first + 1), directory, 0, {}))) do
+  found.words = expand(lists.slice(argv, first + 1), directory, 0, {})
+  for _, written in ipairs(compiler_flags.group(found.words)) do
+    local group = compiler_flags.shortened(written)
     local word = group[1]
     if compiler_flags.matches(word, BUILDS_NOTHING) or group[2] == "-emit-pch" then
       found.other = group[2] or word
@@ -183,55 +181,107 @@ function command.split(argv, directory)
   end)
 end
 
+--- Whether a program is a linker, and not a compiler's driver.
+---@param program string
+---@return boolean
+local function is_linker(program)
+  local name = "-" .. fs.name(program):gsub("%-[%d.]+$", "")
+  return name:find("%-ld$") ~= nil or name:find("%-ld%.%a+$") ~= nil
+end
+
+--- The words of a driver's link, with each word for the linker by itself.
+---@param groups string[][]
+---@param directory string
+---@return string[]
+local function link_words(groups, directory)
+  local words = {}
+  for _, group in ipairs(groups) do
+    local passed = group[1] == "-Xlinker" and { group[2] } or {}
+    for word in (group[1]:match("^%-Wl,(.*)") or ""):gmatch("[^,]+") do
+      table.insert(passed, word)
+    end
+    for _, word in ipairs(expand(passed, directory, 0, {})) do
+      table.insert(words, "-Wl," .. word)
+    end
+    if not passed[1] then
+      table.move(group, 1, #group, #words + 1, words)
+    end
+  end
+  return words
+end
+
+--- Reads a command of the linker itself.
+---@param found lope.Invocation
+---@param directory string
+---@return lope.LinkCommand?
+local function parse_bare_link(found, directory)
+  local words, output, has_input = {}, "a.out", false
+  for i, word in ipairs(found.words) do
+    if found.words[i - 1] == "-o" or found.words[i - 1] == "--output" or word:find("^%-%-output=") then
+      output = word:gsub("^%-%-output=", "")
+    elseif word ~= "-o" and word ~= "--output" then
+      table.insert(words, "-Wl," .. word)
+      has_input = has_input or fs.kind(fs.absolute(word:gsub("^%-T", ""), directory)) == "file"
+    end
+  end
+  if has_input and is_file(output) then
+    local link = { prefix = {}, compiler = found.compiler, words = words, output = output, directory = directory }
+    return lists.merge(link, { is_bare = true })
+  end
+end
+
 --- Reads a command that links.
 ---@param argv string[]
 ---@param directory string
 ---@return lope.LinkCommand?
 function command.parse_link(argv, directory)
-  local found, words, has_input = read(argv, directory), {}, false
-  for _, group in ipairs(found.groups) do
-    if group[1]:find("^%-Wl,") then
-      for word in group[1]:sub(5):gmatch("[^,]+") do
-        table.insert(words, "-Wl," .. word)
-      end
-    elseif group[1] == "-Xlinker" and group[2] and not group[2]:find(",") then
-      table.insert(words, "-Wl," .. group[2])
-    else
-      table.move(group, 1, #group, #words + 1, words)
-    end
-    has_input = has_input
-      or not group[1]:find("^%-")
-      or group[1]:find("^%-l") ~= nil
-      or group[1]:find("^%-Wl,.*%.a") ~= nil
+  local found = read(argv, directory)
+  if is_linker(found.compiler) then
+    return parse_bare_link(found, directory)
   end
+  local has_input = lists.any(found.groups, function(group)
+    return not group[1]:find("^%-") or group[1]:find("^%-l") or group[1]:find("^%-Wl,.*[@.]")
+  end)
   local output = found.output or "a.out"
   if found.other or found.compiles or not has_input or not is_file(output) then
     return nil
   end
+  local words = link_words(found.groups, directory)
   return { prefix = found.prefix, compiler = found.compiler, words = words, output = output, directory = directory }
+end
+
+--- Takes the compilations out of a link that names sources. The link then names their objects.
+---@param link lope.LinkCommand
+---@param folder string For those objects.
+---@return lope.Command[] compilations
+---@return lope.LinkCommand
+function command.split_link(link, folder)
+  local compilations, words = {}, {}
+  local flags, has_language = command.compiling_flags(link), compiler_flags.find(link.words, { "%-x" })
+  for _, group in ipairs(compiler_flags.group(link.words)) do
+    local source = group[1]
+    if command.is_source(source) and not has_language then
+      group = { ("%s/%d-%s.o"):format(folder, #compilations + 1, fs.name(source)) }
+      table.insert(compilations, {
+        prefix = {},
+        compiler = link.compiler,
+        source = source,
+        output = group[1],
+        flags = with_language(link.compiler, source, flags),
+        directory = link.directory,
+        link_output = link.output,
+      })
+    end
+    table.move(group, 1, #group, #words + 1, words)
+  end
+  return compilations, lists.merge(link, { words = words })
 end
 
 --- The flags of a link that would also go to a compilation.
 ---@param link lope.LinkCommand
 ---@return string[]
 function command.compiling_flags(link)
-  return compiler_flags.without(link.words, lists.join(FOR_THE_LINKER, { "[^-]" }))
-end
-
---- The compilation that a link does of one of its sources.
----@param link lope.LinkCommand
----@param source string
----@param output string
----@return lope.Command
-function command.within(link, source, output)
-  return {
-    prefix = {},
-    compiler = link.compiler,
-    source = source,
-    output = output,
-    flags = with_language(link.compiler, source, command.compiling_flags(link)),
-    directory = link.directory,
-  }
+  return compiler_flags.without(link.words, lists.join(compiler_flags.of_kind("linking"), { "[^-]" }))
 end
 
 --- The words of a compilation.
@@ -251,8 +301,20 @@ function command.compile(parsed, flags)
   local scratch <close> = fs.scratch()
   local output = scratch.path .. "/" .. fs.name(parsed.output)
   local quiet = lists.join(compiler_flags.without(flags, compiler_flags.side_files), { "-w" })
-  require("lope.process").output(command.argv(parsed, quiet, output), { directory = parsed.directory })
+  process.output(command.argv(parsed, quiet, output), { directory = parsed.directory })
   return fs.read(output)
+end
+
+--- The text that the compiler sees of a unit; nil if it cannot be preprocessed.
+---@param parsed lope.Command
+---@param more string[] Further flags.
+---@return string?
+function command.preprocess(parsed, more)
+  local flags = compiler_flags.without(parsed.flags, lists.join(compiler_flags.side_files, { "%-g" }))
+  local argv = lists.join({ parsed.compiler }, compiler_flags.without_precompiled(flags), more)
+  local options = { directory = parsed.directory, output_limit = 1 << 30 }
+  local result = process.run(lists.join(argv, { "-w", "-E", parsed.source }), options)
+  return result.ok and result.stdout or nil
 end
 
 --- A command's optimisation level.
@@ -266,7 +328,7 @@ end
 ---@param flags string[]
 ---@return boolean
 function command.uses_lto(flags)
-  return (compiler_flags.find(flags, { "%-flto$", "%-flto=", "%-fno%-lto$" }) or "-fno-lto") ~= "-fno-lto"
+  return (compiler_flags.find(flags, compiler_flags.of_kind("lto")) or "-fno-lto") ~= "-fno-lto"
 end
 
 --- The path of a file from the project's root.

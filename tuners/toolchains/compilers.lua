@@ -6,10 +6,13 @@ local process = require("lope.process")
 local tools = require("lope.llvm.tools")
 
 ---@class lope.KnownCompiler
----@field family "clang"|"gcc"|"other" "clang" is only that of Lope's own LLVM.
+---@field family "clang"|"other clang"|"gcc"|"other" "clang" is only that of Lope's own LLVM.
 ---@field version string As a tuning file has it.
 
 local compilers = {}
+
+--- Each family's plain level for size.
+compilers.LEVELS = { clang = "-Oz", ["other clang"] = "-Oz", gcc = "-Os" }
 
 ---@type table<string, lope.KnownCompiler>
 local known = {}
@@ -37,7 +40,7 @@ local function ask(path)
   end
   local clang, gcc = said:match("clang version ([%d.]+)"), said:match("^[^\n]*%) ([%d.]+)")
   if clang then
-    return { family = clang == core.llvm_version and "clang" or "other", version = "LLVM " .. clang }
+    return { family = clang == core.llvm_version and "clang" or "other clang", version = "LLVM " .. clang }
   elseif gcc and said:find("Free Software Foundation") then
     return { family = "gcc", version = "gcc " .. gcc }
   end

@@ -1,17 +1,21 @@
---- What Lope needs to know about the flags of a gcc-style command line.
+--- Finds, groups and removes the flags of a gcc-style command line. flag_table.lua says what they mean.
+local flag_table = require("lope.flag_table")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local text = require("lope.util.text")
 
 local compiler_flags = {}
 
---- Flags whose value is the next word.
-local takes_value = lists.index(text.words([[
-  -o -x -D -U -I -L -l -T -u -z -e -B -F -MF -MT -MQ -MJ -include -imacros -isystem -iquote -idirafter
-  -isysroot -iprefix -iwithprefix -iwithprefixbefore -include-pch -ivfsoverlay --sysroot -target -arch
-  -mllvm -Xclang -Xlinker -Xassembler -Xpreprocessor -Xanalyzer --param --serialize-diagnostics
-  -dumpbase -dumpdir -specs -resource-dir -working-directory --config -Xptxas -Xnvlink -Xcompiler -gencode -ccbin
-]]))
+local takes_value = flag_table.takes_value
+
+--- The patterns for the flags of some kinds of flag_table.lua.
+---@param ... string
+---@return string[]
+function compiler_flags.of_kind(...)
+  return lists.join(table.unpack(lists.map({ ... }, function(kind)
+    return flag_table.kinds[kind]
+  end)))
+end
 
 --- Groups each flag with its value.
 ---@param words string[]
@@ -72,26 +76,41 @@ function compiler_flags.find(words, patterns)
   return found
 end
 
---- These say what to write and where, which is Lope's to choose.
-compiler_flags.outputs = text.words("%-c$ %-S$ %-o$ %-M %-Wp,%-M %-save%-temps %-emit%-llvm$ %-%-serialize%-diag")
+compiler_flags.outputs = compiler_flags.of_kind("output")
+compiler_flags.side_files = compiler_flags.of_kind("output", "side")
+compiler_flags.levels = compiler_flags.of_kind("level")
+compiler_flags.untunable = compiler_flags.of_kind("unreplayed")
 
-compiler_flags.levels = { "%-O%d*$", "%-O[szg]$", "%-Ofast$" }
+--- The groups of the flags that match, as words.
+---@param words string[]
+---@param patterns string[]
+---@return string[]
+function compiler_flags.only(words, patterns)
+  local kept = {}
+  for _, group in ipairs(compiler_flags.group(words)) do
+    if compiler_flags.matches(group[1], patterns) then
+      table.move(group, 1, #group, #kept + 1, kept)
+    end
+  end
+  return kept
+end
 
---- These add or move work that a replay with opt would not do as clang does.
-compiler_flags.untunable = text.words([[
-  %-flto %-fsanitize= %-fsanitize%-coverage %-%-coverage %-fprofile %-fcs%-profile %-ftest%-coverage
-  %-fpass%-plugin %-gsplit%-dwarf %-fembed%-bitcode %-ffat%-lto %-fmemory%-profile %-fauto%-profile
-  %-fstack%-usage %-fsave%-optimization%-record %-ftime%-trace
-]])
-
---- These write files beside the object, and change nothing in it.
-compiler_flags.side_files = lists.join(
-  compiler_flags.outputs,
-  text.words([[
-    %-%-save%-temps %-fstack%-usage %-ftime%-trace %-%-write%-[%a-]*dependencies %-fcallgraph%-info %-fdump%-
-    %-Wa,%-a %-dumpbase %-dumpdir
-  ]])
-)
+--- A group under its flag's short name: "--include a.h" is "-include a.h".
+---@param group string[]
+---@return string[]
+function compiler_flags.shortened(group)
+  local short = flag_table.short_names[group[1]]
+  if group[1]:find("^%-%-output=") then
+    return { "-o", group[1]:match("=(.*)") }
+  elseif group[1]:find("^%-%-optimize%f[=\0]") then
+    return { "-O" .. (group[1]:match("=(.*)") or "") }
+  elseif not short or compiler_flags.lacks_value(group) then
+    return group
+  elseif takes_value[short] then
+    return { short, group[2] }
+  end
+  return { short .. (group[2] or "") }
+end
 
 --- The flag for which a project's unit cannot have a recipe.
 ---@param flags string[]
@@ -99,6 +118,13 @@ compiler_flags.side_files = lists.join(
 function compiler_flags.untunable_in(flags)
   local rest = compiler_flags.without(flags, lists.join(compiler_flags.side_files, { "%-flto" }))
   return compiler_flags.find(rest, lists.join(compiler_flags.untunable, { "%-fmodules", "%-arch$", "%-Rpass" }))
+end
+
+--- A unit's flags, ready to be given another optimisation level.
+---@param flags string[]
+---@return string[]
+function compiler_flags.without_level(flags)
+  return compiler_flags.without(compiler_flags.without_precompiled(flags), compiler_flags.levels)
 end
 
 --- The flags without clang's precompiled header, which suits only the level that it was made at.
