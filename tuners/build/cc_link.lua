@@ -1,100 +1,257 @@
---- `lope cc` for the link of an image whose code is generated then, by LTO.
-local Auditor = require("lope.safety.auditor")
-local Link = require("lope.image.link")
+--- `lope cc` for a link that has tuned objects.
+---
+--- An image that comes out as it did when it was tuned has been audited already. Any other is compared
+--- with the image that the user's own commands give, as each candidate of the search was. If it fails,
+--- the user's image is what the link gives.
+local Link = require("lope.build.link")
+local cache = require("lope.util.cache")
 local command = require("lope.toolchains.command")
 local compilers = require("lope.toolchains.compilers")
-local core = require("lope.core")
+local digests = require("lope.build.digests")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
+local inputs = require("lope.build.inputs")
+local labels = require("lope.build.labels")
+local levels = require("lope.build.levels")
+local linker = require("lope.toolchains.linker")
 local lists = require("lope.util.lists")
+local process = require("lope.process")
+local realise = require("lope.build.realise")
+local run = require("lope.build.run")
 local tuning_file = require("lope.build.tuning_file")
 
----@param parsed lope.LinkCommand
----@return lope.TunedImage?
-local function entry_of(parsed)
-  local folder = fs.folder(fs.absolute(parsed.output, parsed.directory))
-  for _, path in ipairs(tuning_file.find({ folder, parsed.directory })) do
-    local root = core.real_path(fs.folder(path)) or fs.folder(path)
-    local entry = tuning_file.entries(path, "images", command.relative(parsed.output, parsed.directory, root))[1]
-    if entry then
-      return entry
+---@class lope.LinkJob
+---@field command lope.LinkCommand
+---@field link lope.Link
+---@field root string
+---@field entry lope.TunedImage
+---@field is_main boolean It is the image that was tuned, and not another that shares its units.
+---@field units lope.TunedUnit[] The entry's.
+---@field labels table<string, lope.ObjectLabel> By hash.
+---@field private store string
+---@field private compared lope.Linked? The tuned image as the audit has seen it.
+---@field private own table<string, string>? The user's own objects, by the hashes of the tuned ones.
+---@field private session lope.LlvmSession? On the merged module.
+---@field private generated string? That module's object.
+local LinkJob = {}
+LinkJob.__index = LinkJob
+
+--- Finds the link's inputs, and what `lope cc` remembers of them.
+---@private
+---@param traced string[]
+function LinkJob:open(traced)
+  local options = {
+    store = self.store,
+    is_unit = function(hash)
+      self.labels[hash] = labels.get(hash)
+      return self.labels[hash] ~= nil
+    end,
+  }
+  local function step_of(link)
+    return { command = link, inputs = inputs.find(link, link == self.command and traced or {}, options) }
+  end
+  self.link = Link.new(step_of(self.command), self.store, function(hash)
+    local partial = options.is_unit(hash) and self.labels[hash].partial
+    return partial and step_of(partial) or nil
+  end)
+end
+
+--- The entry that a link belongs to: by its name, and among boards by how many of its units it has.
+---@private
+---@param images lope.TunedImage[]
+function LinkJob:choose(images)
+  local file, votes, most = command.relative(self.command.output, self.command.directory, self.root), {}, 0
+  for _, label in pairs(self.labels) do
+    for _, name in ipairs(label.images or {}) do
+      votes[name] = (votes[name] or 0) + 1
+    end
+  end
+  for _, image in ipairs(images) do
+    local count = votes[image.name] or 0
+    local is_named = image.file == file or count > 0 and tuning_file.lasting_name(image.file) == tuning_file.lasting_name(file)
+    local score = count + (is_named and 1e6 or 0) + (image.file == file and 0.5 or 0)
+    if score > most then
+      self.entry, self.is_main, most = image, is_named, score
     end
   end
 end
 
---- Builds the merged module by its recipe. Unless that gives the functions that were tuned, the
---- image must pass the audit against the linker's own LTO.
----@param link lope.Link
----@param entry lope.TunedImage
----@param folder string
+---@param link lope.LinkCommand
+---@param store string An empty folder.
+---@return lope.LinkJob? job Nil if no tuning file has anything to do with the link.
+function LinkJob.find(link, store)
+  for _, path in ipairs(tuning_file.find({ fs.folder(fs.absolute(link.output, link.directory)), link.directory })) do
+    local tuning = tuning_file.read(path)
+    local self = setmetatable({ command = link, root = tuning_file.root_of(path), labels = {}, store = store }, LinkJob)
+    if tuning.images[1] then
+      self:open({})
+      self:choose(tuning.images)
+    end
+    if self.entry then
+      self.units = lists.filter(tuning.units, function(unit)
+        return unit.image == self.entry.name
+      end)
+      return self
+    end
+  end
+end
+
+--- What must change in the link. For the merged module, that is when its code is generated.
+---@private
+---@param position lope.LinkPosition?
 ---@return lope.LinkChanges
-local function build_merged(link, entry, folder)
-  local merged = require("lope.image.merged")
-  fs.write(folder .. "/merged.bc", merged.resolve(link))
-  local benchmark = merged.benchmark(link, folder .. "/merged.bc", entry.choices or {})
-  local built, session = require("lope.build.module").build(benchmark, nil, entry.edits, folder)
-  local changes = merged.replacing(link, folder .. "/" .. require("lope.plan").OBJECT)
-  local shape, asked = require("lope.build.digests").shape(built), fs.variable("LOPE_SHAPE")
-  if asked and not entry.shape then
-    fs.write(asked, shape) -- `lope tune` is delivering this recipe, and audits the image itself.
-  elseif shape ~= entry.shape then
-    local auditor = Auditor.new(link:try({}), { image = true, handlers = session.space:protection().handlers })
-    local fault = auditor:fault(link:try(changes))
-    if fault then
-      errors.fail("the audit refuses it, as %s", fault)
-    end
-  end
-  return changes
-end
-
---- A linker's dependency file must name the user's objects, and not the copies.
----@param link lope.Link
-local function mend_dependencies(link)
-  local words = link.command.words
-  for i, word in ipairs(words) do
-    local path = word == "-Wl,--dependency-file" and words[i + 1]:sub(5)
-      or word:match("^%-Wl,%-%-dependency%-file=(.+)")
-    if path then
-      local scratch = core.scratch():gsub("%p", "%%%0")
-      fs.write(path, (fs.read(path):gsub("\n" .. scratch .. "%S*:", ""):gsub(scratch .. "%S*", "")))
-    end
-  end
-end
-
---- Links, or fails with the reason why the recipe cannot be used.
----@param parsed lope.LinkCommand
----@return string? diagnostics Nil where the compiler itself is to run.
-return function(parsed)
-  local entry, compiler = entry_of(parsed), nil
-  if entry and entry.edits then
-    compiler = compilers.identify(parsed)
-  end
-  if not entry or not compiler then
-    return nil
-  elseif compiler.version ~= entry.compiler then
-    errors.fail("it is stale, as the compiler has changed from %s to %s", entry.compiler, compiler.version)
-  end
-  local scratch <close> = fs.scratch()
-  local link = Link.new(parsed, {})
-  local words
-  if compiler.family == "gcc" then
-    words = require("lope.build.gcc_unit").flags(parsed, entry.edits, parsed.words)
-  else
-    link = Link.open(parsed, scratch.path, function(archive)
-      return fs.read(archive):find("\nBC\xC0\xDE", 1, true) ~= nil
-    end)
-    if not lists.any(link:objects(), function(object)
-      return Link.kind_of(object.file) == "bitcode"
-    end) then
+function LinkJob:changes(position)
+  local entry = self.entry
+  if entry.way == "merged" and not self.session and (self.is_main or next(self.link:bitcode({}))) then
+    local merged, module = require("lope.build.merged"), require("lope.build.module")
+    if not next(self.link:bitcode({})) and not next(self.labels) and not command.uses_lto(self.command.words) then
       errors.fail("it is built without -flto, and was tuned with")
     end
-    words = link:words(build_merged(link, entry, scratch.path), scratch.path)
+    local resolved = merged.resolve(self.link, {})
+    self:open(resolved.files)
+    local path = self.store .. "/merged.bc"
+    fs.write(path, resolved.bytes)
+    self.session = module.open(merged.benchmark(self.command, path, entry.choices or {}), nil, entry)
+    local edits = self.is_main and entry.edits or self.session.space:parameters():adapt(entry.edits or {})
+    self.generated = self.store .. "/" .. inputs.keep(self.store, module.generate(self.session, edits, self.store))
   end
-  local result = link:execute(words, parsed.output, scratch.path)
-  if not result.ok then
-    errors.fail("the link %s", require("lope.process").describe(result))
-  end
-  mend_dependencies(link)
-  io.stdout:write(result.stdout)
-  return result.stderr
+  local settings = lists.merge(entry, { position = position, way = entry.way == "merged" and not self.session and "units" or nil })
+  return realise.link(self.link, {}, settings, function()
+    return self.generated
+  end)
 end
+
+--- Builds the user's own object for each tuned one. They are cached, so an edit costs only its own.
+---@private
+---@return table<string, string>
+function LinkJob:own_objects()
+  if not self.own then
+    local own = {}
+    process.map(lists.keys(self.labels), function(hash)
+      local label = self.labels[hash]
+      if label.command and not label.is_own then
+        local bytes = cache.get("own object for " .. hash)
+        if not bytes then
+          bytes = command.compile(label.command, label.command.flags)
+          cache.put("own object for " .. hash, bytes)
+        end
+        own[hash] = self.store .. "/" .. inputs.keep(self.store, bytes)
+      end
+      if label.source and not label.change and digests.code(label.command, self.root) ~= label.source then
+        label.change = "its source or a header has changed"
+      end
+    end)
+    self.own = own
+  end
+  return self.own
+end
+
+--- Fails if the link has an object that may be tuned, and that `lope cc` knows nothing of.
+---@private
+function LinkJob:require_labels()
+  local unknown = {}
+  for _, unit in ipairs(self.units) do
+    unknown[fs.name(unit.output or "")] = unit.role ~= "kept" or nil
+  end
+  for _, label in pairs(self.labels) do
+    unknown[fs.name(label.command and label.command.output or "")] = nil
+  end
+  local name = lists.find(lists.pluck(lists.join(self.link.inputs, self.link:objects()), "name"), function(each)
+    return unknown[fs.name(each)]
+  end)
+  if name or not next(self.labels) then
+    local message = "%s not built by this tuning, or Lope's cache has lost track, so the image cannot be audited"
+    errors.fail(message .. "; rebuild from clean", name and name .. " was" or "its objects were")
+  end
+end
+
+--- Compares the tuned image with the user's, or fails with the reason why it may not replace it.
+---@private
+---@return lope.LinkChanges? changes Nil if the user's own link fails too.
+function LinkJob:compare()
+  local Baseline, sizes = require("lope.build.baseline"), require("lope.build.sizes")
+  if not self.session then
+    self:require_labels()
+  end
+  local baseline <close> = errors.protect(Baseline.new, self.link, self:own_objects())
+  if not baseline then
+    return nil
+  elseif self.session then
+    baseline:learn_from(self.session)
+  end
+  local failure
+  for _, position in ipairs(self.session and baseline:reproduce_merged() or { "end" }) do
+    local changes = self:changes(position)
+    self.compared = self.link:try(changes)
+    failure = baseline:fault(sizes.read(self.compared))
+    if not failure then
+      return changes
+    end
+  end
+  return errors.fail("the audit refuses it, as %s", failure.error_details)
+end
+
+--- Says in one line for each cause which units are no longer what was tuned.
+---@private
+function LinkJob:tell_changes()
+  local units = lists.gather(lists.keys(self.labels), function(hash)
+    local label = self.labels[hash]
+    local note = label.failure and "built untuned; " .. label.failure
+      or label.change and label.change .. "; its recipe is stale, and still applies under the audit"
+    return note and { file = label.file, note = note }
+  end)
+  for _, line in ipairs(levels.notes(lists.sort_by(units, function(unit)
+    return unit.file
+  end))) do
+    io.stderr:write("lope: ", line, "\n")
+  end
+end
+
+--- Links with the entry's settings, or fails with the reason why they cannot be used.
+---@return lope.ProcessResult? result Nil if the link fails without them too.
+function LinkJob:build()
+  local entry, compiler = self.entry, not self.command.is_bare and compilers.identify(self.command)
+  if compiler and entry.way ~= "units" and compiler.version ~= entry.compiler then
+    errors.fail("it is stale, as the compiler has changed from %s to %s", entry.compiler, compiler.version)
+  end
+  local changes, why = errors.protect(self.changes, self, entry.position)
+  if not changes then
+    return errors.protect(self.link.try, self.link, {}) and errors.fail("%s", why) or nil
+  end
+  local result, image, publish = self.link:run(changes)
+  local digest = image and digests.image(image)
+  local folder = run.variable("LOPE_RUN") -- `lope tune` is delivering these settings, and wants to know.
+  local is_audited = digest and (lists.index(entry.audited or {})[digest] or not folder and cache.get("audited " .. digest))
+  if not is_audited and not next(linker.overflows(result.stderr)) then
+    local passed = self:compare()
+    if not passed then
+      return nil
+    elseif passed.position ~= changes.position then
+      result, image, publish = self.link:run(passed)
+    end
+    digest = image and digests.image(image)
+    cache.put("audited " .. tostring(digest), "yes")
+  end
+  self:tell_changes()
+  if not result.ok then
+    os.remove(self.command.output)
+  end
+  publish()
+  if folder and image and digest then
+    local file = command.relative(self.command.output, self.command.directory, self.root)
+    local linked = self.compared or { bytes = image, map = "" }
+    run.report_link(folder, { image = entry.name, file = file, digest = digest, bytes = linked.bytes, map = linked.map })
+  end
+  return result
+end
+
+--- Links the user's own objects, as far as they can be had.
+---@return lope.ProcessResult
+function LinkJob:build_untuned()
+  local result, _, publish = self.link:run({ objects = errors.protect(self.own_objects, self) })
+  self:tell_changes()
+  publish()
+  return result
+end
+
+return LinkJob

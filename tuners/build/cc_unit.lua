@@ -1,4 +1,4 @@
---- Compiles one unit by its recipe in a tuning file.
+--- `lope cc` for a compilation: builds one unit by its entry in a tuning file.
 local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
 local compilers = require("lope.toolchains.compilers")
@@ -6,98 +6,104 @@ local core = require("lope.core")
 local digests = require("lope.build.digests")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
+local labels = require("lope.build.labels")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
+local realise = require("lope.build.realise")
 local text = require("lope.util.text")
 local tuning_file = require("lope.build.tuning_file")
 
-local apply = {}
+--- A compilation, and what a tuning file has for it.
+---@class lope.UnitJob
+---@field command lope.Command
+---@field compiler lope.KnownCompiler
+---@field path string The tuning file's.
+---@field root string
+---@field entry lope.TunedUnit
+---@field label lope.ObjectLabel
+---@field private taken table<string, { [1]: string? }> Its digests so far.
+local UnitJob = {}
+UnitJob.__index = UnitJob
 
---- A unit's entries in the first tuning file that has any.
----@param parsed lope.Command
+--- One of the unit's digests, in the format of an entry.
+---@private
+---@param kind "flags"|"code"
+---@param entry lope.TunedUnit
+---@return string?
+function UnitJob:digest(kind, entry)
+  local name = entry.output and kind or "first_" .. kind
+  self.taken[name] = self.taken[name] or { digests[name](self.command, self.root) }
+  return self.taken[name][1]
+end
+
+--- Narrows the entries to those that match best. Several are left where boards or images share the unit.
+---@private
+---@param entries lope.TunedUnit[]
 ---@return lope.TunedUnit[]
----@return string root That file's folder.
-function apply.entries(parsed)
+function UnitJob:closest(entries)
+  local parsed = self.command
+  local output = command.relative(parsed.link_output or parsed.output, parsed.directory, self.root)
+  local tests = {
+    function(entry)
+      return entry.compiler == self.compiler.version
+    end,
+    function(entry)
+      return entry.flags == self:digest("flags", entry)
+    end,
+    function(entry)
+      return entry.source == self:digest("code", entry)
+    end,
+    function(entry)
+      return entry.output == output
+    end,
+    function(entry)
+      return entry.image
+    end,
+  }
+  for _, test in ipairs(tests) do
+    local passing = entries[2] and lists.filter(entries, test) or {}
+    entries = passing[1] and passing or entries
+  end
+  return entries
+end
+
+--- Finds a unit in the first tuning file that knows it. A source outside the project may be in a new
+--- temporary folder each time, so it is also known by its name alone.
+---@param parsed lope.Command
+---@return lope.UnitJob?
+function UnitJob.find(parsed)
   local folders = { fs.folder(fs.absolute(parsed.source, parsed.directory)), parsed.directory }
   for _, path in ipairs(tuning_file.find(folders)) do
-    local root = core.real_path(fs.folder(path)) or fs.folder(path)
-    local entries = tuning_file.entries(path, "units", command.relative(parsed.source, parsed.directory, root))
-    if entries[1] then
-      return entries, root
+    local root = tuning_file.root_of(path)
+    local file = command.relative(parsed.source, parsed.directory, root)
+    local named = tuning_file.units_named(path, fs.name(file))
+    local entries = lists.filter(named, function(entry)
+      return entry.file == file
+    end)
+    entries = entries[1] and entries or lists.filter(named, function(entry)
+      return entry.file == "*/" .. fs.name(file)
+    end)
+    local compiler = entries[1] and compilers.identify(parsed)
+    if compiler then
+      local self = setmetatable({ command = parsed, compiler = compiler, path = path, root = root, taken = {} }, UnitJob)
+      entries = self:closest(entries)
+      self.entry, self.label = entries[1], { command = parsed, file = file, images = lists.pluck(entries, "image") }
+      return self
     end
   end
-  return {}, "/"
 end
 
---- The entries that pass a test, or all of them if none does.
----@param entries lope.TunedUnit[]
----@param field string
----@param value fun(entry: lope.TunedUnit): any
----@return lope.TunedUnit[]
-local function prefer(entries, field, value)
-  local matching = #entries > 1 and lists.filter(entries, function(entry)
-    return entry[field] == value(entry)
-  end) or {}
-  return matching[1] and matching or entries
-end
-
---- The digests of a command, each taken when it is first asked for, in the format of an entry.
----@param parsed lope.Command
----@param root string
----@return fun(entry: lope.TunedUnit): string flags
----@return fun(entry: lope.TunedUnit): string? code
-local function digests_of(parsed, root)
-  local taken = {}
-  local function digest(name)
-    taken[name] = taken[name] or { digests[name](parsed, root) }
-    return taken[name][1]
-  end
-  return function(entry)
-    return digest(entry.output and "flags" or "first_flags")
-  end, function(entry)
-    return digest(entry.output and "code" or "first_code")
-  end
-end
-
---- Asks for colour where the compiler's messages will be passed on to a terminal.
----@param flags string[]
----@return string[]
-function apply.colour(flags)
-  local is_chosen = compiler_flags.find(flags, { "%-f[no-]*color", "%-f[no-]*diagnostics%-color" })
-  return text.has_colour(io.stderr) and not is_chosen and { "-fdiagnostics-color" } or {}
-end
-
---- The flags of a unit whose recipe is nothing more than flags.
----@param parsed lope.Command
----@param entry lope.TunedUnit
----@param family string
----@param is_changed boolean
----@return string[]
-local function flags_for(parsed, entry, family, is_changed)
-  if entry.role == "apart" then
-    return lists.join(parsed.flags, { "-fno-lto" })
-  elseif family == "gcc" and is_changed then
-    return require("lope.build.gcc_unit").audited_flags(parsed, entry.edits or {})
-  elseif family == "gcc" then
-    return require("lope.build.gcc_unit").flags(parsed, entry.edits or {}, parsed.flags)
-  end
-  local flags = compiler_flags.without(compiler_flags.without_precompiled(parsed.flags), compiler_flags.levels)
-  local merging = entry.role == "merged" and { "-flto=full", "-Xclang", "-disable-llvm-passes" } or {}
-  return lists.join(flags, { "-Oz" }, merging)
-end
-
---- Fails unless a recipe can be used at all.
----@param parsed lope.Command
----@param entry lope.TunedUnit
----@param compiler lope.KnownCompiler
-local function require_fit(parsed, entry, compiler)
-  local is_linked = entry.role ~= nil or (compiler.family == "gcc" and entry.image ~= nil)
+--- Fails unless the entry can be used at all.
+---@private
+function UnitJob:require_fit()
+  local parsed, entry = self.command, self.entry
+  local is_linked = entry.role ~= nil or (self.compiler.family == "gcc" and entry.image ~= nil)
   local flag = compiler_flags.untunable_in(parsed.flags)
-  if entry.compiler ~= compiler.version then
-    errors.fail("it is stale, as the compiler has changed from %s to %s", entry.compiler, compiler.version)
+  if entry.compiler ~= self.compiler.version then
+    errors.fail("it is stale, as the compiler has changed from %s to %s", entry.compiler, self.compiler.version)
   elseif entry.level and entry.level ~= command.level(parsed) then
     errors.fail("it is stale, as its flags have changed from %s to %s", entry.level, command.level(parsed))
-  elseif flag then
+  elseif flag and entry.role ~= "apart" then
     errors.fail("it is built with %s", flag)
   elseif command.uses_lto(parsed.flags) and not is_linked then
     errors.fail("it is built with -flto, and was tuned without")
@@ -106,63 +112,117 @@ local function require_fit(parsed, entry, compiler)
   end
 end
 
---- Builds the object, or fails with the reason why the recipe cannot be used.
----@param parsed lope.Command
----@param entries lope.TunedUnit[]
----@param root string
----@return string? diagnostics Nil where the compiler itself is to run.
-function apply.build(parsed, entries, root)
-  local compiler, flags_digest, code_digest = compilers.identify(parsed), digests_of(parsed, root)
-  if not compiler then
-    return nil
+--- What has changed since the unit was tuned; nil if nothing that matters to its code.
+---@private
+---@return string?
+function UnitJob:change()
+  local entry = self.entry
+  -- These have no edits of their own, so the digest can wait until the link finds that something has changed.
+  if entry.role == "merged" or entry.role == "apart" then
+    self.label.source = entry.source
+  elseif self:digest("code", entry) ~= entry.source then
+    return "its source or a header has changed"
   end
-  entries = prefer(entries, "compiler", function()
-    return compiler.version
-  end)
-  entries = prefer(prefer(entries, "flags", flags_digest), "source", code_digest)
-  local entry = prefer(entries, "output", function()
-    return command.relative(parsed.output, parsed.directory, root)
-  end)[1]
+  return self:digest("flags", entry) ~= entry.flags and "its flags have changed" or nil
+end
+
+--- The flags for a unit that is not what was tuned: less those that it now rules out, and audited.
+---@private
+---@return string[]
+function UnitJob:audited_flags()
+  local parsed = self.command
+  local function compile(flags)
+    return command.compile(parsed, lists.join(flags, { "-fno-lto", "-g0" }))
+  end
+  local freestanding = require("lope.safety.audit").is_freestanding(parsed.flags)
+  local options = { freestanding = freestanding, is_linked_next = self.entry.image ~= nil }
+  local auditor = require("lope.safety.auditor").new(compile(parsed.flags), options)
+  local hazards = require("lope.build.edit_flags").hazards(auditor:listing(), { parsed }, self.entry)
+  local flags = realise.flags(parsed, self.entry, hazards)
+  local fault = auditor:fault(compile(flags))
+  if fault then
+    errors.fail("the audit refuses it, as %s", fault)
+  end
+  return flags
+end
+
+--- Builds the object, or fails with the reason why the entry cannot be used.
+---@return lope.ProcessResult? result Nil where the user's own command is to run.
+function UnitJob:build()
+  local parsed, entry = self.command, self.entry
   if entry.role == "kept" then
     return nil
   end
-  require_fit(parsed, entry, compiler)
-
-  local scratch <close> = fs.scratch()
-  local has_back_end = compiler.family == "clang" and entry.edits ~= nil
-  local function compile(is_changed)
-    if has_back_end then
-      return require("lope.build.clang_unit").front_end(parsed, scratch.path, apply.colour(parsed.flags))
-    end
-    local flags = lists.join(flags_for(parsed, entry, compiler.family, is_changed), apply.colour(parsed.flags))
-    return process.run(lists.join(parsed.prefix, command.argv(parsed, flags)), { output_limit = 1 << 28 })
-  end
-  -- gcc writes the user's object itself, so it must be known beforehand whether that needs the audit.
-  local is_early = compiler.family == "clang" and entry.output ~= nil
-  local result = process.map({ code_digest, is_early and compile or nil }, function(action)
-    return action(action == code_digest and entry)
-  end, 2)[2]
-  if not code_digest(entry) then
+  self:require_fit()
+  if realise.is_unchanged(parsed, entry) and entry.image then
     return nil
   end
-
-  local change = code_digest(entry) ~= entry.source and "its source or a header has changed"
-    or flags_digest(entry) ~= entry.flags and "its flags have changed"
-  if change and not entry.output then
-    errors.fail("it is stale, as %s", change)
+  local is_chosen = compiler_flags.find(parsed.flags, { "%-f[no-]*color", "%-f[no-]*diagnostics%-color" })
+  local colour = text.has_colour(io.stderr) and not is_chosen and { "-fdiagnostics-color" } or {}
+  local scratch <close> = fs.scratch()
+  local has_back_end = realise.has_back_end(parsed, entry) and entry.edits ~= nil
+  local function compile(flags)
+    if has_back_end then
+      return require("lope.build.clang_unit").front_end(parsed, scratch.path, colour)
+    end
+    local argv = lists.join(parsed.prefix, command.argv(parsed, lists.join(flags, colour)))
+    return process.run(argv, { output_limit = 1 << 28 })
   end
-  result = result or compile(change ~= false)
+
+  -- The unit has seldom changed, so it is compiled while that is found out.
+  local change, result
+  process.map({
+    function()
+      change = self:change()
+    end,
+    function()
+      result = compile(realise.flags(parsed, entry))
+    end,
+  }, function(action)
+    action()
+  end, 2)
   if not result.ok then
     return nil
+  elseif change and not entry.output then
+    errors.fail("it is stale, as %s", change)
   elseif has_back_end then
-    require("lope.build.clang_unit").back_end(parsed, scratch.path, entry.edits, change ~= false)
+    require("lope.build.clang_unit").back_end(parsed, scratch.path, entry.edits, change ~= nil, entry)
+  elseif change and (entry.role == "flags" or self.compiler.family == "gcc") then
+    os.remove(parsed.output)
+    result = compile(self:audited_flags())
   end
-  io.stdout:write(result.stdout)
-  if change and entry.role ~= "apart" then
+  self.label.change = change
+  if change and not entry.image then
     local line = "lope: %s: %s; its recipe is stale, and still applies under the audit\n"
-    return result.stderr .. line:format(text.printable(parsed.source), change)
+    result.stderr = result.stderr .. line:format(text.printable(parsed.source), change)
   end
-  return result.stderr
+  return result.ok and result or nil
 end
 
-return apply
+--- The dependency file that the compilation writes, if any.
+---@param parsed lope.Command
+---@return string?
+local function dependency_file(parsed)
+  local path = compiler_flags.find(parsed.flags, { "%-MM?D$" }) and parsed.output:gsub("%.[^./]*$", "") .. ".d"
+  for _, group in ipairs(compiler_flags.group(parsed.flags)) do
+    path = group[1]:match("^%-Wp,%-MM?D,([^,]+)") or group[1] == "-MF" and group[2] or group[1]:match("^%-MF(.+)") or path
+  end
+  return path or nil
+end
+
+--- Leaves word of an image's object for its link, and has the build make it again when the tuning changes.
+function UnitJob:finish()
+  local parsed = self.command
+  labels.put(core.hash(fs.read(parsed.output)), self.label)
+  local path = dependency_file(parsed)
+  local rules = path and fs.kind(path) == "file" and fs.read(path)
+  local ending = rules and rules:find("[^\\]\n")
+  if path and rules and ending and fs.name(self.path) == tuning_file.NAME then
+    local name = command.relative(self.path, "/", core.real_path(parsed.directory) or parsed.directory)
+    name = name:gsub("[ #]", "\\%0"):gsub("%$", "$$")
+    -- With a rule of its own the file may be deleted. Kbuild's fixdep reads only the first rule.
+    fs.write(path, ("%s \\\n %s%s%s:\n"):format(rules:sub(1, ending), name, rules:sub(ending + 1), name))
+  end
+end
+
+return UnitJob

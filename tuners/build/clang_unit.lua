@@ -9,11 +9,12 @@ local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local module = require("lope.build.module")
 local process = require("lope.process")
+local realise = require("lope.build.realise")
 
 local clang_unit = {}
 
 --- Only the user's own command writes the files of these flags where they belong.
-local NEEDS_OWN_RUN = { "%-%-?save%-temps", "%-MJ" }
+local NEEDS_OWN_RUN = compiler_flags.of_kind("own_run")
 
 ---@param parsed lope.Command
 ---@param suffix string
@@ -37,16 +38,6 @@ local function dependency_flags(parsed)
     flags = { "-MF", beside(parsed, ".d") }
   end
   return has("%-MT", "%-MQ") and flags or lists.join(flags, { "-MQ", parsed.output })
-end
-
---- The user's flags, at -Oz.
----@param parsed lope.Command
----@return string[]
-function clang_unit.flags(parsed)
-  return lists.join(
-    compiler_flags.without(compiler_flags.without_precompiled(parsed.flags), compiler_flags.levels),
-    { "-Oz" }
-  )
 end
 
 ---@param folder string
@@ -95,7 +86,7 @@ end
 ---@param colour string[]
 ---@return lope.ProcessResult
 function clang_unit.front_end(parsed, folder, colour)
-  local flags = compiler_flags.without(clang_unit.flags(parsed), lists.join(NEEDS_OWN_RUN, { "%-ftime%-trace=" }))
+  local flags = compiler_flags.without(realise.flags(parsed, {}), lists.join(NEEDS_OWN_RUN, { "%-ftime%-trace=" }))
   if compiler_flags.find(parsed.flags, { "%-ftime%-trace=" }) then
     table.insert(flags, "-ftime-trace")
   end
@@ -108,11 +99,13 @@ end
 ---@param folder string
 ---@param edits table<string, any>
 ---@param is_changed boolean The unit is not what was tuned, so its object must pass the audit.
-function clang_unit.back_end(parsed, folder, edits, is_changed)
+---@param options lope.ModuleOptions
+function clang_unit.back_end(parsed, folder, edits, is_changed, options)
   local more = lists.gather({ "-fstack-usage", "-ftime-trace" }, function(flag)
     return compiler_flags.find(parsed.flags, { flag:gsub("%-", "%%-") .. "%f[=\0]" }) and flag
   end)
-  local built, session = module.build(module.of_unit(parsed), fs.read(folder .. "/unit.bc"), edits, folder, more)
+  local session = module.open(module.of_unit(parsed), fs.read(folder .. "/unit.bc"), options)
+  local built = module.generate(session, edits, folder, more)
   if is_changed then
     local fault = Auditor.new(session.program:baseline(), session.space:audit_options()):fault(built)
     if fault then

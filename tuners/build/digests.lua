@@ -1,4 +1,5 @@
 --- Digests of what a recipe was found for. Each is the same in every checkout of a project.
+local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
@@ -10,17 +11,8 @@ local text = require("lope.util.text")
 
 local digests = {}
 
---- Flags that change nothing in the object's code, or whose effect shows in the headers' contents.
-local INERT = text.words([[
-  %-W[^pa] %-Wa[^,] %-Wp[^,] %-w$ %-pedantic %-pipe$ %-g %-I %-i[sqd]
-  %-f[no-]*diagnostics %-f[no-]*color %-f%a+%-prefix%-map
-]])
-
---- Flags whose whole effect shows in the preprocessed text.
-local PREPROCESSING = text.words("%-[DU] %-Wp, %-i[nm] %-%-sysroot %-v$")
-
 --- The macros that say where and when a line was compiled get one value.
-local PLACELESS = { "-w", "-D__LINE__=0" }
+local PLACELESS = { "-P", "-D__LINE__=0" }
 for _, name in ipairs(text.words("FILE FILE_NAME BASE_FILE DATE TIME TIMESTAMP")) do
   table.insert(PLACELESS, ('-D__%s__=""'):format(name))
 end
@@ -39,7 +31,7 @@ end
 function digests.flags(parsed, root)
   local flags = compiler_flags.without_precompiled(parsed.flags)
   return digest(
-    table.concat(compiler_flags.without(flags, lists.join(compiler_flags.side_files, INERT, PREPROCESSING)), "\n"),
+    table.concat(compiler_flags.without(flags, compiler_flags.of_kind("output", "side", "inert", "cpp")), "\n"),
     root
   )
 end
@@ -49,24 +41,58 @@ end
 ---@param root string
 ---@return string?
 function digests.code(parsed, root)
-  local flags = compiler_flags.without(parsed.flags, lists.join(compiler_flags.side_files, { "%-g" }))
-  local argv = lists.join({ parsed.compiler }, compiler_flags.without_precompiled(flags), PLACELESS)
-  local result = process.run(
-    lists.join(argv, { "-E", "-P", parsed.source }),
-    { directory = parsed.directory, output_limit = 1 << 30 }
-  )
-  return result.ok and digest(result.stdout:gsub("%s+", ""), root) or nil
+  local seen = command.preprocess(parsed, PLACELESS)
+  return seen and digest(seen:gsub("%s+", ""), root)
 end
 
---- Of the names and sizes of an image's functions.
+--- Of the flags that say what machine some units are for, and of their definitions of macros. Two
+--- builds of one image that differ in either may be for different boards.
+---@param units lope.Command[]
+---@param root string
+---@return string target
+---@return string definitions
+function digests.board(units, root)
+  local function digest_of(patterns)
+    local found = {}
+    for _, parsed in ipairs(units) do
+      found[table.concat(compiler_flags.only(parsed.flags, patterns), " ")] = true
+    end
+    return digest(table.concat(lists.keys(found), "\n"), root)
+  end
+  return digest_of(compiler_flags.of_kind("target")), digest_of({ "%-[DU]" })
+end
+
+--- Of what the audit reads in an image: its functions' code, and where each symbol is. A date or a
+--- version in its data does not count.
 ---@param image string
 ---@return string
-function digests.shape(image)
-  local functions = object.read(image).functions
-  local lines = lists.map(lists.keys(functions), function(name)
-    return name .. " " .. functions[name]
+function digests.image(image)
+  local layout, parts = errors.expect(object.layout(image)), {}
+  local has_functions = false
+  for _, symbol in ipairs(layout.symbols) do
+    local section = layout.sections[symbol.section]
+    if section and symbol.size > 0 then
+      local offset, is_code = symbol.address - section.address, symbol.kind == "function" and section.contents
+      local code = is_code and section.contents:sub(offset + 1, offset + symbol.size) or ""
+      -- What follows a dot may hold a hash of the source's path.
+      table.insert(parts, ("%s %d %d "):format(symbol.name:match("^[^.]*"), symbol.address, symbol.size) .. code)
+      has_functions = true
+    end
+  end
+  table.sort(parts)
+  table.insert(parts, table.concat(lists.pluck(layout.sections, "size"), " "))
+  return has_functions and core.hash(table.concat(parts)):sub(1, 12) or digests.loaded(image)
+end
+
+--- Of every byte that is loaded from an image, other than notes such as its build id.
+---@param image string
+---@return string
+function digests.loaded(image)
+  local parts = lists.gather(errors.expect(object.layout(image)).sections, function(section)
+    local place = ("%d %d %d "):format(section.address, section.load_address, section.size)
+    return not section.is_note and place .. (section.contents or "")
   end)
-  return core.hash(table.concat(lines, "\n")):sub(1, 12)
+  return core.hash(table.concat(parts)):sub(1, 12)
 end
 
 --- Format 1's digest of the flags.
@@ -75,7 +101,7 @@ end
 ---@return string
 function digests.first_flags(parsed, root)
   return digest(
-    table.concat(compiler_flags.without(parsed.flags, lists.join(compiler_flags.outputs, INERT)), "\n"),
+    table.concat(compiler_flags.without(parsed.flags, compiler_flags.of_kind("output", "inert")), "\n"),
     root
   )
 end

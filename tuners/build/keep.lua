@@ -7,7 +7,6 @@ local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")
 local object = require("lope.object")
 local text = require("lope.util.text")
-local units_of = require("lope.build.unit")
 
 ---@class lope.Keep
 ---@field private patterns string[]
@@ -50,7 +49,7 @@ function Keep:match(unit)
   end
   -- One function can be spared only where the rest of its unit keeps its level, and takes no flags.
   local family = (compilers.identify(unit.command) or {}).family
-  if family == "gcc" or command.level(unit.command) ~= units_of.LEVELS.clang then
+  if family ~= "clang" or command.level(unit.command) ~= compilers.LEVELS.clang then
     return "--keep names one of its functions"
   end
 end

@@ -1,79 +1,121 @@
---- `lope cc`: compiles and links by the recipes of a tuning file. Whenever that is not certain to
---- work, it says why and the real compiler takes over, so the worst outcome is the untuned build.
-local apply = require("lope.build.apply")
+--- `lope cc`: compiles and links by the settings of a tuning file. Whenever that is not certain to
+--- work, it says why and the user's own command takes over, so the worst outcome is the untuned build.
 local command = require("lope.toolchains.command")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
+local run = require("lope.build.run")
 local text = require("lope.util.text")
+local tuning_file = require("lope.build.tuning_file")
 
 local launcher = {}
 
---- Tries to build by a recipe.
----@param name string What is being built.
----@param action fun(): string? Gives the compiler's messages once it has built.
----@return integer? status Nil where the compiler itself is to run.
-local function attempt(name, action)
-  local ok, said = errors.try(action)
-  if ok and said then
-    io.stderr:write(said)
-    return 0
-  elseif ok then
-    return nil
+--- Says that something is built untuned. Under LOPE_STRICT that is an error.
+---@param name string
+---@param why any
+---@param is_told_later boolean? Its link will say so, in one line with the others.
+local function give_up(name, why, is_told_later)
+  why = text.printable(tostring(why))
+  if (run.variable("LOPE_STRICT") or "0") ~= "0" then
+    errors.fail("%s: cannot use its recipe, and LOPE_STRICT is set: %s", name, why)
+  elseif not is_told_later then
+    errors.warn("%s: cannot use its recipe, so it is built untuned: %s", name, why)
   end
-  local why = text.printable(tostring(said.message))
-  if (fs.variable("LOPE_STRICT") or "0") ~= "0" then
-    io.stderr:write(("lope: %s: cannot use its recipe, and LOPE_STRICT is set: %s\n"):format(name, why))
-    return 1
-  end
-  errors.warn("%s: cannot use its recipe, so it is built untuned: %s", name, why)
 end
 
---- Runs `lope cc` for each of some commands, and passes on what they say.
----@param commands string[][]
----@return integer status
-function launcher.run_each(commands)
-  local status = 0
-  for _, argv in ipairs(commands) do
-    local result = process.run(lists.join({ process.lope, "cc" }, argv), { output_limit = 1 << 28 })
-    io.stdout:write(result.stdout)
-    io.stderr:write(result.stderr)
-    status = result.ok and status or result.status or 1
-  end
-  return status
+---@param argv string[]
+---@return lope.ProcessResult
+local function run_own(argv)
+  return process.run(argv, { output_limit = 1 << 28 })
 end
 
---- Links, having compiled by their recipes any sources that the command names.
----@param link lope.LinkCommand
----@return integer? status
-local function run_link(link)
-  local scratch <close> = fs.scratch()
-  local compilations, words = {}, lists.join(link.words)
-  for i, word in ipairs(link.words) do
-    local parsed = command.is_source(word) and command.within(link, word, ("%s/%d.o"):format(scratch.path, i))
-    if parsed and errors.protect(apply.entries, parsed) and apply.entries(parsed)[1] then
-      table.insert(compilations, command.argv(parsed))
-      words[i] = parsed.output
+---@param parsed lope.Command
+---@param argv string[]
+---@return integer? status Nil where the user's own command is to run.
+local function compile(parsed, argv)
+  local _ <close> = run.writing(fs.absolute(parsed.output, parsed.directory))
+  if run.variable("LOPE_RECORD") then
+    return require("lope.build.record").compile(parsed, argv, assert(run.variable("LOPE_RECORD")))
+  end
+  local is_read, job = errors.try(require("lope.build.cc_unit").find, parsed)
+  if not is_read or not job then
+    return not is_read and give_up(parsed.source, job.message) or nil
+  end
+  local ok, result = errors.try(job.build, job)
+  if not ok then
+    os.remove(parsed.output)
+    give_up(parsed.source, result.message, job.entry.image ~= nil)
+    job.label.failure, result = text.printable(tostring(result.message)), nil
+  end
+  if job.entry.image then
+    job.label.is_own, result = not result or nil, result or run_own(argv)
+    if result.ok then
+      job:finish()
     end
   end
-  local status = launcher.run_each(compilations)
-  if status ~= 0 then
-    return status
+  return result and run.pass_on(result)
+end
+
+--- Runs a partial link, and leaves word of it for the link that takes its output.
+---@param link lope.LinkCommand
+---@return integer? status
+local function link_partially(link)
+  if not tuning_file.find({ link.directory })[1] then
+    return nil
   end
-  link = lists.merge(link, { words = words })
-  local linked = attempt(link.output, function()
-    return require("lope.image.apply")(link)
+  local result = require("lope.toolchains.linker").run(link, lists.join(link.words, { "-o", link.output }))
+  if result.ok then
+    require("lope.build.labels").put(core.hash(fs.read(link.output)), { partial = link })
+  end
+  return run.pass_on(result)
+end
+
+---@param link lope.LinkCommand
+---@return integer? status Nil where the user's own command is to run.
+local function link_objects(link)
+  local _ <close> = run.writing(fs.absolute(link.output, link.directory))
+  if run.variable("LOPE_RECORD") then
+    return require("lope.build.record").link(link, assert(run.variable("LOPE_RECORD")))
+  elseif require("lope.toolchains.linker").options(link, "partial")[1] then
+    return link_partially(link)
+  end
+  local store <close> = fs.scratch()
+  local is_read, job = errors.try(require("lope.build.cc_link").find, link, store.path)
+  if not is_read or not job then
+    return not is_read and give_up(link.output, job.message) or nil
+  end
+  local ok, result = errors.try(job.build, job)
+  if not ok and job.entry.is_linked_twice then
+    local message = "%s: cannot use its recipe, and its two links must agree; tune it again, or remove it from %s: %s"
+    errors.fail(message, link.output, tuning_file.NAME, result.message)
+  elseif not ok then
+    give_up(link.output, result.message)
+  end
+  return run.pass_on(ok and result or job:build_untuned())
+end
+
+--- Links, having compiled by their settings any sources that the command names.
+---@param whole lope.LinkCommand
+---@return integer? status
+local function link_all(whole)
+  local scratch <close> = fs.scratch()
+  local compilations, link = command.split_link(whole, scratch.path)
+  local is_known = run.variable("LOPE_RECORD") or lists.any(compilations, function(parsed)
+    return errors.protect(require("lope.build.cc_unit").find, parsed)
   end)
-  if linked or not compilations[1] then
-    return linked
+  if not is_known then
+    return link_objects(whole)
   end
-  local result =
-    process.run(lists.join({ link.compiler }, words, { "-o", link.output }), { output_limit = 1 << 28 })
-  io.stdout:write(result.stdout)
-  io.stderr:write(result.stderr)
-  return result.status or 1
+  for _, parsed in ipairs(compilations) do
+    local status = compile(parsed, command.argv(parsed)) or run.pass_on(run_own(command.argv(parsed)))
+    if status ~= 0 then
+      return status
+    end
+  end
+  return link_objects(link)
+    or run.pass_on(require("lope.toolchains.linker").run(link, lists.join(link.words, { "-o", link.output })))
 end
 
 --- Does what the command would, and returns the exit status, unless the compiler replaces this process.
@@ -81,20 +123,20 @@ end
 ---@return integer
 function launcher.run(argv)
   local directory, status = fs.cwd(), nil
-  local parsed = errors.protect(command.parse, argv, directory)
-  local several = errors.protect(command.split, argv, directory) or {}
-  local link = errors.protect(command.parse_link, argv, directory)
-  if several[1] then
-    return launcher.run_each(several)
-  elseif fs.variable("LOPE_RECORD") and (parsed or link) then
-    return require("lope.image.record").add(argv, parsed, link)
-  elseif parsed then
-    status = attempt(parsed.source, function()
-      local entries, root = apply.entries(parsed)
-      return entries[1] and apply.build(parsed, entries, root)
-    end)
-  elseif link then
-    status = run_link(link)
+  local several, why = errors.protect(command.split, argv, directory)
+  if not several then
+    if run.variable("LOPE_RECORD") or tuning_file.find({ directory })[1] then
+      give_up(argv[1], why)
+    end
+  elseif several[1] then
+    status = 0
+    for _, each in ipairs(several) do
+      status = math.max(status, run.pass_on(run_own(lists.join({ process.lope, "cc" }, each))))
+    end
+  else
+    local link = command.parse_link(argv, directory)
+    local parsed = not link and command.parse(argv, directory)
+    status = link and link_all(link) or parsed and compile(parsed, argv)
   end
   if status then
     return status

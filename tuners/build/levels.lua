@@ -51,6 +51,13 @@ function levels.remark(prevailing, ours)
   end
 end
 
+--- "a.c, b.c, c.c and 35 more".
+---@param files string[]
+---@return string
+function levels.first_few(files)
+  return table.concat(lists.slice(files, 1, 3), ", ") .. (#files > 3 and (" and %d more"):format(#files - 3) or "")
+end
+
 --- One line for each reason why units were left alone, which names the first few.
 ---@param units { file: string, note: string? }[]
 ---@return string[]
@@ -63,8 +70,7 @@ function levels.notes(units)
     end
   end
   return lists.map(lists.keys(files), function(note)
-    local more = #files[note] > 3 and (" and %d more"):format(#files[note] - 3) or ""
-    return text.printable(("%s%s: %s"):format(table.concat(lists.slice(files[note], 1, 3), ", "), more, note))
+    return text.printable(("%s: %s"):format(levels.first_few(files[note]), note))
   end)
 end
 

@@ -1,158 +1,170 @@
---- The user's link, run again with other objects in place of some of theirs.
-local command = require("lope.toolchains.command")
+--- The user's link, run again with other objects in place of some of theirs. It runs in a mirror, so
+--- every file keeps its name and its place, and the linker resolves what it resolved before.
+local Mirror = require("lope.build.mirror")
 local compiler_flags = require("lope.compiler_flags")
 local compilers = require("lope.toolchains.compilers")
+local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
+local inputs = require("lope.build.inputs")
 local lfs = require("lfs")
+local linker = require("lope.toolchains.linker")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
 local text = require("lope.util.text")
 local tools = require("lope.llvm.tools")
 
---- An object, alone or in an archive.
----@class lope.LinkedObject
----@field name string What a linker script may match: its path as written, or its name in the archive.
----@field file string Where its bytes are.
-
---- A word of the command that names objects.
----@class lope.LinkInput
----@field position integer
----@field name string
----@field objects lope.LinkedObject[]
----@field is_archive boolean?
+--- Where objects are added to a link: at its end, after its last object, or at its first bitcode.
+---@alias lope.LinkPosition "end"|"objects"|"bitcode"
 
 --- How one link differs from the user's.
 ---@class lope.LinkChanges
----@field files table<string, string|false>? For an object's file, the one to link instead, or false for none.
+---@field objects table<string, string|false>? For an object's hash, the file to link instead, or false for none.
 ---@field added string[]? Objects that stand for those that are left out.
----@field before string[]? Flags that go first.
----@field flags string[]? And last.
----@field words string[]? In place of the command's, with the inputs in the same positions.
+---@field position lope.LinkPosition? Of those.
+---@field before string[]? Flags that go first, in place of the link's level.
+---@field after string[]? Flags that go last.
+---@field suffix string? What a trial gives is the file that has this after the image's name.
+---@field tells_regions boolean? lld's map lacks the memory regions, so symbols are to give them.
+
+--- What a trial of a link gives.
+---@class lope.Linked
+---@field bytes string The image, with its symbols.
+---@field map string
+---@field overflows table<string, integer> Bytes, by region. With any, the image must never be run.
+---@field files string[] Those that the linker has loaded.
+---@field escaped string[] Those of them that Lope had replaced, and that the linker read all the same.
 
 ---@class lope.Link
 ---@field command lope.LinkCommand
 ---@field inputs lope.LinkInput[]
+---@field private store string
+---@field private partials table<string, lope.Link> The partial link that made each object, by its hash.
+---@field private by_path table<string, lope.LinkInput>
+---@field private idle lope.Mirror[]
+---@field private made table<string, string> What each file in `scratch` was last made of.
+---@field private scratch { path: string, close: function }
+---@field private mirrors integer
+---@field private forgives boolean? GNU ld is told to write an image that overflows.
 local Link = {}
 Link.__index = Link
 
---- Options of the linker that write a file, and those that leave the audit nothing to read.
-local WRITES = text.words("%-%-?Map %-%-dependency%-file %-%-out%-implib %-%-reproduce %-%-why%-extract")
-local TRIAL_OMITS =
-  text.words("%-s$ %-Wl,%-s$ %-Wl,%-%-strip%-all$ %-%-?save%-temps %-M %-Wl,%-%-print%- %-fstack%-usage")
+---@type lope.LinkPosition[]
+Link.POSITIONS = { "end", "objects", "bitcode" }
 
----@param file string
----@return "object"|"bitcode"|"archive"|"thin archive"|nil
-function Link.kind_of(file)
-  local handle <close> = fs.kind(file) == "file" and io.open(file, "rb") or nil
-  local head = handle and handle:read(18) or ""
-  if head:find("^BC\xC0\xDE") or head:find("^\xDE\xC0\x17\x0B") then
-    return "bitcode"
-  elseif head:find("^\127ELF") and head:byte(17) + head:byte(18) == 1 or head:find("^\0asm") then
-    return "object"
-  elseif head:find("^!<thin>") then
-    return "thin archive"
-  end
-  return head:find("^!<arch>") and "archive" or nil
-end
+--- What is added to a region of lld's, beyond what it lacks.
+local SPARE_BYTES = 256
 
---- The archive that -lNAME finds in the command's own -L folders.
----@param link lope.LinkCommand
----@param name string
----@param is_static boolean
----@return string?
-local function find_library(link, name, is_static)
-  local words = lists.map(link.words, function(word)
-    return (word:gsub("^%-Wl,", ""))
-  end)
-  for i, word in ipairs(words) do
-    local folder = word == "-L" and words[i + 1] or word:match("^%-L(.+)")
-    local path = folder and ("%s/%s"):format(folder, name:match("^:(.*)") or ("lib%s.a"):format(name))
-    if path and not is_static and fs.kind(fs.absolute(path:gsub("%.a$", ".so"), link.directory)) then
-      return nil
-    elseif path and fs.kind(fs.absolute(path, link.directory)) then
-      return path
-    end
-  end
-end
-
---- Writes an archive's members to a folder.
----@param path string
----@param folder string
----@return lope.LinkedObject[]
-local function unpack_archive(path, folder)
-  local archiver, at, members = tools.find("llvm-ar"), 1, {}
-  local contents = process.output({ archiver, "p", path })
-  for size, name in process.output({ archiver, "tv", path }):gmatch("%d+/%d+ +(%d+) %a+ +%d+ [%d:]+ %d+ ([^\n]+)") do
-    local file = ("%s/%d"):format(fs.make_folder(folder), #members)
-    fs.write(file, contents:sub(at, at + size - 1))
-    table.insert(members, { name = fs.name(name), file = file })
-    at = at + size
-  end
-  return members
-end
-
---- Finds the objects of a command.
----@param link lope.LinkCommand
----@param folder string For the members of archives.
----@param is_wanted fun(archive: string): boolean Others pass through.
+---@param step { command: lope.LinkCommand, inputs: lope.LinkInput[] }
+---@param store string The folder with the copies of its inputs.
+---@param maker_of (fun(hash: string): lope.LinkStep?)? Finds the partial link that made an object.
 ---@return lope.Link
-function Link.open(link, folder, is_wanted)
-  local inputs, is_static = {}, compiler_flags.find(link.words, { "%-static" }) ~= nil
-  for position, word in ipairs(link.words) do
-    local name = word:gsub("^%-Wl,", "")
-    if name == "-Bstatic" or name == "-Bdynamic" then
-      is_static = name == "-Bstatic"
-    elseif name:find("^%-l.") then
-      name = find_library(link, name:sub(3), is_static) or name
-    end
-    local path = fs.absolute(name, link.directory)
-    local kind = not name:find("^%-") and Link.kind_of(path)
-    if kind == "object" or kind == "bitcode" then
-      table.insert(inputs, { position = position, name = name, objects = { { name = name, file = path } } })
-    elseif kind == "thin archive" or kind == "archive" and is_wanted(path) then
-      local members = unpack_archive(path, ("%s/members%d"):format(folder, position))
-      table.insert(inputs, { position = position, name = name, objects = members, is_archive = true })
+function Link.new(step, store, maker_of)
+  local self = setmetatable({ command = step.command, inputs = step.inputs, store = store }, Link)
+  self.partials, self.by_path, self.idle, self.made, self.mirrors = {}, {}, {}, {}, 0
+  self.scratch = fs.scratch()
+  fs.write(self.scratch.path .. "/empty", "!<arch>\n")
+  for _, input in ipairs(step.inputs) do
+    self.by_path[input.path] = input
+    for _, object in ipairs(maker_of and input.objects or {}) do
+      local maker = maker_of and maker_of(object.hash)
+      self.partials[object.hash] = maker and Link.new(maker, store, function(hash)
+        return hash ~= object.hash and maker_of(hash) or nil
+      end)
     end
   end
-  return Link.new(link, inputs)
+  return self
 end
 
----@param link lope.LinkCommand
----@param inputs lope.LinkInput[]
----@return lope.Link
-function Link.new(link, inputs)
-  return setmetatable({ command = link, inputs = inputs }, Link)
+function Link:close()
+  for _, partial in pairs(self.partials) do
+    partial:close()
+  end
+  self.scratch:close()
 end
+Link.__close = Link.close
 
+--- The objects that it reads.
+---@param is_direct boolean? Leaves out those that reach it through a partial link.
 ---@return lope.LinkedObject[]
-function Link:objects()
-  return lists.join(table.unpack(lists.pluck(self.inputs, "objects")))
+function Link:objects(is_direct)
+  local all = {}
+  for _, input in ipairs(self.inputs) do
+    for _, object in ipairs(input.objects) do
+      local within = not is_direct and self.partials[object.hash] and self.partials[object.hash]:objects() or {}
+      table.insert(all, object)
+      table.move(within, 1, #within, #all + 1, all)
+    end
+  end
+  return all
 end
 
+--- Whether a partial link of the build has made an object.
+---@param object lope.LinkedObject
 ---@return boolean
-function Link:is_wasm()
-  local target = compiler_flags.find(self.command.words, { "%-%-target=wasm", "wasm%d+" })
-  return target ~= nil or fs.name(self.command.compiler):find("^wasm") ~= nil
+function Link:is_partial(object)
+  return self.partials[object.hash] ~= nil
 end
 
---- Gives a file a path in a folder that ends as its name does, for the patterns of a linker script.
----@param folder string
+--- The objects that are bitcode once some are replaced.
+---@param objects table<string, string|false>
+---@return table<string, string> names As a map has them, by hash.
+function Link:bitcode(objects)
+  local names = {}
+  for _, input in ipairs(self.inputs) do
+    for _, object in ipairs(input.objects) do
+      local file = objects[object.hash]
+      if file and inputs.is_bitcode(fs.read(file)) or file == nil and object.is_bitcode then
+        names[object.hash] = input.kind == "archive" and ("%s(%s)"):format(input.name, object.name) or object.name
+      end
+    end
+  end
+  return names
+end
+
+--- A file of the mirror's that is made again only when what it is made of has changed.
+---@private
 ---@param name string
----@return string
-local function place_for(folder, name)
-  local path = fs.absolute(name:gsub("^/", ""):gsub("%.%./", "up/"), folder)
-  fs.make_folder(fs.folder(path))
+---@param parts string[]
+---@param make fun(path: string)
+---@return string path
+function Link:product(name, parts, make)
+  local path, key = self.scratch.path .. "/" .. core.hash(name), core.hash(table.concat(parts, "\0"))
+  if self.made[path] ~= key then
+    self.made[path] = nil
+    os.remove(path)
+    make(path)
+    self.made[path] = key
+  end
   return path
+end
+
+--- The file that stands for an object after the changes; false if it is left out.
+---@private
+---@param object lope.LinkedObject
+---@param objects table<string, string|false>
+---@return string|false
+function Link:file_of(object, objects)
+  local partial, parts, is_changed = self.partials[object.hash], { object.hash }, false
+  for i, inner in ipairs(partial and partial:objects() or {}) do
+    parts[i + 1], is_changed = objects[inner.hash] or "", is_changed or objects[inner.hash] ~= nil
+  end
+  if is_changed then
+    return self:product(table.concat(parts), {}, function(path)
+      fs.write(path, partial:try({ objects = objects }).bytes)
+    end)
+  elseif objects[object.hash] == nil then
+    return self.store .. "/" .. object.hash
+  end
+  return objects[object.hash]
 end
 
 --- The index of gcc's LTO objects needs gcc's own archiver.
 ---@private
 ---@return string[]
 function Link:archiver()
-  local link = self.command
-  local compiler = compilers.locate(link.compiler, link.directory)
-  if (compilers.identify(link) or {}).family ~= "gcc" then
+  local compiler = compilers.locate(self.command.compiler, self.command.directory)
+  if (compilers.identify(self.command) or {}).family ~= "gcc" or self.command.is_bare then
     return { tools.find("llvm-ar") }
   end
   local function ask(question)
@@ -163,119 +175,233 @@ function Link:archiver()
   return self.gcc_archiver
 end
 
---- Puts an input in a folder, as it is after the changes.
+--- Makes an archive of its members as they are after the changes.
 ---@private
 ---@param input lope.LinkInput
----@param files table<string, string|false>
----@param folder string
----@return string? path Nil if nothing is left of it.
-function Link:lay_out(input, files, folder)
-  local paths = {}
-  for i, object in ipairs(input.objects) do
-    if files[object.file] ~= false then
-      table.insert(paths, place_for(("%s/%d"):format(folder, i), object.name))
-      errors.expect(lfs.link(files[object.file] or object.file, paths[#paths], true))
+---@param objects table<string, string|false>
+---@param mirror lope.Mirror
+---@return string path
+function Link:archive(input, objects, mirror)
+  local files, names = {}, {}
+  for _, member in ipairs(input.objects) do
+    local file = self:file_of(member, objects)
+    if file then
+      table.insert(files, file)
+      table.insert(names, member.name)
     end
   end
-  if not input.is_archive or not paths[1] then
-    return paths[1]
-  end
-  local archive = place_for(folder, input.name)
-  fs.write(folder .. "/members", text.command(paths))
-  process.output(lists.join(self:archiver(), { "qcs", archive, "@" .. folder .. "/members" }))
-  return archive
-end
-
---- The words after the changes. The added objects go where the linker's own LTO would put its output:
---- last for lld, and in place of the first bitcode for the GNU linkers.
----@param changes lope.LinkChanges
----@param folder string
----@return string[]
-function Link:words(changes, folder)
-  local files, words, first = changes.files or {}, {}, nil
-  for position, word in ipairs(changes.words or self.command.words) do
-    words[position] = { word }
-  end
-  for _, input in ipairs(self.inputs) do
-    local path = self:lay_out(input, files, ("%s/%d"):format(folder, input.position))
-    local prefix = words[input.position][1]:match("^%-Wl,") or ""
-    words[input.position] = { path and prefix .. path }
-    if not first and lists.any(input.objects, function(object)
-      return files[object.file] == false
-    end) then
-      first = input.position
+  return self:product(mirror.root .. input.path, files, function(path)
+    local scratch <close> = fs.scratch()
+    local paths, copies = {}, {}
+    for i, name in ipairs(names) do
+      copies[name] = (copies[name] or 0) + 1 -- Two members may have one name.
+      paths[i] = fs.make_folder(scratch.path .. "/" .. copies[name]) .. "/" .. name
+      errors.expect(lfs.link(files[i], paths[i], true))
     end
-  end
-  if changes.added and first and not self:uses_lld() then
-    words[first] = lists.join(changes.added, words[first])
-  elseif changes.added then
-    table.insert(words, changes.added)
-  end
-  local flat = lists.join(changes.before or {})
-  for _, group in ipairs(words) do
-    table.move(group, 1, #group, #flat + 1, flat)
-  end
-  return lists.join(flat, changes.flags or {})
-end
-
----@return boolean
-function Link:uses_lld()
-  if self.is_lld == nil then
-    local link = self.command
-    local chosen = compiler_flags.find(link.words, { "%-fuse%-ld=", "%-%-ld%-path=" })
-    local argv = lists.join({ link.compiler, "-###" }, command.compiling_flags(link), { "-lc" })
-    local linker = chosen
-      or process.run(argv, { directory = link.directory }).stderr:match('\n "([^"]*)"[^\n]*\n$')
-      or ""
-    self.is_lld = linker:find("lld[^/]*$") ~= nil or linker:find("wasm%-ld") ~= nil
-  end
-  return self.is_lld
-end
-
---- The words of a trial, which writes none of the user's files and keeps the symbols.
----@param words string[]
----@return string[]
-local function for_trial(words)
-  local kept, skips = {}, false
-  for _, word in ipairs(compiler_flags.without(words, TRIAL_OMITS)) do
-    local writes = word:find("^%-Wl,") ~= nil and compiler_flags.matches(word:sub(5), WRITES)
-    if not writes and not skips then
-      table.insert(kept, word)
+    fs.write(scratch.path .. "/members", text.command(paths))
+    fs.write(path, "!<arch>\n")
+    if paths[1] then
+      process.output(lists.join(self:archiver(), { "qcs", path, "@" .. scratch.path .. "/members" }))
     end
-    skips = writes and not word:find("=")
-  end
-  return kept
-end
-
---- Runs the compiler. The words go through a file, since they may be many.
----@param words string[]
----@param output string
----@param folder string
----@return lope.ProcessResult
-function Link:execute(words, output, folder)
-  local link = self.command
-  local quoted = lists.map(words, function(word)
-    return '"' .. word:gsub('["\\]', "\\%0") .. '"'
   end)
-  fs.write(folder .. "/words", table.concat(quoted, "\n"))
-  local options = { directory = link.directory, environment = { "TMPDIR=" .. folder }, output_limit = 1 << 28 }
-  return process.run({ link.compiler, "@" .. folder .. "/words", "-o", output }, options)
 end
 
---- Links into a scratch folder.
+--- Puts each input in a mirror, as it is after the changes.
+---@private
+---@param mirror lope.Mirror
 ---@param changes lope.LinkChanges
----@param keep_in string? A folder in which to leave all that the link writes.
----@return string image
-function Link:try(changes, keep_in)
-  local scratch <close> = fs.scratch()
-  local folder = keep_in or scratch.path
-  local output = ("%s/%s"):format(fs.make_folder(folder .. "/out"), fs.name(self.command.output))
-  local words = for_trial(self:words(lists.merge(changes, { flags = {} }), folder))
-  local result = self:execute(lists.join(words, changes.flags or {}), output, folder)
-  if not result.ok then
-    errors.fail("the link %s", process.describe(result))
+---@param extra table<string, integer> Bytes to add to the regions of its scripts.
+function Link:lay_out(mirror, changes, extra)
+  local directory = self.command.directory
+  mirror:open(directory)
+  for _, input in ipairs(self.inputs) do
+    local file = input.hash and self.store .. "/" .. input.hash
+    if input.kind == "archive" and input.objects[1] then
+      file = self:archive(input, changes.objects or {}, mirror)
+    elseif input.objects[1] then
+      file = self:file_of(input.objects[1], changes.objects or {}) or self.scratch.path .. "/empty"
+    elseif input.kind == "script" and (next(extra) or changes.tells_regions) then
+      local edited = linker.edit_memory(fs.read(file), extra, changes.tells_regions == true)
+      file = self.scratch.path .. "/" .. inputs.keep(self.scratch.path, edited)
+    end
+    if file then
+      mirror:open(fs.folder(fs.absolute(input.name, directory)))
+      mirror:place(input.path, file)
+    end
   end
-  return fs.read(output)
+  for _, name in ipairs(inputs.outputs_of(self.command)) do
+    mirror:open(fs.folder(fs.absolute(name, directory)))
+    mirror:clear(inputs.path_of(name, directory))
+  end
+end
+
+--- The position among the words before which objects are added.
+---@private
+---@param position lope.LinkPosition?
+---@return integer
+function Link:index_of(position)
+  local words, found = self.command.words, nil
+  for i, word in ipairs(words) do
+    local name = word:gsub("^%-Wl,", "")
+    local input = not name:find("^%-") and self.by_path[inputs.path_of(name, self.command.directory)]
+    if input and position == "bitcode" and lists.pluck(input.objects, "is_bitcode")[1] then
+      return i
+    elseif input and position == "objects" and input.kind == "object" then
+      found = i + 1
+    end
+  end
+  return found or #words + 1
+end
+
+--- A word in which an absolute path to one of the link's own files leads into a mirror.
+---@private
+---@param word string
+---@param mirror lope.Mirror
+---@param own table<string, any> Those files, and the folders that the linker searches for them.
+---@return string
+function Link.redirected(word, mirror, own)
+  local prefix, path = word:match("^([^/]*)(/.*)$")
+  local option = prefix and prefix:gsub("^%-Wl,", "")
+  if path and (option:find("^%-?[LT]?$") or option:find("^%-.*=$")) then
+    if own[inputs.path_of(path, "/")] or own[core.real_path(path) or ""] then
+      return prefix .. mirror.root .. path
+    end
+  end
+  return word
+end
+
+--- The words of the link after the changes.
+---@private
+---@param changes lope.LinkChanges
+---@param mirror lope.Mirror
+---@param omitted table<integer, boolean> Positions of words to leave out.
+---@return string[]
+function Link:words(changes, mirror, omitted)
+  local link, own, folders = self.command, {}, {}
+  for _, input in ipairs(self.inputs) do
+    if input.hash or input.objects[1] then
+      own[input.path], folders[fs.folder(input.path)] = true, true
+    end
+  end
+  for _, name in ipairs(inputs.outputs_of(link)) do
+    own[inputs.path_of(name, link.directory)] = true
+  end
+  local searched = {}
+  for _, option in ipairs(linker.options(link, "folder")) do
+    searched[option.last] = folders
+  end
+  local words, at = lists.join(changes.before or {}), changes.added and self:index_of(changes.position)
+  for i = 1, #link.words + 1 do
+    for number, file in ipairs(i == at and changes.added or {}) do
+      local name = ("%s.lto%s.o"):format(link.output, number > 1 and "." .. number or "") -- As lld names its own.
+      mirror:place(inputs.path_of(name, link.directory), file)
+      table.insert(words, name:find("^/") and mirror.root .. name or name)
+    end
+    local word = link.words[i]
+    if word and not omitted[i] and not (changes.before and compiler_flags.matches(word, compiler_flags.levels)) then
+      table.insert(words, Link.redirected(word, mirror, searched[i] or own))
+    end
+  end
+  return lists.join(words, changes.after or {}, { "-o", Link.redirected(link.output, mirror, own) })
+end
+
+---@private
+---@return lope.Mirror
+function Link:new_mirror()
+  self.mirrors = self.mirrors + 1
+  return Mirror.new(fs.make_folder(("%s/mirror%d"):format(self.scratch.path, self.mirrors)))
+end
+
+--- The positions of the words that a trial leaves out.
+---@private
+---@return table<integer, boolean>
+function Link:untried()
+  local omitted, position = {}, 1
+  for _, group in ipairs(compiler_flags.group(self.command.words)) do
+    local is_omitted = compiler_flags.matches(group[1], compiler_flags.of_kind("strips", "side", "output"))
+    omitted[position], omitted[position + #group - 1], position = is_omitted, is_omitted, position + #group
+  end
+  for _, option in ipairs(linker.options(self.command, "untried")) do
+    omitted[option.first], omitted[option.last] = true, true
+  end
+  return omitted
+end
+
+--- Links in a mirror, and writes none of the user's files. A region may overflow.
+---@param changes lope.LinkChanges
+---@return lope.Linked
+function Link:try(changes)
+  local mirror = table.remove(self.idle) or self:new_mirror()
+  local _ <close> = errors.defer(function()
+    table.insert(self.idle, mirror)
+  end)
+  local link, map = self.command, mirror.root .. ".map"
+  local directory, output = mirror.root .. link.directory, inputs.path_of(link.output, link.directory)
+  output = output .. (changes.suffix or "")
+  local function attempt(extra)
+    mirror:clear(output)
+    self:lay_out(mirror, changes, extra)
+    os.remove(map)
+    local more = linker.pass("-Map=" .. map, self.forgives and "--noinhibit-exec" or nil)
+    return linker.run(link, lists.join(self:words(changes, mirror, self:untried()), linker.TRACE, more), directory)
+  end
+
+  local result = attempt({})
+  local overflows = linker.overflows(result.stderr)
+  if not result.ok and next(overflows) then
+    local extra = {}
+    self.forgives = linker.family(link) == "gnu"
+    for region, bytes in pairs(self.forgives and {} or overflows) do
+      extra[region] = bytes + SPARE_BYTES
+    end
+    result = attempt(extra)
+  end
+  if not result.ok or self.forgives and linker.has_other_fault(result.stderr) or not fs.kind(mirror.root .. output) then
+    errors.fail("the link fails: %s", text.trim(mirror:unmask(result.stderr):sub(1, 2000)))
+  end
+
+  local files, escaped = linker.read_trace(result.stdout, directory).files, {}
+  for i, name in ipairs(files) do
+    local input = name:find("^/") and self.by_path[inputs.path_of(name, "/")]
+    escaped[#escaped + 1] = input and input.objects[1] and name or nil
+    files[i] = mirror:unmask(name)
+  end
+  return {
+    bytes = fs.read(mirror.root .. output),
+    map = mirror:unmask(errors.protect(fs.read, map) or ""),
+    overflows = overflows,
+    files = files,
+    escaped = escaped,
+  }
+end
+
+--- Links as the user asked, with every output. They stay in the mirror until `publish` is called.
+---@param changes lope.LinkChanges
+---@return lope.ProcessResult result
+---@return string? image
+---@return function publish
+function Link:run(changes)
+  local link, mirror = self.command, self:new_mirror()
+  self:lay_out(mirror, changes, {})
+  local result = linker.run(link, self:words(changes, mirror, {}), mirror.root .. link.directory)
+  result.stdout, result.stderr = mirror:unmask(result.stdout), mirror:unmask(result.stderr)
+  local output = inputs.path_of(link.output, link.directory)
+  local function publish()
+    for _, path in ipairs(mirror:written()) do
+      local bytes = fs.read(mirror.root .. path)
+      if not bytes:find("\0", 1, true) then
+        -- A dependency file must not name the added object, which the next build would look for.
+        local added = changes.added and link.output:gsub("%p", "%%%0") .. "%.lto%.o"
+        bytes = mirror:unmask(bytes)
+        bytes = added and bytes:gsub("\n" .. added .. ":\n", ""):gsub(" \\\n +" .. added .. "%f[%s]", "") or bytes
+      end
+      fs.write(path, bytes)
+      if lfs.attributes(mirror.root .. path, "permissions"):find("x") then
+        core.make_executable(path)
+      end
+    end
+  end
+  return result, result.ok and errors.protect(fs.read, mirror.root .. output) or nil, publish
 end
 
 return Link

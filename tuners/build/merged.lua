@@ -1,85 +1,94 @@
 --- clang's LTO: the one module that the linker makes of an image's bitcode, with every symbol that
 --- nothing outside it needs made internal.
 local Benchmark = require("lope.benchmark")
-local Link = require("lope.image.link")
 local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
 local compilers = require("lope.toolchains.compilers")
 local errors = require("lope.util.errors")
-local fs = require("lope.util.fs")
+local linker = require("lope.toolchains.linker")
 local lists = require("lope.util.lists")
-local text = require("lope.util.text")
 
 local merged = {}
 
---- Flags of a compilation that rule edits in or out. A tuning file may hold these and no others.
-local CHOICES = text.words([[
-  %-fno%-[a-z-]*vectorize$ %-fno%-unroll%-loops$ %-f[no-]*omit%-frame%-pointer$ %-f[no-]*jump%-tables$
-  %-f[no-]*optimize%-sibling%-calls$ %-ffreestanding$ %-m[no-]*outline$ %-m[no-]*global%-merge$
-]])
-
---- Flags of a link that say what code to generate.
-local TARGETING = text.words("%-%-target %-target %-m %-%-config %-%-no%-default%-config %-femulated")
+--- What a driver hands to the linker's LTO by itself, and what changes nothing in the code.
+local USUAL_OPTIONS = { "O[1-3sz]$", "mcpu=", "thinlto", "jobs=", "lto%-partitions=", "save%-temps", "cache" }
 
 --- Those of some flags that a tuning file may hold as an image's choices.
 ---@param flags string[]
 ---@return string[]
 function merged.choices(flags)
-  return lists.keys(lists.index(lists.filter(flags, function(flag)
-    return compiler_flags.matches(flag, CHOICES)
-  end)))
+  return lists.keys(lists.index(compiler_flags.only(flags, compiler_flags.of_kind("choice"))))
+end
+
+--- The options that a link gives to the linker's LLVM, as flags of clang's. It fails if the link asks
+--- for something that Lope's own code generation would leave undone.
+---@param link lope.LinkCommand
+---@return string[]
+function merged.llvm_flags(link)
+  local flags, own = {}, linker.options(link, "own_lto")[1]
+  local word = own and "--" .. own.name or compiler_flags.find(link.words, { "%-fwhole%-program%-vtables", "%-fpass%-" })
+  for _, option in ipairs(linker.options(link, "llvm")) do
+    local value = option.value or ""
+    if value:find("^%-") then
+      flags = lists.join(flags, { "-mllvm", value })
+    elseif not compiler_flags.matches(value, USUAL_OPTIONS) then
+      word = "-plugin-opt=" .. value
+    end
+  end
+  if word or compiler_flags.untunable_in(link.words) then
+    errors.fail("only the linker's own LTO knows what to do with %s", word or compiler_flags.untunable_in(link.words))
+  end
+  return flags
 end
 
 --- Has the linker resolve the module, and stop before it optimises.
 ---@param link lope.Link
----@param files table<string, string>? Unoptimised bitcode, in place of the user's.
----@return string bitcode
-function merged.resolve(link, files)
-  local scratch <close> = fs.scratch()
-  if link:is_wasm() then
-    link:try({ files = files, flags = { "-Wl,--lto-O0", "-Wl,--save-temps" } }, scratch.path)
-    return fs.read(("%s/out/%s.0.2.internalize.bc"):format(scratch.path, fs.name(link.command.output)))
+---@param objects table<string, string|false>
+---@return lope.Linked linked Its `bytes` are the bitcode.
+function merged.resolve(link, objects)
+  local changes = { objects = objects, after = linker.pass("-plugin-opt=O0", "-plugin-opt=emit-llvm") }
+  if linker.family(link.command) == "wasm" then
+    changes.after, changes.suffix = linker.pass("--lto-O0", "--save-temps"), ".0.2.internalize.bc"
   end
-  local bitcode = link:try({ files = files, flags = { "-Wl,-plugin-opt=O0", "-Wl,-plugin-opt=emit-llvm" } })
-  if not bitcode:find("^BC") then
-    errors.fail("the linker does not give the merged module; link with lld or GNU ld")
+  local linked = link:try(changes)
+  if not linked.bytes:find("^BC") then
+    errors.fail("the linker does not give the merged module, as lld and GNU ld do")
   end
-  return bitcode
+  return linked
 end
 
---- The module as the llvm environment takes it.
----@param link lope.Link
+--- The module as the llvm environment takes it. Its target and its ABI are the bitcode's own, as they
+--- are for the linker's LTO, whatever the link's command says.
+---@param link lope.LinkCommand
 ---@param path string Of its bitcode.
 ---@param choices string[]
 ---@return lope.Benchmark
 function merged.benchmark(link, path, choices)
-  local flags = command.compiling_flags(link.command)
-  flags = lists.join(
+  local target = compiler_flags.only(command.compiling_flags(link), compiler_flags.of_kind("target"))
+  local flags = lists.join(
     merged.choices(choices),
-    lists.join(table.unpack(lists.filter(compiler_flags.group(flags), function(group)
-      return compiler_flags.matches(group[1], TARGETING)
-    end)))
+    compiler_flags.without(target, compiler_flags.of_kind("abi")),
+    merged.llvm_flags(link),
+    { "-ffunction-sections", "-fdata-sections" } -- The linker's own LTO always makes these sections.
   )
-  -- The linker's own LTO always makes these sections.
-  flags = lists.join(flags, { "-ffunction-sections", "-fdata-sections" })
-  local benchmark = Benchmark.new({ sources = path, flags = flags, directory = link.command.directory })
-  benchmark.compiler = compilers.locate(link.command.compiler, link.command.directory)
-  benchmark.name, benchmark.is_merged = fs.name(link.command.output), true
+  local benchmark = Benchmark.new({ sources = path, flags = flags, directory = "/" })
+  benchmark.compiler = not link.is_bare and compilers.locate(link.compiler, link.directory) or nil
+  benchmark.name, benchmark.is_merged = link.output:match("[^/]*$"), true
   return benchmark
 end
 
---- The changes that put one object in place of all the bitcode.
+--- The changes that put machine code in place of all the bitcode.
 ---@param link lope.Link
----@param object string Its path.
+---@param objects table<string, string|false> Those that are replaced already.
+---@param added string[]
+---@param position lope.LinkPosition?
 ---@return lope.LinkChanges
-function merged.replacing(link, object)
-  local files = {}
-  for _, each in ipairs(link:objects()) do
-    if Link.kind_of(each.file) == "bitcode" then
-      files[each.file] = false
-    end
+function merged.replacing(link, objects, added, position)
+  local replaced = lists.merge(objects)
+  for hash in pairs(link:bitcode(objects)) do
+    replaced[hash] = false
   end
-  return { files = files, added = { object } }
+  return { objects = replaced, added = added, position = position }
 end
 
 return merged

@@ -1,4 +1,4 @@
---- An LLVM module that has a recipe: one unit of clang's, or the units that a linker has merged.
+--- An LLVM module that takes edits: one unit of clang's, or the units that a linker has merged.
 --- The search and `lope cc` both build it from here.
 local Benchmark = require("lope.benchmark")
 local EditSpace = require("lope.llvm.edit_space")
@@ -28,16 +28,32 @@ function module.of_unit(parsed)
   return benchmark
 end
 
+--- What a module's edits are applied under, besides its own code.
+---@class lope.ModuleOptions
+---@field jobs integer?
+---@field keep string[]?
+---@field without string[]?
+---@field placed string[]? The functions that the image runs from a region of their own.
+
 --- Opens a session on a benchmark's bitcode.
 ---@param benchmark lope.Benchmark
----@param bitcode string?
+---@param bitcode string? Where the front end has already run.
+---@param options lope.ModuleOptions
 ---@return lope.LlvmSession
-local function start(benchmark, bitcode)
+function module.open(benchmark, bitcode, options)
   local program = Program.new(benchmark, "-Oz")
+  program.placed = lists.index(options.placed or {})
   if bitcode then
     program.bitcode, program.key = bitcode, core.hash(bitcode)
   end
-  return Session.start(llvm.service(1), program, EditSpace.new(program, {}, {}))
+  return Session.start(llvm.service(options.jobs or 1), program, EditSpace.new(program, {}, options))
+end
+
+--- The function that a setting is for; nil if it is for a whole module.
+---@param name string
+---@return string?
+function module.function_of(name)
+  return name:match("^fn:[^:]*:(.+)") or name:match("^passes:(.+)") or name:match("^own:(.+)")
 end
 
 --- A configuration's design. After an edit of the source, a function that had options of its own may
@@ -68,7 +84,14 @@ end
 ---@param flags string[]? More for the code generator.
 ---@return string object
 function module.generate(session, edits, folder, flags)
-  local space = session.space:parameters()
+  local space, defined = session.space:parameters(), session.program.summary.by_name
+  edits = lists.merge(edits)
+  for name in pairs(edits) do
+    local part = module.function_of(name)
+    if part and not defined[part] then -- It has been removed or renamed since.
+      edits[name] = nil
+    end
+  end
   local fault = space:fault(edits)
   if fault then
     errors.fail("%s", fault)
@@ -84,19 +107,6 @@ function module.generate(session, edits, folder, flags)
   build.add_back_end(plan, emitter, Plan.BITCODE, design_of(session, configuration), Plan.OBJECT)
   errors.expect(plan:recipe(Plan.OBJECT):run_side_by_side(folder))
   return fs.read(folder .. "/" .. Plan.OBJECT)
-end
-
---- Builds a module by its recipe.
----@param benchmark lope.Benchmark
----@param bitcode string? Where the front end has already run.
----@param edits table<string, any>
----@param folder string
----@param flags string[]?
----@return string object
----@return lope.LlvmSession
-function module.build(benchmark, bitcode, edits, folder, flags)
-  local session = start(benchmark, bitcode)
-  return module.generate(session, edits, folder, flags), session
 end
 
 return module

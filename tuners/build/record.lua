@@ -1,176 +1,163 @@
---- What a build did, as `lope cc` saw it. A record is a folder in the cache, with a copy of each object.
-local Link = require("lope.image.link")
+--- Records a build as a graph. Lope runs the user's command, and each `lope cc` in it adds its own step.
+local Graph = require("lope.build.graph")
+local Undo = require("lope.build.undo")
 local command = require("lope.toolchains.command")
+local compiler_flags = require("lope.compiler_flags")
 local core = require("lope.core")
+local digests = require("lope.build.digests")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
-local json = require("lope.util.json")
+local inputs = require("lope.build.inputs")
+local linker = require("lope.toolchains.linker")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
-
----@class lope.RecordedUnit
----@field command lope.Command
----@field object string The copy of what it made.
----@field seconds number
-
----@class lope.RecordedLink
----@field command lope.LinkCommand
----@field inputs lope.LinkInput[]
-
----@class lope.Record
----@field folder string
----@field units lope.RecordedUnit[]
----@field links lope.RecordedLink[]
----@field seconds number What the whole build took.
+local run = require("lope.build.run")
 
 local record = {}
 
-local FIND_SECONDS = 10
+local FIND_SECONDS, MOST_SHOWN = 10, 8000
 
---- Copies an object into the record. Equal objects have one copy, and that is how a link finds its units.
----@param folder string
----@param path string
----@return string copy
-local function keep(folder, path)
-  local bytes = fs.read(path)
-  local copy = ("%s/objects/%s"):format(folder, core.hash(bytes))
-  fs.write(copy, bytes)
-  return copy
+--- The paths without which a unit cannot be compiled again.
+---@param parsed lope.Command
+---@return string[]
+function record.places_of(parsed)
+  local names = { parsed.source, "." }
+  for _, group in ipairs(compiler_flags.group(compiler_flags.only(parsed.flags, compiler_flags.of_kind("folder")))) do
+    table.insert(names, group[2] or group[1]:match("^%-I(.*)") or ".")
+  end
+  return lists.map(names, function(name)
+    return inputs.path_of(name, parsed.directory)
+  end)
 end
 
---- Compiles each source that a link names, so that it is recorded as the other units are.
+--- Whether a unit is made of files that this build has written outside the project, or of a source
+--- that it has written anywhere. Those may be gone when it ends.
+---@param parsed lope.Command
+---@param folder string
+---@return boolean
+local function may_vanish(parsed, folder)
+  local root, started = fs.read(folder .. "/started"), core.changed_at(folder .. "/started")
+  for i, path in ipairs(record.places_of(parsed)) do
+    local is_outside = (path .. "/"):sub(1, #root + 1) ~= root .. "/"
+    if (i == 1 or is_outside) and (core.changed_at(path) or 0) >= started then
+      return true
+    end
+  end
+  return false
+end
+
+--- Runs a compilation untuned, and adds it to the graph in a folder.
+---@param parsed lope.Command
+---@param argv string[]
+---@param folder string
+---@return integer status
+function record.compile(parsed, argv, folder)
+  local result = process.run(argv, { output_limit = 1 << 28 })
+  if result.ok and fs.kind(parsed.output) == "file" then
+    local store = folder .. "/files"
+    local step = { command = parsed, hash = inputs.keep(store, fs.read(parsed.output)), seconds = result.seconds }
+    if may_vanish(parsed, folder) then
+      local whole = command.preprocess(parsed, {})
+      step.is_new = (core.changed_at(parsed.source) or 0) >= core.changed_at(folder .. "/started")
+      step.source = digests.code(parsed, fs.read(folder .. "/started"))
+      step.preprocessed = whole and inputs.keep(store, whole)
+    end
+    Graph.add(folder, step)
+  end
+  return run.pass_on(result)
+end
+
+--- Runs a link untuned, and adds it to the graph in a folder, even if it fails by an overflow.
 ---@param link lope.LinkCommand
 ---@param folder string
----@param scratch string
----@return lope.RecordedUnit[]
-local function take_sources(link, folder, scratch)
-  local units = {}
-  for i, word in ipairs(link.words) do
-    if command.is_source(word) then
-      local parsed, started = command.within(link, word, ("%s/%d.o"):format(scratch, i)), core.clock()
-      fs.write(parsed.output, command.compile(parsed, parsed.flags))
-      link.words[i] = parsed.output
-      table.insert(units, { command = parsed, object = keep(folder, parsed.output), seconds = core.clock() - started })
-      parsed.output = link.output
-    end
-  end
-  return units
-end
-
---- Runs a command of `lope cc` untuned, and adds it to the record that LOPE_RECORD names.
----@param argv string[]
----@param parsed lope.Command?
----@param link lope.LinkCommand?
 ---@return integer status
-function record.add(argv, parsed, link)
-  local folder = assert(fs.variable("LOPE_RECORD"))
-  if link and not fs.kind(folder .. "/linking") then
-    fs.write(folder .. "/linking", "")
-  end
-  local result = process.run(argv, { output_limit = 1 << 28 })
-  io.stdout:write(result.stdout)
-  io.stderr:write(result.stderr)
-  if not result.ok then
-    return result.status or 1
-  end
-  local scratch <close> = fs.scratch()
-  local added = { units = {}, links = {} }
-  if parsed and fs.kind(parsed.output) then
-    added.units[1] = { command = parsed, object = keep(folder, parsed.output), seconds = result.seconds }
-  elseif link then
-    added.units = take_sources(link, folder, scratch.path)
-    local inputs = Link.open(link, scratch.path, function(archive)
-      return core.changed_at(archive) >= core.changed_at(folder .. "/started")
-    end).inputs
-    for _, object in ipairs(Link.new(link, inputs):objects()) do
-      object.file = keep(folder, object.file)
+function record.link(link, folder)
+  local started, store = core.wall_clock(), folder .. "/files"
+  local result = linker.run(link, lists.join(link.words, linker.TRACE, { "-o", link.output }))
+  local trace = linker.read_trace(result.stdout, link.directory)
+  if result.ok and fs.kind(link.output) == "file" or next(linker.overflows(result.stderr)) then
+    local function is_unit(hash)
+      return fs.kind(store .. "/" .. hash) ~= nil
     end
-    added.links[1] = { command = link, inputs = inputs }
+    local options = { store = store, is_unit = is_unit, since = core.changed_at(folder .. "/started") }
+    Graph.add(folder, {
+      command = link,
+      inputs = inputs.find(link, trace.files, options),
+      hash = result.ok and inputs.keep(store, fs.read(link.output)) or nil,
+      is_partial = linker.options(link, "partial")[1] ~= nil,
+      started = started,
+    })
   end
-  fs.write(("%s/commands/%.6f-%d"):format(folder, core.wall_clock(), core.pid()), json.encode(added))
-  return 0
+  return run.pass_on(lists.merge(result, { stdout = trace.rest }))
 end
 
---- The files in some folders that were written once the build had begun to link, hidden ones apart.
----@param recorded lope.Record
----@param folders string[]
+--- Whether Lope's own messages go to this file.
+---@param path string
+---@return boolean
+local function is_own_output(path)
+  return path == core.real_path("/proc/self/fd/1") or path == core.real_path("/proc/self/fd/2")
+end
+
+--- The files in the project, and beside its images, that other steps than Lope's wrote once the build
+--- had linked an image: a .bin, say, or a table of addresses. Hidden files are left out.
+---@param graph lope.Graph
 ---@return string[]
-function record.late_files(recorded, folders)
+function record.derived_files(graph)
+  local folders, first = { [graph.root] = true }, math.huge
+  for _, link in ipairs(graph.links) do
+    local folder = fs.folder(inputs.path_of(link.command.output, link.command.directory))
+    folders[folder] = fs.kind(folder) and not link.command.output:find("^/tmp/[^/]*$") or nil
+    first = link.is_partial and first or math.min(first, link.started)
+  end
   local visible = { "-mindepth", "1", "-name", ".*", "-prune", "-o" }
-  local late = { "-type", "f", "-newer", recorded.folder .. "/linking", "-print0" }
-  local found = process.run(lists.join({ "find" }, folders, visible, late), { timeout = FIND_SECONDS })
-  local paths = {}
+  local new = { "-type", "f", "-cnewer", graph.folder .. "/started", "-print0" }
+  local found = process.run(
+    lists.join({ "find" }, lists.keys(folders), visible, new),
+    { timeout = FIND_SECONDS, output_limit = 1 << 28 }
+  )
+  local paths, is_written = {}, lists.index(graph:written())
   for path in found.stdout:gmatch("([^\0]+)\0") do
-    table.insert(paths, path)
-  end
-  return paths
-end
-
---- Where the record of a project, or of one of its images, is kept.
----@param root string
----@param image string?
----@return string
-function record.folder(root, image)
-  return ("%s/builds/%s"):format(fs.home("cache"), core.hash(root .. "\0" .. (image or "")))
-end
-
---- Runs the user's shell command, and shows that time passes.
----@param line string
----@param environment string[]
----@param tick fun()
----@param timeout number?
----@return lope.ProcessResult
-function record.shell(line, environment, tick, timeout)
-  local pool <close> = process.pool(1)
-  local task = pool:start(function()
-    return process.run(
-      { "sh", "-c", "exec 2>&1; " .. line },
-      { environment = environment, timeout = timeout, output_limit = 1 << 26 }
-    )
-  end)
-  while not pool:wait(nil, 0.2) do
-    tick()
-  end
-  return task.results[1]
-end
-
----@param folder string
----@param seconds number?
----@return lope.Record
-function record.read(folder, seconds)
-  local units, links, latest = {}, {}, {}
-  for _, name in ipairs(fs.list(folder .. "/commands")) do
-    local added = json.read(folder .. "/commands/" .. name)
-    links = lists.join(added.links, links) -- The last link of a file is the one that counts.
-    for _, unit in ipairs(added.units) do
-      local parsed = unit.command
-      latest[fs.absolute(parsed.source, parsed.directory) .. "\0" .. fs.absolute(parsed.output, parsed.directory)] =
-        unit
+    local is_lopes = path:find(fs.home("cache"), 1, true) or path:find(fs.folder(graph.folder), 1, true)
+    local is_late = (core.changed_at(path) or 0) >= first
+    if is_late and not is_written[path] and not is_lopes and not path:find("%.d$") and not is_own_output(path) then
+      paths[path] = true
     end
   end
-  for _, key in ipairs(lists.keys(latest)) do
-    table.insert(units, latest[key])
-  end
-  return { folder = folder, units = units, links = links, seconds = seconds or 0 }
+  return lists.keys(paths)
 end
 
 --- Runs the build untuned, and records it.
 ---@param build string
----@param folder string
----@param tick fun(commands: integer)
----@return lope.Record
-function record.run(build, folder, tick)
-  fs.remove(folder)
-  fs.make_folder(folder .. "/objects")
-  fs.make_folder(folder .. "/commands")
-  fs.write(folder .. "/started", "")
-  local result = record.shell(build, { "LOPE_RECORD=" .. folder }, function()
-    tick(#fs.list(folder .. "/commands"))
-  end)
+---@param root string
+---@param folder string An empty one.
+---@param say fun(format: string, ...)
+---@return lope.Graph
+function record.run(build, root, folder, say)
+  fs.make_folder(folder .. "/files")
+  fs.make_folder(folder .. "/steps")
+  fs.write(folder .. "/started", root)
+  local undo <close> = Undo.new({})
+  local counted, count = 0, 0
+  local result = run.shell(build, {
+    folder = undo.folder,
+    directory = root,
+    environment = { "LOPE_RECORD=" .. folder },
+    show = function(latest)
+      if core.clock() > counted + 0.5 then
+        counted, count = core.clock(), #fs.list(folder .. "/steps")
+      end
+      say("recording the build, %d commands: %s", count, latest)
+    end,
+  })
+  local graph = Graph.read(folder, root)
+  graph.seconds = result.seconds
   if not result.ok then
-    errors.fail("the build %s\n%s", process.describe(result), result.stdout:sub(-2000))
+    graph.failure = ("the build %s\n%s"):format(process.describe(result), result.stdout:sub(-MOST_SHOWN))
+    if #lists.pluck(graph.links, "hash") == #graph.links then
+      errors.fail("%s", graph.failure)
+    end
   end
-  return record.read(folder, result.seconds)
+  return graph
 end
 
 return record

@@ -1,35 +1,45 @@
---- lope-tuning.json: the edits for each unit and image, with digests of what they were found for.
---- It is JSON with one entry on each line, so that `lope cc` decodes only the lines that it needs.
+--- lope-tuning.json: the settings for each image and unit, with digests of what they were found for.
+--- In the file a unit has only what differs from its image's settings; in memory it has them all.
+local cache = require("lope.util.cache")
 local check = require("lope.util.check")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
+local run = require("lope.build.run")
 local text = require("lope.util.text")
 
----@class lope.TunedUnit
+---@class lope.TunedUnit: lope.UnitSettings
 ---@field file string From the tuning file's folder, as are all its paths.
 ---@field output string? Its object. An entry without one has the digests and the rules of format 1.
 ---@field compiler string
 ---@field level string? The build's own.
 ---@field flags string A digest.
 ---@field source string A digest.
----@field baseline integer
----@field best integer
----@field edits table<string, any>? None means the compiler's plain level for size.
----@field role ("merged"|"apart"|"kept")? Its recipe is its image's; it is left out of LTO; it is left alone.
----@field image string? The image that it was tuned for.
+---@field baseline integer?
+---@field best integer?
+---@field image string? The name of the image that it was tuned for.
+---@field keep string[]? Its image's, as is `placed`.
+---@field placed string[]?
 
----@class lope.TunedImage
+---@class lope.TunedImage: lope.LinkSettings
+---@field name string Its file, unless another board's image has that too.
 ---@field file string
 ---@field compiler string
 ---@field baseline integer
 ---@field best integer
----@field edits table<string, any>? For the link, where that generates the code.
----@field choices string[]? The flags by which its units have ruled edits in or out.
----@field shape string? A digest.
----@field functions table<string, integer[]>? The bytes of each, before and after.
+---@field build string? The command that it was tuned with, and then the options that last.
+---@field measure string?
+---@field keep string[]?
+---@field without string[]?
+---@field limits string[]?
+---@field target string? With `definitions`, the digests that tell boards apart.
+---@field definitions string?
+---@field placed string[]? The functions that run from a region of their own.
+---@field audited string[]? A digest of each image of the tuned build, as it has passed the audit.
+---@field is_linked_twice boolean? The build takes addresses from an earlier link of the same code.
+---@field functions table<string, integer[]>? The bytes of each that has changed, before and after.
 
 ---@class lope.Tuning
 ---@field units lope.TunedUnit[]
@@ -37,18 +47,39 @@ local text = require("lope.util.text")
 
 local tuning_file = { NAME = "lope-tuning.json" }
 
-local FORMAT = 2
+local FORMAT = 3
 local LARGEST = 64 << 20
-local START, END = ('{"format": %d,\n"images": [\n'):format(FORMAT), "]}\n"
 
-local SHARED = { file = "string", compiler = "string", baseline = "integer", best = "integer", edits = "table?" }
+--- From this size a file is not decoded for each unit, but once, into an index in the cache.
+local INDEXED_FROM = 16 << 10
+
+--- Each kind's fields, in the order in which they are written.
 local FIELDS = {
-  units = lists.merge(
-    SHARED,
-    { flags = "string", source = "string", output = "string?", level = "string?", role = "string?", image = "string?" }
-  ),
-  images = lists.merge(SHARED, { choices = "strings?", shape = "string?", functions = "table?" }),
+  images = text.words([[
+    file=string name=string? build=string? measure=string? keep=strings? without=strings? limits=strings?
+    compiler=string target=string? definitions=string? way=string? position=string? is_linked_twice=boolean?
+    baseline=integer best=integer choices=strings? placed=strings? audited=strings? shape=string? edits=table?
+    functions=table?
+  ]]),
+  units = text.words([[
+    file=string output=string? image=string? compiler=string? level=string? flags=string source=string
+    role=string? baseline=integer? best=integer? without=strings? edits=table?
+  ]]),
 }
+local CHOICES = {
+  way = lists.index(text.words("merged link units")),
+  position = lists.index(text.words("end objects bitcode")),
+  role = lists.index(text.words("kept apart merged flags")),
+}
+
+---@type table<string, table<string, string>>
+local TYPES = {}
+for kind, fields in pairs(FIELDS) do
+  TYPES[kind] = {}
+  for i, field in ipairs(fields) do
+    fields[i], TYPES[kind][field:match("^[^=]*")] = field:match("^(.*)=(.*)$")
+  end
+end
 
 ---@param entry any
 ---@param kind "units"|"images"
@@ -58,7 +89,12 @@ local function check_entry(entry, kind, path)
     errors.fail("%s: one of its %s has no 'file'", path, kind)
   end
   local where = ("%s: %s"):format(path, entry.file)
-  check.fields(entry, FIELDS[kind], where, errors.fail)
+  check.fields(entry, TYPES[kind], where, errors.fail)
+  for field, choices in pairs(CHOICES) do
+    if entry[field] and not choices[entry[field]] then
+      errors.fail("%s: '%s' must be %s", where, field, text.either(lists.keys(choices)))
+    end
+  end
   for name in pairs(entry.edits or {}) do
     if type(name) ~= "string" then
       errors.fail("%s: 'edits' must be an object", where)
@@ -71,6 +107,24 @@ local function check_entry(entry, kind, path)
   end
 end
 
+--- Whether a unit starts from its image's edits.
+---@param unit lope.TunedUnit
+---@param image lope.TunedImage?
+---@return boolean
+local function shares_edits(unit, image)
+  return image ~= nil and image.way ~= "merged" and (unit.role or "flags") == "flags"
+end
+
+---@param images lope.TunedImage[]
+---@return table<string, lope.TunedImage>
+local function by_name(images)
+  local found = {}
+  for _, image in ipairs(images) do
+    found[image.name] = image
+  end
+  return found
+end
+
 ---@param written string
 ---@param path string For messages.
 ---@return lope.Tuning
@@ -80,20 +134,29 @@ function tuning_file.parse(written, path)
     errors.fail("'%s' is not valid JSON: %s", path, why or "expected an object")
   end
   check.format(tuning.format, FORMAT, path)
-  check.fields(
-    tuning,
-    { format = "integer", compiler = "string?", units = "table", images = "table?" },
-    path,
-    errors.fail
-  )
-  for _, unit in ipairs(tuning.units) do
-    if type(unit) == "table" and tuning.format == 1 then
-      unit.compiler = tuning.compiler
-    end
-    check_entry(unit, "units", path)
-  end
+  local fields = { format = "integer", compiler = "string?", units = "table", images = "table?" }
+  check.fields(tuning, fields, path, errors.fail)
   for _, image in ipairs(tuning.images or {}) do
     check_entry(image, "images", path)
+    image.name, image.shape = image.name or image.file, nil
+    image.way = image.way or not image.edits and "units" or image.compiler:find("^gcc") and "link" or "merged"
+  end
+  local images = by_name(tuning.images or {})
+  for _, unit in ipairs(tuning.units) do
+    check_entry(unit, "units", path)
+    local image = images[unit.image]
+    unit.compiler = unit.compiler or image and image.compiler or tuning.compiler
+    if not unit.compiler or not unit.image and not unit.role and not (unit.baseline and unit.best) then
+      errors.fail("%s: %s: it needs a 'compiler', a 'baseline' and a 'best'", path, unit.file)
+    elseif tuning.format >= 3 and shares_edits(unit, image) then
+      local edits = lists.merge(image.edits or {})
+      for _, name in ipairs(unit.without or {}) do
+        edits[name] = nil
+      end
+      edits = lists.merge(edits, unit.edits or {})
+      unit.edits, unit.without = next(edits) and edits or nil, nil
+    end
+    unit.keep, unit.placed = image and image.keep, image and image.placed
   end
   return { units = lists.join(tuning.units), images = lists.join(tuning.images or {}) }
 end
@@ -108,83 +171,103 @@ function tuning_file.read(path)
   return tuning_file.parse(fs.read_at_most(path, LARGEST), path)
 end
 
---- The entries on the lines that mention a file; nil unless the text is laid out as Lope writes it.
----@param written string
----@param kind "units"|"images"
----@param file string
----@return table[]?
-local function scan(written, kind, file)
-  local divide = written:find('\n"units": [\n', 1, true)
-  if
-    not divide
-    or written:sub(1, #START) ~= START
-    or written:sub(-#END) ~= END
-    or written:find("\n=======", 1, true)
-  then
-    return nil
-  end
-  local opening, entries = '\n{"file": ' .. json.encode(file) .. ",", {}
-  local at = written:find(opening, 1, true)
-  while at do
-    if (at > divide) == (kind == "units") then
-      local entry = json.decode(written:match("^[^\n]*}", at + 1) or "")
-      if not entry then
-        return nil
-      end
-      table.insert(entries, entry)
+--- The entries of the units whose sources have a name, in whatever folder.
+---@param path string
+---@param name string
+---@return lope.TunedUnit[]
+function tuning_file.units_named(path, name)
+  local written = fs.read_at_most(path, LARGEST)
+  local key = #written >= INDEXED_FROM and ("tuning %d %s %s"):format(FORMAT, core.version, core.hash(written))
+  local index = key and cache.get(key)
+  if not index then
+    local lines = lists.map(tuning_file.parse(written, path).units, function(unit)
+      return "\n" .. json.encode(fs.name(unit.file)) .. json.encode(unit)
+    end)
+    index = table.concat(lines)
+    if key then
+      cache.put(key, index)
     end
-    at = written:find(opening, at + 1, true)
+  end
+  local entries, opening = {}, "\n" .. json.encode(name)
+  local _, at = index:find(opening, 1, true)
+  while at do
+    table.insert(entries, (json.decode(index:match("^[^\n]*", at + 1))))
+    _, at = index:find(opening, at, true)
   end
   return entries
 end
 
---- The entries for one source or image.
----@param written string
+--- A unit as the file has it.
+---@param unit lope.TunedUnit
+---@param image lope.TunedImage?
+---@return table
+local function abridged(unit, image)
+  local written = lists.merge(unit)
+  if image and image.compiler == unit.compiler then
+    written.compiler = nil
+  end
+  if image and shares_edits(unit, image) then
+    local own, shared = lists.merge(unit.edits or {}), image.edits or {}
+    written.without = lists.difference(lists.keys(shared), lists.keys(own))
+    for name, value in pairs(shared) do
+      if own[name] == value then
+        own[name] = nil
+      end
+    end
+    written.edits = next(own) and own or nil
+  end
+  return written
+end
+
+--- An entry's fields, as JSON. Each of an image's edits and functions has a line of its own.
+---@param entry table
 ---@param kind "units"|"images"
----@param file string
----@param path string For messages.
----@return table[]
-function tuning_file.entries_in(written, kind, file, path)
-  local entries = scan(written, kind, file) or tuning_file.parse(written, path)[kind]
-  return lists.filter(entries, function(entry)
-    check_entry(entry, kind, path)
-    return entry.file == file
+---@return string[]
+local function fields_of(entry, kind)
+  return lists.gather(FIELDS[kind], function(field)
+    local value = entry[field]
+    if value == nil or TYPES[kind][field] == "strings?" and not value[1] or field == "name" and value == entry.file then
+      return nil
+    elseif kind == "units" or TYPES[kind][field] ~= "table?" or not next(value) then
+      return ('"%s": %s'):format(field, json.encode(value))
+    end
+    local lines = lists.map(lists.keys(value), function(name)
+      return ("    %s: %s"):format(json.encode(name), json.encode(value[name]))
+    end)
+    return ('"%s": {\n%s\n  }'):format(field, table.concat(lines, ",\n"))
   end)
 end
 
----@param path string
----@param kind "units"|"images"
----@param file string
----@return table[]
-function tuning_file.entries(path, kind, file)
-  return tuning_file.entries_in(fs.read_at_most(path, LARGEST), kind, file, path)
-end
-
----@param entries table[]
+---@param tuning lope.Tuning
 ---@return string
-local function lines_of(entries)
-  local sorted = lists.sort_by(lists.join(entries), function(entry)
-    return entry.file .. "\0" .. (entry.output or "")
+function tuning_file.format(tuning)
+  local named = by_name(tuning.images)
+  local images = lists.map(lists.keys(named), function(name)
+    return "{\n  " .. table.concat(fields_of(named[name], "images"), ",\n  ") .. "\n}"
   end)
-  local lines = lists.map(sorted, function(entry)
-    local rest = lists.merge(entry)
-    rest.file = nil
-    return ('{"file": %s, %s'):format(json.encode(entry.file), json.encode(rest):sub(2))
+  local sorted = lists.sort_by(lists.join(tuning.units), function(unit)
+    return table.concat({ unit.file, unit.output or "", unit.image or "" }, "\0")
   end)
-  return table.concat(lines, ",\n") .. (lines[1] and "\n" or "")
+  local units = lists.map(sorted, function(unit)
+    return "{" .. table.concat(fields_of(abridged(unit, named[unit.image]), "units"), ", ") .. "}"
+  end)
+  local function list(entries)
+    return "[\n" .. table.concat(entries, ",\n") .. (entries[1] and "\n]" or "]")
+  end
+  return ('{"format": %d,\n"images": %s,\n"units": %s}\n'):format(FORMAT, list(images), list(units))
 end
 
 ---@param path string
 ---@param tuning lope.Tuning
 function tuning_file.write(path, tuning)
-  fs.write(path, ('%s%s],\n"units": [\n%s%s'):format(START, lines_of(tuning.images), lines_of(tuning.units), END))
+  fs.write(path, tuning_file.format(tuning))
 end
 
 --- The tuning files that may know a command: $LOPE_TUNING, or else the nearest at or above each folder.
 ---@param folders string[]
 ---@return string[]
 function tuning_file.find(folders)
-  local named = fs.variable("LOPE_TUNING")
+  local named = run.variable("LOPE_TUNING")
   if named then
     return { fs.absolute(named) }
   end
@@ -200,6 +283,22 @@ function tuning_file.find(folders)
     end
   end
   return found
+end
+
+--- The folder that a tuning file's paths start from.
+---@param path string
+---@return string
+function tuning_file.root_of(path)
+  return core.real_path(fs.folder(path)) or fs.folder(path)
+end
+
+--- An image's path without what a version, a commit or a temporary folder adds to it.
+---@param file string
+---@return string
+function tuning_file.lasting_name(file)
+  local name = file:find("^%.%./") and fs.name(file) or file
+  name = name:gsub("%f[%w]g?%x*%d%x*%f[%W]", "#"):gsub("%d+", "#"):gsub("[-+]dirty", "")
+  return (name:gsub("#[#.+_-]*#", "#"))
 end
 
 return tuning_file

@@ -11,24 +11,19 @@ local module = require("lope.build.module")
 
 local unit = {}
 
---- A compiler's plain level for size.
-unit.LEVELS = { clang = "-Oz", gcc = "-Os" }
-
 --- An entry with no edits.
 ---@param parsed lope.Command
 ---@param root string
----@param bytes integer
+---@param source string? The digest of its code, where that is known.
 ---@return lope.TunedUnit
-function unit.entry(parsed, root, bytes)
+function unit.entry(parsed, root, source)
   return {
     file = command.relative(parsed.source, parsed.directory, root),
-    output = command.relative(parsed.output, parsed.directory, root),
+    output = command.relative(parsed.link_output or parsed.output, parsed.directory, root),
     compiler = (compilers.identify(parsed) or {}).version,
     level = command.level(parsed),
     flags = digests.flags(parsed, root),
-    source = errors.expect(digests.code(parsed, root), "it cannot be preprocessed"),
-    baseline = bytes,
-    best = bytes,
+    source = source or errors.expect(digests.code(parsed, root), "it cannot be preprocessed"),
   }
 end
 

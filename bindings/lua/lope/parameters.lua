@@ -206,7 +206,7 @@ end
 ---@field [integer] lope.Parameter
 ---@field by_name table<string, lope.Parameter>
 ---@field left_out table<string, string> Why each withheld "name", or "name=value", is not among them.
----@field unlisted (fun(name: string): lope.Parameter?)? Gives the subsets, which are too many to list.
+---@field unlisted (fun(name: string): lope.Parameter?)? Gives those that are too many to list.
 ---@field refuses_word (fun(parameter: lope.Parameter, word: string): string?)? Says why one may not have a word.
 ---@field describes (fun(name: string, value: any): string?)? Gives a sentence about a parameter.
 ---@field tally table? Where a tuner leaves what it learns, for training the priors.
@@ -296,9 +296,10 @@ end
 ---@param value any
 ---@return string?
 function Parameters:refusal(name, value)
-  local parameter = not self.by_name[name] and self:find(name)
-  for _, word in ipairs(parameter and admits(parameter, value) and text.words(value) or {}) do
-    local why = self.refuses_word(parameter --[[@as lope.Parameter]], word)
+  local parameter = not self.by_name[name] and self:find(name) or {}
+  local is_subset = parameter.kind == "subset"
+  for _, word in ipairs(is_subset and admits(parameter, value) and text.words(value) or {}) do
+    local why = self.refuses_word(parameter, word)
     if why then
       return why
     end
@@ -343,6 +344,20 @@ function Parameters:fault(configuration)
       )
     end
   end
+end
+
+--- Those of some settings that this space takes. It says nothing of the others.
+---@param settings table<string, any>
+---@return lope.Configuration
+function Parameters:adapt(settings)
+  local kept = {}
+  for name, value in pairs(settings) do
+    local parameter = self:find(name)
+    if parameter and admits(parameter, value) and not self:refusal(name, value) then
+      kept[name] = value
+    end
+  end
+  return self:configuration(kept)
 end
 
 --- A checked copy, with whole numbers as integers and without the settings that are left out.

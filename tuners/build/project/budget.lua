@@ -1,20 +1,17 @@
---- Shares a budget among the searches of a project: one for each unit, or for a whole image.
+--- Shares a budget among the searches of a project, one for each unit.
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
 local patterns = require("lope.safety.patterns")
 local text = require("lope.util.text")
 
---- Something that gets a search and a recipe of its own.
----@class lope.Subject
+--- A unit, which gets a search and settings of its own.
+---@class lope.BudgetShare
 ---@field file string
 ---@field weight number Its share of the budget goes by this.
 ---@field seconds number What one compilation takes.
 ---@field seed table? Its edits in the file that is being replaced.
----@field tuner_options table?
----@field start table? Its edits so far in this run.
----@field remarks string[]? The notes of its search.
----@field open fun(): lope.Env, (fun(env: lope.Env): lope.Objective)? The objective, where it is not plain size.
+---@field open fun(): lope.Env
 ---@field accept fun(result: table) Takes the result of lope.tune.
 ---@field note string?
 
@@ -63,30 +60,15 @@ function Budget.least(seconds)
   return FEWEST_COMPILATIONS * seconds + START_SECONDS
 end
 
---- Those of some edits that a space has.
----@param edits table<string, any>
----@param space lope.Parameters
----@return lope.Configuration
-function Budget.adapt(edits, space)
-  local kept = space:configuration()
-  for name, value in pairs(edits) do
-    if space:find(name) and not space:refusal(name, value) and not space:fault({ [name] = value }) then
-      kept[name] = value
-    end
-  end
-  return kept
-end
-
 ---@private
----@param subject lope.Subject
+---@param subject lope.BudgetShare
 ---@param share number Of what is left.
 ---@param seeds table[]
 ---@param on_tick fun(saved: number, fraction: number)
 ---@return table result
 function Budget:search(subject, share, seeds, on_tick)
   local started, left = core.clock(), self.deadline - core.clock()
-  local opened, objective = subject.open()
-  local env <close> = opened
+  local env <close> = subject.open()
   if self.idle[1] then
     self.idle = patterns.idle_withouts(self.idle, env:open():nameable())
   end
@@ -94,8 +76,6 @@ function Budget:search(subject, share, seeds, on_tick)
   self.seed = self.seed + 1
   require("lope.search.tune").run({
     env = env,
-    objective = objective,
-    options = subject.tuner_options,
     -- Its final check comes on top, and takes about two compilations.
     time = left < math.huge and math.max(
       left * share - (core.clock() - started) - (share < 1 and 2 * subject.seconds or 0),
@@ -103,8 +83,8 @@ function Budget:search(subject, share, seeds, on_tick)
     ) or nil,
     evals = self.evals and math.ceil(self.evals * share),
     seed = self.seed,
-    seeds = lists.map(lists.join({ subject.start }, seeds), function(edits)
-      return Budget.adapt(edits, env.parameters)
+    seeds = lists.map(seeds, function(edits)
+      return env.parameters:adapt(edits)
     end),
     on_tick = function(so_far, fraction)
       saved = so_far or saved
@@ -112,7 +92,6 @@ function Budget:search(subject, share, seeds, on_tick)
     end,
     on_result = function(found)
       result, self.evals = found, self.evals and math.max(self.evals - found.evaluations, 0)
-      subject.remarks = found.notes
       subject.accept(found)
       self.saved = self.saved + saved
     end,
@@ -121,22 +100,20 @@ function Budget:search(subject, share, seeds, on_tick)
 end
 
 --- Searches the subjects, the largest first. Each starts from its old recipe and the recent winners.
----@param subjects lope.Subject[]
----@param portion number? Of what is left of the budget; by default all.
-function Budget:spend(subjects, portion)
+---@param subjects lope.BudgetShare[]
+function Budget:spend(subjects)
   local weight, winners = 0, {}
   subjects = lists.sort_by(lists.join(subjects), function(subject)
     weight = weight + subject.weight
     return -subject.weight
   end)
-  weight = weight / (portion or 1)
-  local total, begun = weight, self.done
+  local total = weight
   for i, subject in ipairs(subjects) do
     local share = subject.weight / math.max(weight, 1)
     local function on_tick(saved, fraction)
       if self.progress then
         local place = #subjects > 1 and ("unit %d of %d, "):format(i, #subjects) or ""
-        local done = 1 - (1 - begun) * (weight - subject.weight * (fraction or 0)) / total
+        local done = 1 - (weight - subject.weight * (fraction or 0)) / total
         self.done = math.max(self.done, done)
         self.progress:update(
           self.done,
@@ -183,28 +160,6 @@ function Budget.shortfall(units)
       math.ceil(needed)
     )
   end
-end
-
---- Finds the units that a test blames, by halving. Each is demoted until it passes or has nothing left.
----@generic T
----@param units T[] Those with a recipe.
----@param passes fun(tuned: T[]): boolean
----@param demote fun(unit: T): boolean Gives it its next recipe, and says whether there was one.
----@return T[] good
-function Budget.bisect(units, passes, demote)
-  local good = {}
-  local function admit(group)
-    if passes(lists.join(good, group)) then
-      good = lists.join(good, group)
-    elseif #group > 1 then
-      admit(lists.slice(group, 1, #group // 2))
-      admit(lists.slice(group, #group // 2 + 1))
-    elseif group[1] and demote(group[1]) then
-      admit(group)
-    end
-  end
-  admit(units)
-  return good
 end
 
 return Budget

@@ -1,14 +1,14 @@
 --- `--project --check`: puts the tuned objects where the project's build expects them, runs its tests,
 --- and finds the units at fault. Afterwards the objects are the user's own again.
-local Budget = require("lope.build.project.budget")
 local Undo = require("lope.build.undo")
+local bisect = require("lope.build.bisect")
 local command = require("lope.toolchains.command")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
-local record = require("lope.image.record")
+local run = require("lope.build.run")
 local tuning_file = require("lope.build.tuning_file")
 
 ---@class lope.CheckOptions
@@ -52,9 +52,10 @@ function Check.new(units, options)
     local parsed = unit.command
     fs.make_folder(fs.folder(object_of(unit)))
     process.run(command.argv(unit.own), { directory = parsed.directory })
-    return { path = object_of(unit), is_fresh = true, source = fs.absolute(parsed.source, parsed.directory) }
+    return object_of(unit)
   end, options.jobs)
-  local undo = Undo.new(lists.join(saved, { { path = trial } }))
+  local undo = Undo.new(lists.join(saved, { trial }))
+  undo:outdate(saved) -- Or the next build would trust what the check has linked from tuned objects.
   local fields = { units = units, trial = trial, built = {}, timeout = TIME_LIMIT, undo = undo }
   return setmetatable(lists.merge(options, fields), Check)
 end
@@ -84,9 +85,14 @@ end
 ---@param doing string
 ---@return lope.ProcessResult
 function Check:run(doing)
-  return record.shell(self.command, { "LOPE_TUNING=" .. self.trial }, function()
-    self.say(doing)
-  end, self.timeout)
+  return run.shell(self.command, {
+    folder = self.undo.folder,
+    environment = { "LOPE_TUNING=" .. self.trial },
+    timeout = self.timeout,
+    show = function(latest)
+      self.say(doing .. ": " .. latest)
+    end,
+  })
 end
 
 --- Whether the command notices that no object is an object any more, or builds its own.
@@ -144,7 +150,7 @@ function Check:judge()
   local tuned = lists.filter(self.units, function(unit)
     return unit.entry.edits
   end)
-  Budget.bisect(tuned, function(group)
+  bisect(tuned, function(group)
     return self:passes(group)
   end, function(unit)
     local entry, old = assert(unit.entry), unit.standing

@@ -18,7 +18,7 @@ local LARGEST = 256 << 20
 local function tunable(parsed)
   local known, name = compilers.identify(parsed), fs.name(parsed.compiler)
   local is_generic = parsed.compiler == "cc" or parsed.compiler == "c++"
-  if known and known.family ~= "other" and not is_generic then
+  if known and (known.family == "clang" or known.family == "gcc") and not is_generic then
     return parsed
   elseif is_generic or name:find("^clang[%d.+-]*$") then
     return lists.merge(parsed, { compiler = tools.find(name:find("++", 1, true) and "clang++" or "clang") })

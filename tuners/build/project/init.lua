@@ -1,6 +1,7 @@
 --- lope.tune_project: tunes each unit of a compile_commands.json, and writes lope-tuning.json.
 local Budget = require("lope.build.project.budget")
 local Check = require("lope.build.project.check")
+local Graph = require("lope.build.graph")
 local Keep = require("lope.build.keep")
 local Progress = require("lope.util.progress")
 local check = require("lope.util.check")
@@ -10,19 +11,17 @@ local compilers = require("lope.toolchains.compilers")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
-local json = require("lope.util.json")
 local levels = require("lope.build.levels")
 local lfs = require("lfs")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
 local process = require("lope.process")
 local read_database = require("lope.build.project.database")
-local record = require("lope.image.record")
 local text = require("lope.util.text")
 local tuning_file = require("lope.build.tuning_file")
 local units_of = require("lope.build.unit")
 
----@class lope.ProjectUnit: lope.Subject
+---@class lope.ProjectUnit: lope.BudgetShare
 ---@field own lope.Command? As the build has it.
 ---@field command lope.Command? With the compiler that is tuned for.
 ---@field entry lope.TunedUnit?
@@ -40,7 +39,8 @@ local units_of = require("lope.build.unit")
 
 local project = {}
 
-project.OPTIONS = {
+local OPTIONS = {
+  project = "string",
   time = "positive?",
   evals = "count?",
   jobs = "count?",
@@ -56,7 +56,7 @@ project.OPTIONS = {
 ---@param unit lope.ProjectUnit
 ---@return string
 local function level_of(unit)
-  return units_of.LEVELS[compilers.identify(unit.command).family]
+  return compilers.LEVELS[compilers.identify(unit.command).family]
 end
 
 --- Builds a unit's baseline, and makes it a subject.
@@ -66,10 +66,10 @@ end
 ---@param options table
 local function measure(unit, old, root, options)
   local parsed, started = assert(unit.command), core.clock()
-  local flags = compiler_flags.without(compiler_flags.without_precompiled(parsed.flags), compiler_flags.levels)
+  local flags = compiler_flags.without_level(parsed.flags)
   local size = object.read(command.compile(parsed, lists.join(flags, { level_of(unit) }))).size
   unit.seconds = core.clock() - started
-  local entry = units_of.entry(parsed, root, size)
+  local entry = lists.merge(units_of.entry(parsed, root), { baseline = size, best = size })
   local before = old(entry) or {}
   unit.entry, unit.weight, unit.seed = entry, size, before.edits
   local is_same = not lists.any({ "compiler", "flags", "source", "baseline" }, function(field)
@@ -153,10 +153,10 @@ local function tune(options)
   keep:warn_of_idle("project")
   for i, unit in ipairs(compiled) do
     local why = levels.why_kept(unit.command, prevailing, options.keep) or for_functions[i] or nil
-    local entry = why and errors.protect(units_of.entry, unit.command, root, 0)
+    local entry = why and errors.protect(units_of.entry, unit.command, root)
     unit.note = why and "left alone: " .. why
     if entry then
-      table.insert(kept, lists.merge(entry, { role = "kept" }))
+      table.insert(kept, lists.merge(entry, { role = "kept", baseline = 0, best = 0 }))
     end
   end
   local units = measure_all(all, budget, function(unit)
@@ -191,17 +191,11 @@ local function tune(options)
   tuning.units = units_of.replacing(tuning.units, lists.join(lists.pluck(units, "entry"), kept))
   tuning_file.write(path, tuning)
   errors.protect(function() -- `lope explain` builds the units again from these.
-    local name = ("%s/commands/%.6f"):format(fs.make_folder(record.folder(root)), core.wall_clock())
-    fs.make_folder(fs.folder(name))
-    fs.write(
-      name,
-      json.encode({
-        links = {},
-        units = lists.map(units, function(unit)
-          return { command = unit.command }
-        end),
-      })
-    )
+    local folder = Graph.kept_in(root)
+    fs.make_folder(folder .. "/steps")
+    for _, unit in ipairs(units) do
+      Graph.add(folder, { command = unit.command, hash = "", seconds = unit.seconds, ended = 0 })
+    end
   end)
 
   local summary = summarise(all, units[1], prevailing)
@@ -209,30 +203,21 @@ local function tune(options)
   return summary, ("%d bytes with %s, %d tuned"):format(summary.baseline, summary.level, summary.best)
 end
 
---- Runs a tuning with its notification, and gives its summary to `on_result` even after Ctrl-C.
+--- Writes lope-tuning.json in the working directory. docs/projects.md has the options.
 ---@param options table
----@param task string
----@param action fun(options: table): table, string
----@return table summary
-function project.conduct(options, task, action)
-  local summary = require("lope.notify").around(options.notify, task, function()
-    return action(options)
+---@return lope.ProjectSummary
+function project.run(options)
+  check.fields(options, OPTIONS, "lope.tune_project")
+  local summary = require("lope.notify").around(options.notify, "lope tune --project " .. options.project, function()
+    return tune(options)
   end)
-  if options.on_result then
+  if options.on_result then -- It is told of the result even after Ctrl-C.
     options.on_result(summary)
   end
   if core.signal() then
     errors.interrupt()
   end
   return summary
-end
-
---- Writes lope-tuning.json in the working directory. docs/projects.md has the options.
----@param options table
----@return lope.ProjectSummary
-function project.run(options)
-  check.fields(options, lists.merge(project.OPTIONS, { project = "string" }), "lope.tune_project")
-  return project.conduct(options, "lope tune --project " .. options.project, tune)
 end
 
 return project

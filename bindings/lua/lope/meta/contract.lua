@@ -7,6 +7,8 @@
 ---@field error_details string
 ---@field command string? What built the candidate.
 ---@field excess number? By how much it breaks the user's limits, relatively.
+---@field blamed string? The function that the audit blames.
+---@field unit string? The unit of an image that it blames.
 
 --- What a session says of a step: a lope.Failure, or else the rest.
 ---@class lope.StepInfo
@@ -43,6 +45,12 @@
 ---@field parse fun(commandline: string): string[]
 ---@field start fun(benchmark: lope.Benchmark): lope.Session
 ---@field warm_up (fun(benchmark: lope.Benchmark, objective: string?): string?)? Work that can go on beside `start`.
+---@field prepare (fun(options: table): lope.Preparation)? What lope.tune must do before its clock starts.
+
+--- A search that is ready to begin. It is closed when the search has ended.
+---@class lope.Preparation
+---@field options table Those of lope.tune, in place of the caller's.
+---@field seconds number Of work that the search has been spared, and that counts against its time.
 
 --- Candidates here are checked configurations or lists of action texts.
 ---@class lope.Session
@@ -75,6 +83,8 @@
 ---@field baseline_candidate table? One that builds the baseline, where there is one.
 ---@field kinds lope.CandidateKind[] The better first.
 ---@field tuner string The default.
+---@field tuner_options table? For the default.
+---@field first lope.Configuration? Where a search starts, if that is not the empty configuration.
 ---@field noisy boolean?
 ---@field is_exact boolean? Its candidates are Lope's own builds, with exact costs, so the winner is pruned in full.
 ---@field has_limits boolean?
@@ -88,6 +98,7 @@
 ---@field changed_input (fun(): string?)? A source or header that is no longer what the search measured.
 ---@field preview (fun(candidate: table): lope.Batch)? One unchecked artifact, from the search's own work.
 ---@field confirm fun(candidate: table?, seconds: number): lope.Artifact?, string? Nil is the baseline.
+---@field deliver (fun(candidate: table?, search: lope.Search, notes: string[]): lope.Artifact, table?)? Ships the winner, or another.
 ---@field close function?
 
 --- A function that a tuner can probe, and what it may be given.

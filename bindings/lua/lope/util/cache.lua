@@ -7,7 +7,7 @@ local lists = require("lope.util.lists")
 
 local cache = {}
 
-local DEFAULT_LIMIT = 1 << 30
+local DEFAULT_LIMIT, BLOCK = 1 << 30, 4096
 
 local unchecked = nil -- Bytes written since the folder was last measured.
 
@@ -54,7 +54,8 @@ function cache.put(key, value)
   errors.protect(function()
     fs.write(fs.make_folder(folder()) .. "/" .. core.hash(key), core.hash(value) .. value)
     local limit = math.tointeger(tonumber(os.getenv("LOPE_CACHE_BYTES") or "")) or DEFAULT_LIMIT
-    unchecked = (unchecked or math.huge) + #value
+    -- A build runs many short processes. Each starts at a random count, so that few measure the folder.
+    unchecked = (unchecked or tonumber(core.hash(core.pid() .. key):sub(1, 12), 16) % (limit // 16 + 1)) + #value + BLOCK
     if unchecked > limit // 16 then
       trim(limit - limit // 16)
       unchecked = 0

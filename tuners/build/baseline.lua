@@ -1,0 +1,106 @@
+--- The image that the user's own link gives, with which every other is compared: by where the linker
+--- has put things, and by the audit of its code.
+local Auditor = require("lope.safety.auditor")
+local Link = require("lope.build.link")
+local digests = require("lope.build.digests")
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local linker = require("lope.toolchains.linker")
+local lists = require("lope.util.lists")
+local merged = require("lope.build.merged")
+local placement = require("lope.build.placement")
+local sizes = require("lope.build.sizes")
+
+---@class lope.Baseline
+---@field link lope.Link
+---@field image lope.ReadImage
+---@field regions lope.Region[]
+---@field sizes lope.ImageSizes
+---@field auditor lope.Auditor
+---@field place lope.Placement
+---@field code string[] The objects that LLVM's LTO has generated for it.
+---@field private objects table<string, string|false>
+---@field private bitcode table<string, any> The names of its files of bitcode.
+---@field private scratch { path: string, close: function }
+local Baseline = {}
+Baseline.__index = Baseline
+
+---@param link lope.Link
+---@param objects table<string, string|false> The user's own objects, where the link has tuned ones.
+---@return lope.Baseline
+function Baseline.new(link, objects)
+  local self = setmetatable({ link = link, objects = objects, scratch = fs.scratch(), bitcode = {} }, Baseline)
+  local family = linker.family(link.command)
+  local changes = { objects = objects, tells_regions = family == "lld" }
+  for _, name in pairs(link:bitcode(objects)) do
+    local option = family == "wasm" and "--lto-obj-path=" or "-plugin-opt=obj-path="
+    self.bitcode[name], changes.after = true, linker.pass(option .. self.scratch.path .. "/code")
+  end
+  self.image = sizes.read(link:try(changes))
+  self.regions = sizes.regions_of(self.image)
+  self.sizes, self.place = sizes.count(self.image, self.regions), placement.of(self.image)
+  self.auditor = Auditor.new(self.image.bytes, { image = true, regions = self.regions[1] and self.regions })
+  local names = lists.sort_by(fs.list(self.scratch.path), function(name)
+    return tonumber(name:match("%d+$")) or 0
+  end)
+  self.code = lists.gather(names, function(name)
+    return #fs.read(self.scratch.path .. "/" .. name) > 0 and self.scratch.path .. "/" .. name
+  end)
+  return self
+end
+
+function Baseline:close()
+  self.scratch:close()
+end
+Baseline.__close = Baseline.close
+
+--- Where Lope's merged object must go in the link. It is the place at which the linker's own code for
+--- that module gives the user's image again: the same bytes, or else the same symbols and tables.
+---@return lope.LinkPosition[] positions The better first. It fails, with the reason, if there is none.
+function Baseline:reproduce_merged()
+  if self.image.escaped[1] then
+    errors.fail("the linker finds %s by a path that Lope cannot redirect", self.image.escaped[1])
+  elseif not self.code[1] then
+    errors.fail("the linker does not give the code that it generates")
+  end
+  local alike, reason = {}, nil
+  for _, position in ipairs(Link.POSITIONS) do
+    local changes = merged.replacing(self.link, self.objects, self.code, position)
+    local linked, why = errors.protect(self.link.try, self.link, changes)
+    if linked and digests.loaded(linked.bytes) == digests.loaded(self.image.bytes) then
+      return lists.join({ position }, alike)
+    elseif linked and not self.image.pieces[1] then
+      why = "its bytes differ, and Lope cannot read this linker's map"
+    elseif linked then
+      local options = { bitcode = self.bitcode, is_same_code = true }
+      why = placement.difference(placement.of(sizes.read(linked)), self.place, options)
+    end
+    alike[#alike + 1], reason = not why and position or nil, reason or why
+  end
+  if not alike[1] then
+    errors.fail("with one object in place of the bitcode, %s", reason)
+  end
+  return alike
+end
+
+--- Why an image may not replace this one; nil if it may.
+---@param image lope.ReadImage
+---@return lope.Failure?
+function Baseline:fault(image)
+  local moved = placement.difference(placement.of(image), self.place, { bitcode = self.bitcode })
+  if moved then
+    return { error_type = "placement", error_details = moved }
+  end
+  local fault, blamed = self.auditor:fault(image.bytes)
+  return fault and { error_type = "audit", error_details = fault, blamed = blamed } or nil
+end
+
+--- Tells the audit what only the IR of the merged module shows.
+---@param session lope.LlvmSession
+function Baseline:learn_from(session)
+  local known, options = session.space:audit_options(), self.auditor.options
+  options.handlers = lists.merge(options.handlers or {}, known.handlers)
+  options.only_called = session.program.benchmark.is_merged and known.only_called or nil
+end
+
+return Baseline

@@ -1,0 +1,87 @@
+--- The flags that edits stand for, where a compiler is tuned through its command line: gcc, a clang of
+--- another version, and Lope's own clang where its LTO is left to the linker.
+local compiler_flags = require("lope.compiler_flags")
+local compilers = require("lope.toolchains.compilers")
+local discovery = require("lope.flags.discovery")
+local driver = require("lope.flags.driver")
+local errors = require("lope.util.errors")
+local lists = require("lope.util.lists")
+local needs = require("lope.safety.needs")
+local survey = require("lope.safety.survey")
+local text = require("lope.util.text")
+
+local edit_flags = {}
+
+---@type table<string, any>
+local known = {}
+
+--- Asks one of the modules of flag environments about a command's compiler, once.
+---@param question "space"|"listed"
+---@param parsed lope.Command|lope.LinkCommand
+---@param flags string[]
+---@return any
+local function ask(question, parsed, flags)
+  local family = errors.expect(compilers.identify(parsed), parsed.compiler .. " is not installed").family
+  local program, target = compilers.locate(parsed.compiler, parsed.directory), driver.target_flags(flags)
+  local key = text.command(lists.join({ question, program }, target))
+  if not known[key] then
+    local compiler = family == "gcc" and require("lope.flags.gcc") or require("lope.flags.clang")
+    if question == "space" then
+      known[key] = compiler.space(program, target)
+    else
+      known[key] = discovery.remembered(program, key, function()
+        return compiler.listed(program, compilers.LEVELS[family], target)
+      end)
+    end
+  end
+  return known[key]
+end
+
+--- The flags that may be searched.
+---@param parsed lope.Command
+---@param about lope.Circumstances
+---@return lope.Parameters
+function edit_flags.space(parsed, about)
+  return ask("space", parsed, parsed.flags)(about.flags, needs.judge(about))
+end
+
+--- The level for size and the flags of some edits, less those that are ruled out. The edits may come
+--- from a tuning file, so each must be an optimisation that this compiler lists.
+---@param parsed lope.Command|lope.LinkCommand
+---@param edits table<string, any>
+---@param hazards lope.Hazards?
+---@return string[]
+function edit_flags.words(parsed, edits, hazards)
+  local theirs, level = parsed.flags or parsed.words, compilers.LEVELS[assert(compilers.identify(parsed)).family]
+  if not next(edits) then
+    return { level }
+  end
+  local options = lists.filter(ask("listed", parsed, theirs), function(option)
+    return edits[option.name] ~= nil
+  end)
+  local make_space = discovery.space(options)
+  local space = make_space({}, needs.judge({ hazards = hazards or {}, flags = theirs, without = {} }))
+  local fault = space:fault(edits)
+  if fault then
+    errors.fail("%s", fault)
+  end
+  local unsettled = make_space(compiler_flags.without_level(theirs)):adapt(space:check(edits))
+  return lists.join({ level }, discovery.flags(unsettled, space))
+end
+
+--- What rules flags out for some units.
+---@param listing lope.Listing Of their machine code.
+---@param units lope.Command[]
+---@param options { keep: string[]?, placed: string[]? }
+---@return lope.Hazards
+function edit_flags.hazards(listing, units, options)
+  local flags = lists.join(table.unpack(lists.pluck(units, "flags")))
+  local about = { flags = flags, sources = {} }
+  local hazards = survey.hazards(listing, nil, about, options.keep or {}, lists.index(options.placed or {}))
+  for _, parsed in ipairs(units) do
+    hazards.fixed_inlining = hazards.fixed_inlining or survey.fixed_inlining(parsed)
+  end
+  return hazards
+end
+
+return edit_flags

@@ -1,0 +1,289 @@
+--- Compares where two links of one program have put things, and which definitions they have chosen.
+---
+--- The two may hold different code, so functions and variables may come, go and change their size.
+--- What an optimiser never changes must be the same, and each rule below checks one such thing:
+---
+---   - A symbol that both have comes from the same file, and is not a weak default in only one.
+---   - It lies in the same output section, after the same symbol of the linker script.
+---   - A table, which is data in a section with a name of its own, has the same entries in the same order.
+---   - The entry point is the same function, and still comes first if it did.
+local core = require("lope.core")
+local lists = require("lope.util.lists")
+local sizes = require("lope.build.sizes")
+local text = require("lope.util.text")
+
+--- A symbol, with the piece of the image that holds it.
+---@class lope.PlacedSymbol: lope.Symbol
+---@field piece lope.MapPiece
+---@field origin string
+
+--- All the pieces of one name.
+---@class lope.Table
+---@field size integer
+---@field origins string[]
+---@field symbols string[]
+---@field words integer[] Its contents, as addresses.
+---@field is_code boolean?
+---@field is_ordinary boolean Its name is one that a compiler gives by itself.
+
+---@class lope.Placement
+---@field image lope.ReadImage
+---@field symbols table<string, lope.PlacedSymbol|false> False where a name is ambiguous.
+---@field functions table<integer, table<string, boolean>> The names of those at each address.
+---@field undefined table<string, boolean>
+---@field tables table<string, lope.Table>
+
+local placement = {}
+
+--- The origin of what no file of the user's holds: the output of LTO, and of sources that a link compiles.
+local GENERATED = "the code that the link generates"
+placement.GENERATED = GENERATED
+
+--- Sections that a compiler names after the one symbol in them, or else leaves as they are.
+local PER_SYMBOL = lists.index(text.words("text rodata data bss sdata sbss srodata tdata tbss ldata lbss lrodata progmem"))
+local PLAIN_ENDINGS = text.words([[
+  ^$ ^%.rel$ ^%.rel%.ro$ ^%.rel%.local$ ^%.rel%.ro%.local$ ^%.data$ ^%.str%d ^%.cst%d ^%.%.L MergedGlobals
+]])
+
+--- Sections whose contents follow from the code.
+local DERIVED = text.words([[
+  ^$ ^%.eh_frame ^%.ARM%.ex ^%.gcc_except ^%.sframe ^%.i?got ^%.i?plt ^%.rela?%. ^%.dyn ^%.gnu%.[hvl] ^%.hash$
+  ^%.interp$ ^%.note ^COMMON$ ^%.scommon ^%.literal ^%.trampolines ^%.jumptables ^%.progmem%.gcc
+]])
+
+---@param name string
+---@param patterns string[]
+---@return boolean
+local function matches(name, patterns)
+  return lists.any(patterns, function(pattern)
+    return name:find(pattern)
+  end)
+end
+
+--- A symbol's name without what compilers add to tell copies apart.
+---@param name string
+---@return string
+local function stem(name)
+  return name:match("^[^.]+") or name
+end
+
+---@param piece lope.MapPiece
+---@return string
+function placement.origin_of(piece)
+  local is_generated = piece.file:find("%.lto%.") or piece.file:find(core.scratch() .. "/", 1, true)
+  return is_generated and GENERATED or piece.file
+end
+
+---@param pieces lope.MapPiece[] By address.
+---@param address integer
+---@return lope.MapPiece?
+local function piece_at(pieces, address)
+  local low, high = 1, #pieces
+  while low < high do
+    local middle = (low + high + 1) // 2
+    if pieces[middle].address <= address then
+      low = middle
+    else
+      high = middle - 1
+    end
+  end
+  local piece = pieces[low]
+  return piece and piece.address <= address and address < piece.address + piece.size and piece or nil
+end
+
+--- Whether a compiler has chosen a piece's name by itself.
+---@param piece lope.MapPiece
+---@param held lope.Symbol[]
+---@return boolean
+local function is_ordinary(piece, held)
+  local kind, ending = piece.name:match("^%.(%a+)(.*)")
+  return PER_SYMBOL[kind] ~= nil and (not held[1] or matches(ending, PLAIN_ENDINGS) or lists.any(held, function(symbol)
+    return ending:find(stem(symbol.name), 1, true)
+  end))
+end
+
+--- Adds a piece to the table of its name.
+---@param place lope.Placement
+---@param piece lope.MapPiece
+---@param section lope.Section
+---@param held lope.Symbol[]
+local function add_to_table(place, piece, section, held)
+  local found = place.tables[piece.name] or { size = 0, origins = {}, symbols = {}, words = {}, is_ordinary = true }
+  place.tables[piece.name], found.size = found, found.size + piece.size
+  found.is_ordinary = found.is_ordinary and is_ordinary(piece, held)
+  if found.origins[#found.origins] ~= placement.origin_of(piece) then
+    table.insert(found.origins, placement.origin_of(piece))
+  end
+  for _, symbol in ipairs(held) do
+    found.is_code = found.is_code or symbol.kind == "function"
+    table.insert(found.symbols, stem(symbol.name))
+  end
+  local layout = place.image.layout
+  local format, offset = (layout.is_big_endian and ">I" or "<I") .. layout.pointer_size, piece.address - section.address
+  local last = section.contents and not found.is_ordinary and math.min(offset + piece.size, section.size) or 0
+  for at = offset + 1, last - layout.pointer_size + 1, layout.pointer_size do
+    table.insert(found.words, (format:unpack(section.contents, at)))
+  end
+end
+
+--- Indexes an image.
+---@param image lope.ReadImage
+---@return lope.Placement
+function placement.of(image)
+  local place = { image = image, symbols = {}, functions = {}, undefined = {}, tables = {} }
+  local by_section, held = sizes.pieces_by_section(image), {}
+  for _, symbol in ipairs(image.layout.symbols) do
+    local section = image.layout.sections[symbol.section]
+    local is_thing = symbol.kind == "function" or symbol.kind == "object"
+    local piece = section and is_thing and piece_at(by_section[section.name] or {}, symbol.address)
+    place.undefined[symbol.name] = symbol.is_undefined or nil
+    if piece then
+      local origin = placement.origin_of(piece)
+      local key = symbol.binding == "local" and origin ~= GENERATED and symbol.name .. " " .. origin or symbol.name
+      place.symbols[key] = place.symbols[key] == nil and lists.merge(symbol, { piece = piece, origin = origin })
+      held[piece] = held[piece] or {}
+      table.insert(held[piece], symbol)
+    end
+    if piece and symbol.kind == "function" then
+      local address = symbol.address | (symbol.is_thumb and 1 or 0)
+      place.functions[address] = lists.merge(place.functions[address] or {}, { [stem(symbol.name)] = true })
+    end
+  end
+  for _, section in ipairs(image.layout.sections) do
+    for _, piece in ipairs(by_section[section.name] or {}) do
+      if not matches(piece.name, DERIVED) and piece.file ~= "<internal>" and piece.file ~= "linker stubs" then
+        add_to_table(place, piece, section, lists.sort_by(held[piece] or {}, function(symbol)
+          return ("%020d%s"):format(symbol.address, symbol.name)
+        end))
+      end
+    end
+  end
+  return place
+end
+
+--- Whether the file that a symbol lies in says nothing about which definition has won: C++ has copies
+--- of its inline functions, and a linker may fold equal functions and constants.
+---@param symbol lope.PlacedSymbol
+---@return boolean
+local function is_anywhere(symbol)
+  local is_folded = symbol.piece.name:find("^%.text%.") and not symbol.piece.name:find(symbol.name, 1, true)
+  local is_copy = symbol.name:find("^_Z") and symbol.binding ~= "global" or symbol.name:find("%.")
+  return is_folded or is_copy or symbol.origin == "<internal>" or false
+end
+
+---@param old lope.PlacedSymbol
+---@param new lope.PlacedSymbol
+---@param bitcode table<string, any> The files whose code the link may generate.
+---@return string?
+local function symbol_difference(old, new, bitcode)
+  local is_helper = old.name:find("^__") and old.origin:match("^(.*)%(") == (new.origin:match("^(.*)%(") or "")
+  local is_same_file = old.origin == new.origin or old.origin == GENERATED and bitcode[new.origin]
+  if not is_helper and not old.name:find("^_Z") and old.binding ~= "weak" and new.binding == "weak" then
+    return ("a weak default from %s takes the place of %s"):format(new.origin, old.name)
+  elseif not is_helper and not is_same_file and not is_anywhere(old) and not is_anywhere(new) then
+    return ("%s comes from %s, and in your build from %s"):format(old.name, new.origin, old.origin)
+  end
+  -- An optimiser may find that a variable is constant, or zero, and so put it in another kind of section.
+  local is_same_kind = old.piece.name:match("^%.?%a*") == new.piece.name:match("^%.?%a*")
+  local is_comparable = old.kind == "function" or is_same_kind and old.piece.name:find("%.rel") == new.piece.name:find("%.rel")
+  if is_comparable and old.piece.output ~= new.piece.output then
+    return ("%s lies in %s, and in your build in %s"):format(old.name, new.piece.output, old.piece.output)
+  elseif is_comparable and old.piece.marker ~= new.piece.marker then
+    return ("%s lies on the other side of %s"):format(old.name, old.piece.marker ~= "" and old.piece.marker or new.piece.marker)
+  end
+end
+
+--- The names of the functions that a table points to.
+---@param entries lope.Table
+---@param place lope.Placement
+---@return string[]
+local function targets_of(entries, place)
+  return lists.gather(entries.words, function(word)
+    return place.functions[word] and lists.keys(place.functions[word])[1]
+  end)
+end
+
+---@param name string
+---@param old lope.Placement
+---@param new lope.Placement
+---@return string?
+local function table_difference(name, old, new)
+  local before, after = old.tables[name], new.tables[name]
+  if not before or not after then
+    return ("the section %s is %s"):format(name, before and "lost" or "new")
+  elseif table.concat(before.origins, "\n") ~= table.concat(after.origins, "\n") then
+    return ("the section %s is gathered from other files, or in another order"):format(name)
+  elseif name:find("^%.%a+_array") or name:find("^%.[cd]tors") then
+    -- An optimiser may do a constructor's work itself, so only the order of those that are left counts.
+    local first, second = targets_of(before, old), targets_of(after, new)
+    local is_reordered = table.concat(lists.difference(first, lists.difference(first, second)), " ")
+      ~= table.concat(lists.difference(second, lists.difference(second, first)), " ")
+    return is_reordered and ("the constructors in %s run in another order"):format(name) or nil
+  elseif before.size ~= after.size or table.concat(before.symbols, " ") ~= table.concat(after.symbols, " ") then
+    return ("the section %s has other entries, or has them in another order"):format(name)
+  end
+  for i, word in ipairs(before.words) do
+    local were, are = old.functions[word], new.functions[after.words[i]] or {}
+    if were and word ~= after.words[i] and not lists.any(lists.keys(were), function(each)
+      return are[each]
+    end) then
+      return ("an entry of the section %s no longer leads to %s"):format(name, lists.keys(were)[1])
+    end
+  end
+end
+
+--- The functions at the entry point, and whether that is the first thing that the image stores.
+---@param place lope.Placement
+---@return table<string, boolean>
+---@return boolean
+local function entry_of(place)
+  local layout = place.image.layout
+  return place.functions[layout.entry] or {}, not lists.any(layout.sections, function(section)
+    return section.contents and section.size > 0 and section.load_address < layout.entry & ~1
+  end)
+end
+
+---@class lope.PlacementOptions
+---@field bitcode table<string, any> The names of the link's files of bitcode.
+---@field is_same_code boolean? Nothing may come or go either.
+
+--- The first way in which a link differs from the user's; nil if there is none.
+---@param new lope.Placement
+---@param old lope.Placement
+---@param options lope.PlacementOptions
+---@return string?
+function placement.difference(new, old, options)
+  if new.image.layout.flags ~= old.image.layout.flags then
+    return "its header names another ABI"
+  end
+  for _, name in ipairs(lists.keys(lists.merge(old.tables, new.tables))) do
+    local known = old.tables[name] or new.tables[name]
+    local is_table = not known.is_ordinary and (old.tables[name] or not PER_SYMBOL[name:match("^%.(%a+)")])
+    local why = is_table and (not known.is_code or options.is_same_code) and table_difference(name, old, new)
+    if why then
+      return why
+    end
+  end
+  for _, key in ipairs(lists.keys(lists.merge(old.symbols, new.symbols))) do
+    local before, after = old.symbols[key], new.symbols[key]
+    local why = before and after and symbol_difference(before, after, options.bitcode)
+    if why then
+      return why
+    elseif before and new.undefined[key] or after and old.undefined[key] and not key:find("^__") then
+      return ("the weak reference to %s is %s"):format(key, before and "no longer met" or "now met")
+    elseif options.is_same_code and (before == nil or after == nil) and not key:find("^__") then
+      return ("%s is %s"):format(key:match("^%S+"), before == nil and "new" or "lost")
+    end
+  end
+  local were, led = entry_of(old)
+  local are, leads = entry_of(new)
+  if next(were) and not lists.any(lists.keys(were), function(name)
+    return are[name]
+  end) then
+    return "its entry point is another function"
+  elseif led and not leads then
+    return "its entry point no longer comes first"
+  end
+end
+
+return placement
