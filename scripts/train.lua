@@ -59,7 +59,7 @@ end
 
 --- A configuration without what is withheld from one program.
 local function fitted(env, configuration)
-  return require("lope.build.project.budget").adapt(configuration, env.parameters)
+  return env.parameters:adapt(configuration)
 end
 
 --- The size of each configuration on one program, and the failures.

@@ -43,9 +43,8 @@ end
 
 function targets.tuning(input)
   local tuning_file = require("lope.build.tuning_file")
-  tuning_file.entries_in(input, "units", "a.c", "fuzz")
-  tuning_file.entries_in(input, "images", "a.elf", "fuzz")
-  tuning_file.parse(input, "fuzz")
+  local written = tuning_file.format(tuning_file.parse(input, "fuzz"))
+  assert(tuning_file.format(tuning_file.parse(written, "fuzz")) == written, "it changed when written")
 end
 
 --- A compiler's command, with a word on each line.

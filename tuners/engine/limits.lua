@@ -28,8 +28,8 @@ local text = require("lope.util.text")
 ---@class lope.Limits
 ---@field bounds lope.Limit[]
 ---@field private command string
----@field private path string? Where the command expects the program.
----@field private baseline string
+---@field private place (fun(program: string): string)? Puts a program where the command expects it, and says where.
+---@field baseline string?
 ---@field private samples table<string, lope.Sample[]> By the program's hash.
 ---@field private is_noisy table<string, boolean>
 ---@field private timeout number
@@ -46,7 +46,7 @@ local SEARCH_RUNS, FINAL_RUNS = 3, 12
 
 ---@param written string
 ---@return lope.Limit
-local function read_limit(written)
+function Limits.read(written)
   local name, bound = written:match("^([^=%s]+)=(.+)$")
   local percent = tonumber((bound or ""):match("^([+-][%d.]+)%%$") or "")
   local absolute = tonumber((bound or ""):match("^%d[%d.e]*$") or "")
@@ -56,21 +56,37 @@ local function read_limit(written)
   return { name = name, written = bound, percent = percent, absolute = absolute }
 end
 
+--- The most that a limit allows.
+---@param bound lope.Limit
+---@param baseline number
+---@return number
+function Limits.most(bound, baseline)
+  return bound.absolute or baseline + math.abs(baseline) * bound.percent / 100
+end
+
+--- What breaking a limit adds to a candidate's excess.
+---@param value number
+---@param most number
+---@return number
+function Limits.excess(value, most)
+  return BREACH + (value - most) / math.max(math.abs(most), 1e-9)
+end
+
 ---@param command string?
 ---@param limits string[]?
----@param path string? The image's. Without one, {} in the command stands for the program.
+---@param place (fun(program: string): string)? For an image. Without it, {} in the command stands for the program.
 ---@return lope.Limits? limits Nil if nothing is to be measured.
-function Limits.new(command, limits, path)
-  local bounds = lists.map(limits or {}, read_limit)
+function Limits.new(command, limits, place)
+  local bounds = lists.map(limits or {}, Limits.read)
   if not command and bounds[1] then
     errors.misuse("--limit needs --measure, the command that prints '%s NUMBER'", bounds[1].name)
   elseif not command then
     return nil
-  elseif not path and not command:find("{}", 1, true) then
+  elseif not place and not command:find("{}", 1, true) then
     errors.misuse("the --measure command has no {}, so it would never see the program that is built")
   end
   return setmetatable(
-    { command = command, bounds = bounds, path = path, samples = {}, is_noisy = {}, timeout = 3600 },
+    { command = command, bounds = bounds, place = place, samples = {}, is_noisy = {}, timeout = 3600 },
     Limits
   )
 end
@@ -82,14 +98,17 @@ end
 ---@return number seconds
 function Limits:run(program)
   local scratch <close> = fs.scratch()
-  local path = self.path or scratch.path .. "/program"
-  fs.write(path, program)
+  local path = self.place and self.place(program) or scratch.path .. "/program"
+  if not self.place then
+    fs.write(path, program)
+  end
   core.make_executable(path)
+  local placed = fs.read(path)
   local line = self.command:gsub("{}", { ["{}"] = text.quote(fs.absolute(path)) })
   local result, sample = process.run({ "sh", "-c", line }, { timeout = self.timeout, output_limit = 1 << 26 }), {}
   if not result.ok then
     errors.fail("the --measure command %s", process.describe(result))
-  elseif errors.protect(fs.read, path) ~= program then
+  elseif errors.protect(fs.read, path) ~= placed then
     errors.fail("the --measure command built '%s' again; it must only run it", path)
   end
   for _, printed in ipairs(text.lines(result.stdout .. "\n" .. result.stderr)) do
@@ -183,10 +202,10 @@ function Limits:breach(program, is_final)
   local failure = { error_type = "limit", excess = 0 }
   for _, bound in ipairs(self.bounds) do
     local measured = found[bound.name]
-    local most = bound.absolute or measured.baseline + math.abs(measured.baseline) * bound.percent / 100
+    local most = Limits.most(bound, measured.baseline)
     local value = is_final and measured.high or measured.best
     if value > most then
-      failure.excess = failure.excess + BREACH + (value - most) / math.max(math.abs(most), 1e-9)
+      failure.excess = failure.excess + Limits.excess(value, most)
       failure.error_details = ("its %s is %s%.10g, over the limit of %.10g"):format(
         bound.name,
         value ~= measured.best and "up to " or "",

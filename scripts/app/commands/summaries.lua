@@ -1,6 +1,7 @@
 --- What `lope tune` prints at its end, for a program, a project or an image.
 local Output = require("lope.search.output")
 local fs = require("lope.util.fs")
+local json = require("lope.util.json")
 local levels = require("lope.build.levels")
 local lists = require("lope.util.lists")
 local text = require("lope.util.text")
@@ -46,10 +47,12 @@ local function add_measurements(add, measurements)
     end
     local interval = each.low and ("; %s to %s at 95%% confidence"):format(change(each.low), change(each.high)) or ""
     local limit = each.limit and "; the limit is " .. each.limit or ""
-    add(
-      "Measured",
-      ("%s %.10g -> %.10g (%s%s%s)"):format(each.name, each.baseline, each.best, change(each.best), interval, limit)
-    )
+    if each.baseline then
+      local line = "%s %.10g -> %.10g (%s%s%s)"
+      add("Measured", line:format(each.name, each.baseline, each.best, change(each.best), interval, limit))
+    else
+      add("Measured", ("%s %.10g (your own build cannot be run%s)"):format(each.name, each.best, limit))
+    end
   end
 end
 
@@ -59,6 +62,15 @@ end
 ---@return string
 local function gain(before, after, word)
   return after < before and ("%.1f%% %s"):format(percent(before, after), word) or "no gain: the baseline stands"
+end
+
+---@param result table
+---@return string
+local function describe_search(result)
+  local failed = result.failed > 0 and (", %d failed"):format(result.failed) or ""
+  local probes = result.probes and ("; %s of single functions"):format(text.count(result.probes, "probe")) or ""
+  local searched = text.count(result.evaluations, "candidate") .. failed
+  return ("%s in %.1f s (%s, seed %d)%s"):format(searched, result.seconds, result.tuner, result.seed, probes)
 end
 
 ---@param result table
@@ -98,10 +110,7 @@ function summaries.program(result, folder)
       ("%s: %d bytes, %d registers, %d bytes spilled"):format(name, kernel.size, kernel.registers, kernel.spills)
     )
   end
-  local failed = result.failed > 0 and (", %d failed"):format(result.failed) or ""
-  local probes = result.probes and ("; %s of single functions"):format(text.count(result.probes, "probe")) or ""
-  local searched = text.count(result.evaluations, "candidate") .. failed
-  add("Search", ("%s in %.1f s (%s, seed %d)%s"):format(searched, result.seconds, result.tuner, result.seed, probes))
+  add("Search", describe_search(result))
   add("Behaviour", result.checked)
   add("New symbols", (result.new_undefined or {})[1] and "it now needs " .. table.concat(result.new_undefined, ", "))
   add_notes(add, result.notes)
@@ -145,31 +154,96 @@ function summaries.project(summary)
   print(('Wrote %s. Rebuild from clean with CC="lope cc %s".'):format(summary.path, summary.compiler))
 end
 
+--- What the user of an image that was too large wants to know first.
 ---@param summary lope.ImageSummary
+---@return string[]
+local function fit_lines(summary)
+  return lists.map(lists.keys(summary.over.baseline), function(name)
+    local was = ("%s was %s over"):format(name, text.count(summary.over.baseline[name], "byte"))
+    local region = summary.regions[name] or { used = name == "RAM" and summary.ram.best or summary.best }
+    if summary.over.best[name] then
+      return ("%s; it is still %d over"):format(was, summary.over.best[name])
+    end
+    local most = math.min(region.size or math.huge, summary.bounds[name] or math.huge)
+    return ("%s; it now has %d free"):format(was, most - region.used)
+  end)
+end
+
+--- The bytes of each region that holds anything.
+---@param summary lope.ImageSummary
+---@return string?
+local function region_table(summary)
+  local rows = { { "  region", "size", "used", "free", "used now", "free now" } }
+  for _, name in ipairs(lists.keys(summary.regions)) do
+    local before, after = summary.baseline_regions[name], summary.regions[name]
+    local function free(region)
+      return region.over and -region.over or region.size - region.used
+    end
+    if before.used + after.used > 0 then
+      table.insert(rows, { "  " .. name, after.size, before.used, free(before), after.used, free(after) })
+    end
+  end
+  return rows[2] and text.columns(rows, "lrrrrr")
+end
+
+--- "name 12, other 8".
+---@param things { name: string?, change: string?, bytes: integer }[]?
+---@return string?
+local function with_bytes(things)
+  return things and things[1] and table.concat(lists.map(things, function(each)
+    return ("%s %d"):format(each.name or each.change, each.bytes)
+  end), ", ")
+end
+
+---@param summary lope.ImageSummary|table With the fields of any result.
 function summaries.image(summary)
+  for _, line in ipairs(fit_lines(summary)) do
+    print(text.paint("bold", line) .. "\n")
+  end
   print(text.paint("bold", text.printable(summary.image)) .. ": size")
   print(text.columns({
     { "", "your build", "tuned" },
     { "  flash", summary.baseline, summary.best, gain(summary.baseline, summary.best, "smaller") },
     { "  RAM", summary.ram.baseline, summary.ram.best },
   }, "lrr"))
+  local regions = region_table(summary)
+  if regions then
+    print("\n" .. regions)
+  end
   local lines, add = labelled()
+  local ordinary = summary.ordinary
+  if ordinary then
+    local line = "%d bytes by the compiler's own level for size, and %d more by the search"
+    add("Saved", line:format(summary.baseline - ordinary, ordinary - summary.best))
+  end
   add_measurements(add, summary.measurements)
+  add("Tuned", summary.way ~= "none" and ("%s; %s"):format(summary.method, describe_search(summary)))
   add("Behaviour", summary.checked)
+  for _, group in ipairs(summary.untuned) do
+    local bytes = group.bytes and (" (%s)"):format(text.count(group.bytes, "byte")) or ""
+    add("Untuned", ("%s: %s%s"):format(levels.first_few(group.files), group.reason, bytes))
+  end
   add_notes(add, summary.notes)
+  add("Largest", with_bytes(summary.largest))
   for _, each in ipairs(summary.advice.choices) do
     add("Yours to choose", ("%d bytes less by %s"):format(each.bytes, each.change))
   end
-  local calls = lists.map(summary.advice.calls, function(each)
-    return ("%s %d"):format(each.change, each.bytes)
-  end)
-  add("Library", calls[1] and "bytes that only one call brings in: " .. table.concat(calls, ", "))
-  if summary.best < summary.baseline then
+  local calls = with_bytes(summary.advice.calls)
+  add("Library", calls and "bytes that would go with every call of a routine: " .. calls)
+  if summary.configuration then
     add("Wrote", summary.path .. "; the files on disk are your untuned build's")
     add("Rebuild", summary.build)
     add("Why", "lope explain " .. summary.path)
   end
   print("\n" .. text.columns(lines))
+end
+
+--- For --json.
+---@param result table
+function summaries.json(result)
+  local plain = lists.merge(result)
+  plain.state = nil
+  io.stdout:write(json.pretty(plain))
 end
 
 return summaries

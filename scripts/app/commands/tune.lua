@@ -45,6 +45,7 @@ local function make_parser()
   parser:option("--seed-config", "A JSON configuration to try first."):argname("<file>"):count("*")
   parser:flag("--trust", "Trust the packs that the input and the tuner come from, for this run.")
   parser:flag("--print-space", "Print the environment's parameters, and stop.")
+  parser:flag("--json", "Print the result as JSON, and nothing else.")
   parser:flag("--notify", "Send a mail at the end; see docs/experiments.md.")
   parser:group(
     "Flag environments",
@@ -58,13 +59,13 @@ local function make_parser()
     "Limits",
     parser:option("--measure", "A shell command that prints lines of NAME NUMBER for the image, or for {}."),
     parser
-      :option("--limit", "A bound on one of them, such as ticks=+2% or stack=2048.")
+      :option("--limit", "A bound on one of them or on a region of an image, such as ticks=+2% or FLASH=61440.")
       :argname("<name=bound>")
       :count("*")
   )
   parser:group(
     "Images and projects",
-    parser:option("--build", "The shell command that builds everything, with lope cc before the compiler."),
+    parser:option("--build", "The command that builds everything, with lope cc before the compiler. Default: the last."),
     parser:option("--image", "The linked file that it makes. It is tuned, and lope-tuning.json written."),
     parser:option("--project", "Tune every unit of this compile_commands.json, and write lope-tuning.json."),
     parser:option("--check", "A shell command that tests the project.")
@@ -114,6 +115,31 @@ local function refuse_strays(given, flags, own, reason)
   end
 end
 
+---@param settings string[] Each is OPTION=VALUE.
+---@return table<string, string>
+local function tuner_options(settings)
+  local options = {}
+  for _, setting in ipairs(settings) do
+    local name, value = setting:match("^([^=]+)=(.*)$")
+    if not name then
+      errors.misuse("--set takes OPTION=VALUE, not '%s'", setting)
+    end
+    options[name] = value
+  end
+  return options
+end
+
+--- With --trust, trusts the packs that the input and the tuner come from.
+---@param given table
+local function trust_packs(given)
+  local input = given.input[1]
+  local is_member = input and not Benchmark.is_path(input) and not input:find("^file:")
+  local packs = lists.join({ is_member and input or nil }, { (given.tuner or ""):match("^(.*):[^/]*$") })
+  for _, each in ipairs(given.trust and packs or {}) do
+    lope.datasets.trust(each)
+  end
+end
+
 ---@param argv string[]
 return function(argv)
   local cut = lists.index(argv)["--"] or #argv + 1
@@ -129,24 +155,28 @@ return function(argv)
     progress = true,
   }
   local measuring = { measure = given.measure, limits = given.limit[1] and given.limit }
+  local searching = { tuner = given.tuner, options = tuner_options(given.set), seeds = given.seed_config }
+  searching.resume, searching.out = given.resume, given.out
   if given.build or given.image then
-    if not (given.build and given.image) then
+    if not given.image then
       errors.misuse("--build and --image go together: the command that builds, and the file that it links")
     end
-    refuse_strays(given, flags, "build image measure limit", "--build takes all from the build and tunes for size")
-    lope.tune_image(
-      lists.merge(
-        common,
-        measuring,
-        { build = given.build, image = given.image, check = given.check, on_result = summaries.image }
-      )
-    )
+    local own = "build image measure limit tuner set seed_config resume out trust json print_space"
+    refuse_strays(given, flags, own, "--build takes all from the build and tunes for size")
+    trust_packs(given)
+    local image = { build = given.build, image = given.image }
+    if given.print_space then
+      local env <close> = lope.make("image", lists.merge(image, { keep = common.keep, without = common.without }))
+      print(env.parameters)
+      return 0
+    end
+    local on_result = given.json and summaries.json or summaries.image
+    lope.tune_image(lists.merge(common, measuring, searching, image, { check = given.check, on_result = on_result }))
     return 0
   elseif given.project then
-    refuse_strays(given, flags, "project", "--project takes each unit's flags from its file and tunes for size")
-    lope.tune_project(
-      lists.merge(common, { project = given.project, check = given.check, on_result = summaries.project })
-    )
+    refuse_strays(given, flags, "project json", "--project takes each unit's flags from its file and tunes for size")
+    local on_result = given.json and summaries.json or summaries.project
+    lope.tune_project(lists.merge(common, { project = given.project, check = given.check, on_result = on_result }))
     return 0
   elseif given.check then
     errors.misuse("--check goes with --project or --build; for one program use --run")
@@ -163,17 +193,9 @@ return function(argv)
     end
   end
 
-  if given.trust then
-    local input = given.input[1]
-      and not Benchmark.is_path(given.input[1])
-      and not given.input[1]:find("^file:")
-      and given.input[1]
-    for _, each in ipairs(lists.join({ input or nil }, { (given.tuner or ""):match("^(.*):[^/]*$") })) do
-      lope.datasets.trust(each)
-    end
-  end
+  trust_packs(given)
   local folder = given.out or "lope-out"
-  local options = lists.merge(common, measuring, {
+  local options = lists.merge(common, measuring, searching, {
     benchmark = benchmark_of(given, flags),
     env = given.env,
     env_options = {
@@ -183,22 +205,11 @@ return function(argv)
       run_timeout = given.run_timeout,
     },
     objective = given.objective,
-    tuner = given.tuner,
-    options = {},
-    seeds = given.seed_config,
     out = folder,
-    resume = given.resume,
-    on_result = function(result)
+    on_result = given.json and summaries.json or function(result)
       summaries.program(result, folder)
     end,
   })
-  for _, setting in ipairs(given.set) do
-    local name, value = setting:match("^([^=]+)=(.*)$")
-    if not name then
-      errors.misuse("--set takes OPTION=VALUE, not '%s'", setting)
-    end
-    options.options[name] = value
-  end
   if given.print_space then
     local env <close> = require("lope.search.tune").environment(options)
     print(env.parameters or env.action_space)

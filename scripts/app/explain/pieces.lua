@@ -1,5 +1,7 @@
 --- Finds what an explanation is made of: one program, or each image and unit of a tuning file.
-local Image = require("lope.image")
+local Env = require("lope.env")
+local Graph = require("lope.build.graph")
+local Image = require("lope.image.image")
 local Plan = require("lope.plan")
 local candidates = require("lope.candidates")
 local command = require("lope.toolchains.command")
@@ -13,7 +15,6 @@ local lists = require("lope.util.lists")
 local make_objective = require("lope.search.objective")
 local object = require("lope.object")
 local process = require("lope.process")
-local record = require("lope.image.record")
 local tools = require("lope.llvm.tools")
 local tuning_file = require("lope.build.tuning_file")
 local units_of = require("lope.build.unit")
@@ -166,15 +167,16 @@ end
 ---@param options { jobs: integer? }
 ---@return lope.Piece
 local function of_image(entry, units, root, options)
-  local piece, folder = of_entry(entry, lists.join({ entry }, units)), record.folder(root, entry.file)
+  local piece, folder = of_entry(entry, lists.join({ entry }, units)), Graph.kept_in(root, entry.name)
   local about = errors.protect(json.read, folder .. "/tuned.json")
   if not about or about.best ~= entry.best then
     return piece
   end
   piece.before, piece.after = fs.read(folder .. "/baseline"), fs.read(folder .. "/tuned")
   piece.elsewhere, piece.note = "(libraries and assembly)", nil
-  local image = Image.open(record.read(folder), root, { image = about.image, jobs = options.jobs, keep = about.keep })
-  image.seconds = about.seconds
+  local graph = Graph.read(folder, root)
+  local given = { image = entry.file, jobs = options.jobs or core.cores(), keep = entry.keep, without = entry.without }
+  local image = Image.open(graph, graph.links[about.link], given, function() end)
   for i, names in ipairs(process.map(image.units, require("lope.build.keep").functions_of)) do
     for _, name in ipairs(names) do
       piece.sources[name] = piece.sources[name] or image.units[i].file
@@ -182,18 +184,10 @@ local function of_image(entry, units, root, options)
   end
   function piece.weigh(goes_on)
     local _ <close> = image
-    local phases, settings =
-      require("lope.image." .. image.family).phases(image, { image = entry, unit = units_of.finder(units) }), {}
-    for _, subject in ipairs(phases[image.uses_lto and 1 or #phases].subjects) do
-      if subject.seed and goes_on() then
-        local opened, objective = subject.open()
-        local env <close> = opened
-        settings = lists.join(settings, weigh(env, objective(env), env.parameters:check(subject.seed), goes_on))
-      elseif subject.seed then
-        settings = lists.join(settings, (settings_of(candidates.configuration(lists.merge(subject.seed)))))
-      end
-    end
-    return settings
+    require("lope.image.ladder").climb(image)
+    local env <close> = Env.new(require("lope.image").compiler_of(image, entry.file), {}, require("lope.datasets.resolve"))
+    local configuration = require("lope.image.entries").configuration({ image = entry, units = units }, image)
+    return weigh(env, make_objective(env, "size"), configuration, goes_on)
   end
   return piece
 end
@@ -209,7 +203,7 @@ local function of_unit(entry, parsed, options)
     return piece
   end
   local configuration = env.parameters:check(entry.edits or {})
-  local flags = compiler_flags.without(compiler_flags.without_precompiled(parsed.flags), compiler_flags.levels)
+  local flags = compiler_flags.without_level(parsed.flags)
   piece.before = command.compile(parsed, lists.join(flags, { env.name == "gcc" and "-Os" or "-Oz" }))
   piece.after, piece.note = entry.edits and env:evaluate({ configuration }, "Object")[1] or piece.before, nil
   if object.read(piece.before).size ~= entry.baseline then
@@ -227,17 +221,14 @@ end
 ---@return lope.Piece[]
 function pieces.of_tuning(path, options)
   local tuning, root, commands = tuning_file.read(path), core.real_path(fs.folder(path)) or ".", {}
-  for _, unit in ipairs(record.read(record.folder(root)).units) do
-    commands[command.relative(unit.command.output, unit.command.directory, root) .. "\0" .. command.relative(
-      unit.command.source,
-      unit.command.directory,
-      root
-    )] =
-      unit.command
+  local graph = Graph.read(Graph.kept_in(root), root)
+  for _, unit in ipairs(graph.units) do
+    local source = command.relative(unit.command.source, unit.command.directory, root)
+    commands[graph:output_of(unit) .. "\0" .. source] = unit.command
   end
   local list = lists.map(tuning.images, function(entry)
     local units = lists.filter(tuning.units, function(unit)
-      return unit.image == entry.file
+      return unit.image == entry.name
     end)
     return of_image(entry, units, root, options)
   end)

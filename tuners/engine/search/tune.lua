@@ -30,7 +30,7 @@ local PRUNING_SHARE, NOISY_PRUNING_SHARE = 0.05, 0.15
 local NOTED_FAILURES = { audit = "failed the audit", behaviour = "behaved differently, and gave way" }
 local MANY = 0.1
 
-local OPTIONS = {
+tune.OPTIONS = {
   benchmark = "string|table?",
   env = "string|table?",
   env_options = "table?",
@@ -39,6 +39,7 @@ local OPTIONS = {
   objective = "string|function?",
   measure = "string?",
   limits = "strings?",
+  check = "string?",
   tuner = "string|table?",
   options = "table?",
   time = "positive?",
@@ -257,7 +258,8 @@ end
 ---@return table? pruned
 function Job:explore()
   local options, env, objective, search = self.options, self.env, self.objective, self.search
-  local run = search:run(options.seed or 0, self.tuner:settle(options.options or {}))
+  local suggested = not options.tuner and objective.tuner_options or {}
+  local run = search:run(options.seed or 0, self.tuner:settle(lists.merge(suggested, options.options or {})))
   local deadline, limit = search.deadline, search.limit
   local prunes = search.kind == "configuration" and env.parameters:size() > 100
   local is_exact = prunes and objective.is_exact
@@ -266,7 +268,7 @@ function Job:explore()
   search.deadline = deadline < math.huge and deadline - (deadline - core.clock()) * share or deadline
   search.saves_for_pruning = is_exact
   search:drive(function()
-    local first = lists.join(search.kind == "configuration" and { run.space:start() } or {}, self.seeds)
+    local first = lists.join(search.kind == "configuration" and { objective.first or run.space:start() } or {}, self.seeds)
     if #first == 1 and is_exact and not options.tuner then -- Or else one core would be idle.
       first[2] = env.parameters.portfolio[1]
     end
@@ -319,7 +321,7 @@ end
 function Job:set_up()
   local options, env = self.options, self.env
   local benchmark = env.find_benchmark(options.benchmark or env.benchmark or Benchmark.DEFAULT)
-  local is_own = type(options.objective) == "function" -- A project's, which knows its image.
+  local is_own = type(options.objective) == "function" -- Such as an image's, which has its limits.
   local warm_up = not is_own and env.compiler.warm_up or nil
   local ready = in_time(self, {
     function()
@@ -468,6 +470,9 @@ function Job:run()
   if breach then
     failure = { kind = "failure", message = breach }
   end
+  if objective.deliver and not failure then
+    artifact, candidate = objective.deliver(candidate, search, self.notes)
+  end
   self.error = failure and tostring(failure.message):match("[^\n]*") or nil
   local result = self:publish(artifact, candidate, true)
   if failure then
@@ -499,23 +504,27 @@ end
 ---@return table result The fields of result.json, and `state`.
 function tune.run(options)
   local started = core.clock()
-  check.fields(options, OPTIONS, "lope.tune")
+  check.fields(options, tune.OPTIONS, "lope.tune")
   options = lists.merge({ time = not options.evals and DEFAULT_SECONDS or nil }, options)
-  if options.resume and not options.out then
-    errors.misuse("lope.tune: 'resume' needs 'out'")
-  end
   local task = "lope tune "
     .. tostring(type(options.benchmark) == "table" and options.benchmark.name or options.benchmark or "")
+  task = (options.env_options or {}).image and "lope tune --image " .. options.env_options.image or task
   local result = require("lope.notify").around(options.notify, task, function()
     local env, owned = tune.environment(options)
+    local _ <close> = owned and env or nil
+    local preparation <close> = env.compiler.prepare and env.compiler.prepare(options) or nil
+    if preparation then
+      options, started = preparation.options, core.clock() - preparation.seconds
+    elseif options.check then
+      errors.misuse("lope.tune: 'check' is for an image; one program is checked by its run command")
+    elseif options.resume and not options.out then
+      errors.misuse("lope.tune: 'resume' needs 'out'")
+    end
     local latest = started + (options.time or math.huge) * 1.1 + 1.6
     local job = setmetatable({ options = options, env = env, started = started, latest = latest, notes = {} }, Job)
     local _ <close> = errors.defer(function()
       if job.objective and job.objective.close then
         job.objective.close()
-      end
-      if owned then
-        env:close()
       end
     end)
     local result = job:run()
@@ -526,6 +535,8 @@ function tune.run(options)
   end
   if core.signal() then
     errors.interrupt()
+  elseif result.breach then
+    errors.fail("%s", result.breach)
   end
   return result
 end

@@ -28,7 +28,10 @@ local function listed_values(parameter)
   return values
 end
 
-local function list_actions(space)
+--- An action for each listed value of each parameter.
+---@param space lope.Parameters
+---@return lope.ActionList
+function compiler.list_actions(space)
   local actions, seen = { name = "Settings" }, {}
   for _, parameter in ipairs(space) do
     for _, value in ipairs(listed_values(parameter)) do
@@ -78,7 +81,7 @@ function compiler.new(toolchain, options)
     any_language = toolchain.any_output,
     path = options.compiler,
     benchmark = toolchain.benchmark,
-    action_spaces = { list_actions(space) },
+    action_spaces = { compiler.list_actions(space) },
     observations = observations,
     rewards = lists.map(toolchain.objectives, function(name)
       return { name = name, cost = name, deterministic = name ~= "runtime", platform_dependent = true }

@@ -20,7 +20,7 @@ Session.__index = Session
 ---@return string? message
 function Session.read_action(space, action)
   local name, written = action:match("^(.-)=(.*)$")
-  local parameter = space.by_name[name]
+  local parameter = space:find(name)
   if space.left_out[name] then
     return { [name] = written }
   elseif not parameter then

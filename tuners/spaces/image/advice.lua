@@ -1,8 +1,12 @@
---- What the choices that are the user's would save. Each figure is a link with and without the choice.
+--- What the choices that are the user's would save. Each figure is a link with and without the choice,
+--- and a choice is offered only if its image passes the audit, as a candidate's must.
 local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
+local compilers = require("lope.toolchains.compilers")
 local errors = require("lope.util.errors")
-local fs = require("lope.util.fs")
+local inputs = require("lope.build.inputs")
+local json = require("lope.util.json")
+local linker = require("lope.toolchains.linker")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
 local process = require("lope.process")
@@ -11,57 +15,80 @@ local process = require("lope.process")
 ---@field change string
 ---@field bytes integer
 
+---@class lope.AllAdvice
+---@field choices lope.Advice[]
+---@field calls lope.Advice[] The library routines that bring in the most.
+
 local advice = {}
 
 local LEAST_BYTES, MOST_CALLS, MOST_TRIED_CALLS = 16, 3, 40
 
----@param image lope.Image
----@param changes lope.LinkChanges
----@param flags string[]
----@return integer
-local function size_with(image, changes, flags)
-  return object.read(image.link:try(lists.merge(changes, { flags = lists.join(changes.flags or {}, flags) }))).size
-end
-
---- The user's own build, with more flags for every unit and for the link.
+--- The user's own build, with more flags for every unit that may be tuned and for the link.
 ---@param image lope.Image
 ---@param compiling string[]
 ---@param linking string[]
----@return integer saved
-local function rebuilt(image, compiling, linking)
-  local files = {}
-  for _, unit in ipairs(image:open_units()) do
-    files[unit.object] =
-      image:store(command.compile(unit.command, lists.join(unit.command.flags, compiling, { "-g0" })))
+---@param jobs integer? Without it the units are built one by one, and other tasks go on meanwhile.
+---@return lope.Built
+local function rebuilt(image, compiling, linking, jobs)
+  local objects, units = {}, compiling[1] and image:open_units() or {}
+  local function compile(unit)
+    local flags = lists.join(compiler_flags.without_precompiled(unit.command.flags), compiling, { "-g0" })
+    objects[unit.hash] = image.scratch.path .. "/" .. inputs.keep(image.scratch.path, command.compile(unit.command, flags))
   end
-  return image.entry.baseline - size_with(image, { files = files }, linking)
+  if jobs then
+    process.map(units, compile, jobs)
+  else
+    lists.map(units, compile)
+  end
+  return image:link_with({ objects = objects, after = linking })
+end
+
+--- The size that the user's build has at the compiler's level for size, if it is at another.
+---@param image lope.Image
+---@return integer?
+function advice.ordinary(image)
+  local level = compilers.LEVELS[image.family]
+  if image.prevailing == level then
+    return nil
+  end
+  image.say("measuring what plain %s gives", level)
+  local is_bare = image.link.command.is_bare
+  local built = image.way.name == "merged" and errors.protect(rebuilt, image, { level }, is_bare and {} or { level }, image.options.jobs)
+    or image.way.name ~= "merged" and errors.protect(image.build, image, { level = "size" }, { jobs = image.options.jobs })
+  return built and built.sizes.flash or nil
 end
 
 --- The library routines that the user's code calls, likeliest to be large first.
 ---@param image lope.Image
 ---@return string[]
 local function library_calls(image)
-  local wanted, own, linked = {}, {}, object.read(image.baseline).functions
-  for _, file in ipairs(image.code_files) do
-    local read = errors.protect(object.read, fs.read(file)) or { undefined = {}, exports = {} }
-    wanted, own = lists.join(wanted, read.undefined), lists.join(own, read.exports)
+  local place, wanted, is_prebuilt = image.baseline.place, {}, {}
+  for _, input in ipairs(image.link.inputs) do
+    is_prebuilt[input.name] = input.kind == "archive" and not input.objects[1]
   end
-  local calls = lists.filter(lists.keys(lists.index(lists.difference(wanted, own))), function(name)
-    return linked[name]
-  end)
-  lists.sort_by(calls, function(name)
+  local function is_library(name)
+    return place.symbols[name] and is_prebuilt[place.symbols[name].origin:gsub("%b()$", "")]
+  end
+  for _, routine in ipairs(image.baseline.auditor:listing().routines) do
+    local is_own = place.symbols[routine.name] and not is_library(routine.name)
+    for _, edge in ipairs(is_own and routine.edges or {}) do
+      wanted[edge.name] = is_library(edge.name) or nil
+    end
+  end
+  return lists.slice(lists.sort_by(lists.keys(wanted), function(name)
     return name:find("^__") and 1 or 0
-  end)
-  return lists.slice(calls, 1, MOST_TRIED_CALLS)
+  end), 1, MOST_TRIED_CALLS)
 end
 
---- Measures the choices one by one. The caller may stop it at any time, and keep what is there.
+--- Measures the choices, for as long as there is time.
 ---@param image lope.Image
----@param found { choices: lope.Advice[], calls: lope.Advice[] }
-function advice.measure(image, found)
-  local words = image.link.command.words
-  local function add(list, change, measure, ...)
-    local bytes = errors.protect(measure, ...)
+---@param built lope.Built The result.
+---@param seconds number?
+---@return lope.AllAdvice
+function advice.measure(image, built, seconds)
+  local found, words = { choices = json.array({}), calls = json.array({}) }, image.link.command.words
+  local pool <close> = process.pool(image.options.jobs)
+  local function offer(list, change, bytes)
     if bytes and bytes >= LEAST_BYTES then
       table.insert(list, { change = change, bytes = bytes })
       lists.sort_by(list, function(each)
@@ -69,36 +96,35 @@ function advice.measure(image, found)
       end)
     end
   end
-  local plain = errors.protect(size_with, image, image.code, {})
-  local function saving(flags)
-    return plain and plain - size_with(image, image.code, flags)
+  local function measure(change, compiling, linking)
+    pool:start(function()
+      local changed = errors.protect(rebuilt, image, compiling, linking)
+      local bytes = changed and image.baseline.sizes.flash - changed.sizes.flash or 0
+      offer(found.choices, change, bytes >= LEAST_BYTES and not image.baseline:fault(changed.image) and bytes)
+    end)
   end
-  add(found.choices, "dropping unwind tables, if nothing unwinds", function()
-    return object.split(object.read(image.best)).unwind
-  end)
-  if image.link:uses_lld() and not image.link:is_wasm() and not compiler_flags.find(words, { "%-Wl,%-%-icf" }) then
-    add(found.choices, "-Wl,--icf=safe", saving, { "-Wl,--icf=safe" })
+  local family = linker.family(image.link.command)
+  offer(found.choices, "dropping unwind tables, if nothing unwinds", object.split(object.read(built.image.bytes)).unwind)
+  if family == "lld" and not compiler_flags.find(words, { "%-Wl,%-%-icf" }) then
+    measure("-Wl,--icf=safe", {}, linker.pass("--icf=safe"))
   end
-  local calls = {}
-  for _, name in ipairs(library_calls(image)) do
-    add(calls, name, saving, { "-Wl,--wrap=" .. name, "-Wl,--unresolved-symbols=ignore-all" })
-    found.calls = lists.slice(calls, 1, MOST_CALLS)
-    process.pause()
-  end
-  if not image.link:is_wasm() and not compiler_flags.find(words, { "%-Wl,%-%-?gc%-sections" }) then
+  if family ~= "wasm" and not compiler_flags.find(words, { "%-Wl,%-%-?gc%-sections" }) then
     local sections = { "-ffunction-sections", "-fdata-sections" }
-    add(
-      found.choices,
-      "-ffunction-sections -fdata-sections -Wl,--gc-sections, before tuning",
-      rebuilt,
-      image,
-      sections,
-      { "-Wl,--gc-sections" }
-    )
+    measure("-ffunction-sections -fdata-sections -Wl,--gc-sections, before tuning", sections, linker.pass("--gc-sections"))
   end
-  if not image.uses_lto then
-    add(found.choices, "-flto, before tuning", rebuilt, image, { "-flto" }, { "-flto" })
+  if not image.uses_lto and not image.link.command.is_bare then
+    measure("-flto, before tuning", { "-flto" }, { "-flto" })
   end
+  for _, name in ipairs(library_calls(image)) do
+    pool:start(function()
+      local without = errors.protect(rebuilt, image, {}, linker.pass("--wrap=" .. name, "--unresolved-symbols=ignore-all"))
+      offer(found.calls, name, without and image.baseline.sizes.flash - without.sizes.flash)
+    end)
+  end
+  image.say("measuring the choices that are yours")
+  pool:wait(nil, seconds)
+  found.calls = json.array(lists.slice(found.calls, 1, MOST_CALLS))
+  return found
 end
 
 return advice

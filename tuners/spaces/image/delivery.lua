@@ -1,182 +1,283 @@
---- Runs the user's own build with the new recipes. Only what passes there is reported and written.
-local Budget = require("lope.build.project.budget")
+--- Runs the user's own build with new settings. Only what passes there is reported and written, and
+--- afterwards the user's files are as their own build left them.
+local Undo = require("lope.build.undo")
+local bisect = require("lope.build.bisect")
 local core = require("lope.core")
+local digests = require("lope.build.digests")
+local entries = require("lope.image.entries")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
+local inputs = require("lope.build.inputs")
+local linker = require("lope.toolchains.linker")
 local lists = require("lope.util.lists")
-local object = require("lope.object")
 local process = require("lope.process")
-local record = require("lope.image.record")
+local run = require("lope.build.run")
+local sizes = require("lope.build.sizes")
 local tuning_file = require("lope.build.tuning_file")
-local units_of = require("lope.build.unit")
+local twins = require("lope.image.twins")
 
---- The entries for one image.
----@class lope.Recipes
----@field image lope.TunedImage
----@field units lope.TunedUnit[]
+--- Settings that the user's build has been run with.
+---@class lope.Delivered
+---@field configuration lope.Configuration
+---@field entries lope.ImageEntries
+---@field built lope.Built Its `image` and `sizes` are those of that build.
+---@field program string? The image as the whole build has left it; none if it does not fit.
+---@field others string[] The other images that have changed with it.
+---@field is_replaced boolean? The check has built another image.
 
 ---@class lope.Delivery
+---@field project lope.ImageProject
 ---@field image lope.Image
----@field others lope.Tuning What the old file has for other images and units.
----@field trial string A tuning file beside the real one.
----@field say fun(message: string)
----@field timeout number? For the check.
----@field replaced boolean? The check has built another image.
----@field has_built boolean? The files on disk are a trial's.
+---@field check string?
+---@field limits lope.Limits?
+---@field judge fun(built: lope.Built): lope.Failure?
+---@field own string? The image as the user's build has left it.
 ---@field notes string[]
+---@field undo lope.Undo
+---@field private trial string A tuning file beside the real one.
+---@field private twins lope.Twin[]
+---@field private wanted table<string, lope.Configuration> That of each image which is to be measured, by hash.
+---@field private results table<string, string[][]> The files that the whole build has made of each.
+---@field private timeout number? For the check.
+---@field private is_soiled boolean? The last build was one that has been refused.
+---@field private lock file*
 local Delivery = {}
 Delivery.__index = Delivery
 
 local PATIENCE = 10 -- In runs of the untuned check.
 
----@param fields table
+---@param project lope.ImageProject
+---@param fields table `check` and `judge`.
 ---@return lope.Delivery
-function Delivery.new(fields)
-  return setmetatable(lists.merge(fields, { notes = {} }), Delivery)
+function Delivery.new(project, fields)
+  local image = project.image
+  local self = setmetatable(lists.merge(fields, { project = project, image = image, notes = {} }), Delivery)
+  self.trial, self.wanted, self.results = ("%s/.lope-tuning-%d.json"):format(image.graph.root, core.pid()), {}, {}
+  self.twins, self.lock = twins.find(image), project.lock(image.graph.root)
+  self.undo = Undo.new(lists.join(image.graph:written(), project.derived, { project.path, self.trial }))
+  self.own = image.step.hash and self:remember_files() or nil
+  return self
 end
 
---- The whole tuning file, with these recipes.
----@param recipes lope.Recipes
----@return lope.Tuning
-function Delivery:tuning(recipes)
-  return {
-    units = units_of.replacing(self.others.units, recipes.units),
-    images = lists.join(self.others.images, { recipes.image }),
-  }
+function Delivery:close()
+  if self.is_soiled and self.project.derived[1] and not core.signal() then
+    -- The build may have copied the refused image to places that Lope does not know.
+    errors.protect(self.run, self, self.project.build, { units = {}, images = {} }, "building your own files again")
+  end
+  self.undo:close()
+  self.lock:close()
+end
+Delivery.__close = Delivery.close
+
+--- Keeps what the build has just made of the image, for --measure.
+---@private
+---@return string program
+function Delivery:remember_files()
+  local program = fs.read(self.project.path)
+  self.results[core.hash(program)] = lists.gather(lists.join(self.project.derived, { self.project.path }), function(path)
+    return fs.kind(path) == "file" and { path, fs.read(path) }
+  end)
+  return program
 end
 
+--- Runs a command of the user's with a tuning of Lope's.
 ---@private
 ---@param line string
+---@param tuning lope.Tuning
 ---@param doing string
 ---@param timeout number?
 ---@return lope.ProcessResult
-function Delivery:run(line, doing, timeout)
-  local environment =
-    { "LOPE_TUNING=" .. self.trial, "LOPE_STRICT=1", "LOPE_SHAPE=" .. self.image.scratch.path .. "/shape" }
-  return record.shell(line, environment, function()
-    self.say(doing)
-  end, timeout)
+function Delivery:run(line, tuning, doing, timeout)
+  tuning_file.write(self.trial, tuning)
+  return run.shell(line, {
+    folder = self.undo.folder,
+    directory = self.image.graph.root,
+    environment = { "LOPE_TUNING=" .. self.trial, "LOPE_STRICT=1" },
+    timeout = timeout,
+    show = function(latest)
+      self.image.say("%s: %s", doing, latest)
+    end,
+  })
 end
 
 --- Fails unless the check passes on the user's own build.
 function Delivery:prove()
-  tuning_file.write(self.trial, { units = {}, images = {} })
-  local result = self:run(self.image.options.check, "checking the untuned build")
+  local result = self:run(assert(self.check), { units = {}, images = {} }, "checking the untuned build")
   if not result.ok then
     local message = "the check fails on the untuned build, so it can say nothing about tuning: it %s\n%s"
     errors.fail(message, process.describe(result), result.stdout:sub(-1000))
   end
-  self.timeout = 10 + PATIENCE * (result.seconds + self.image.seconds)
+  self.timeout = 10 + PATIENCE * (result.seconds + self.image.graph.seconds)
 end
 
---- Runs the build untuned again, if a trial has run it. That renews what it derives from the image.
-function Delivery:renew()
-  if self.has_built then
-    tuning_file.write(self.trial, { units = {}, images = {} })
-    os.remove(core.real_path(self.image.options.image) or self.image.options.image)
-    if not self:run(self.image.options.build, "building your own files again").ok then
-      table.insert(self.notes, "your build failed when it was run again untuned; rebuild before you use its files")
-    end
-  end
+--- The whole tuning file, with some entries for the image.
+---@param own lope.ImageEntries?
+---@return lope.Tuning
+function Delivery:tuning(own)
+  return entries.whole(self.project.stored.others, own, self.image.bystanders)
 end
 
---- Builds and checks the image, and sets what its entry says of it.
+--- Runs the whole build with a configuration, or fails with the reason why that is of no use.
 ---@private
----@param recipes lope.Recipes
----@return string? bytes
----@return string? why
-function Delivery:try(recipes)
-  local image, options = self.image, self.image.options
-  local shape = image.scratch.path .. "/shape"
-  recipes.image.shape, self.has_built = nil, true
-  tuning_file.write(self.trial, self:tuning(recipes))
-  os.remove(shape)
-  os.remove(core.real_path(options.image) or options.image)
-  local result = self:run(options.build, "building with the recipes")
-  local bytes = errors.protect(fs.read, options.image)
-  if not result.ok or not bytes then
-    return nil, ("the build %s: %s"):format(process.describe(result), result.stdout:sub(-300))
-  end
-  local read = object.read(bytes)
-  if read.size >= image.entry.baseline then
-    return nil, "the build gives no smaller an image; it must build everything each time"
-  end
-  -- A stripped image shows the audit nothing, but the search has audited the same link with its symbols.
-  local fault = image.recorded and image.auditor:fault(bytes)
-  if fault then
-    return nil, "the audit refuses it, as " .. fault
-  end
-  local failure = image.limits and image.limits:confirm(bytes)
+---@param configuration lope.Configuration
+---@param only table<lope.ImageUnit, any>? The units that are tuned, if not all.
+---@return lope.Delivered
+function Delivery:build(configuration, only)
+  local image, project = self.image, self.project
+  local fields = lists.merge(project.stored.identity, project.remembered, { is_linked_twice = self.twins[1] and true })
+  local own = entries.of(image, image:settings(configuration, only), fields)
+  -- An image that the search has audited need not be audited again by `lope cc`.
+  local built = not only and image:build(configuration, { jobs = image.options.jobs }) or nil
+  local failure = built and self.judge(built)
   if failure then
-    return nil, failure.error_details
+    errors.fail("%s", failure.error_details)
   end
-  recipes.image.best, recipes.image.shape = read.size, errors.protect(fs.read, shape)
-  if options.check then
-    tuning_file.write(self.trial, self:tuning(recipes))
-    if not self:run(options.check, "checking the tuned build", self.timeout).ok then
-      return nil, "the check fails"
-    end
-    local after = errors.protect(fs.read, options.image)
-    self.replaced = after ~= nil and object.read(after).size ~= read.size
-  end
-  return bytes
-end
+  own.image.audited = built and { digests.image(built.image.bytes), digests.loaded(built.image.bytes) }
 
---- Without LTO a unit's recipe can be withdrawn alone, so those that the check blames are.
----@private
----@param recipes lope.Recipes
----@param old lope.OldRecipes
----@return lope.Recipes
-local function without_faulty(self, recipes, old)
-  local tuned = lists.filter(recipes.units, function(entry)
-    return not entry.role
+  self.is_soiled = true
+  os.remove(core.real_path(project.path) or project.path)
+  run.take_link_reports(self.undo.folder)
+  local result = self:run(project.build, self:tuning(own), "building with the new settings")
+  local reports = lists.filter(run.take_link_reports(self.undo.folder), function(report)
+    return report.image == own.image.name
   end)
-  local function only(group)
-    local chosen = lists.index(group)
-    local units = lists.map(recipes.units, function(entry)
-      local withdrawn = lists.merge(entry, { role = "kept", best = entry.baseline })
-      withdrawn.edits = nil
-      return chosen[entry] and entry or withdrawn
-    end)
-    return { image = recipes.image, units = units }
+  if not result.ok and built and next(built.image.overflows) and next(linker.overflows(result.stdout)) then
+    built.image.overflows = linker.overflows(result.stdout)
+    built.sizes, own.image.best = sizes.count(built.image, image.baseline.regions), built.sizes.flash
+    return { configuration = configuration, entries = own, built = built, others = {} }
+  elseif not result.ok then
+    errors.fail("the build %s: %s", process.describe(result), result.stdout:match("lope: ([^\n]*)") or result.stdout:sub(-300))
   end
-  return only(Budget.bisect(tuned, function(group)
-    return #group < #tuned and self:try(only(group)) ~= nil
-  end, function(entry)
-    local before = (old.unit(entry) or {}).edits
-    table.insert(self.notes, ("%s fails the check with its new recipe"):format(entry.file))
-    tuned = lists.join(tuned, { entry }) -- Or else the whole group would be taken as already tried.
-    if before and before ~= entry.edits then
-      entry.edits = before
-      return true
-    end
-    return false
-  end))
+  local named = lists.filter(reports, function(report)
+    return tuning_file.lasting_name(report.file) == tuning_file.lasting_name(image.file)
+  end)
+  local main = named[#named]
+  if not main or not fs.kind(project.path) then
+    return errors.fail("the build has not linked the image again; it must build everything each time")
+  end
+  local disagreement = twins.disagreement(self.twins, main, reports)
+  if disagreement then
+    errors.fail("%s", disagreement)
+  elseif main.map ~= "" or not built then
+    local read = sizes.read({ bytes = main.bytes, map = main.map, overflows = {}, files = {}, escaped = {} })
+    built = lists.merge(built or { objects = {} }, { image = read, sizes = sizes.count(read, image.baseline.regions) })
+  end
+  own.image.best, own.image.audited = built.sizes.flash, lists.keys(lists.index(lists.pluck(reports, "digest")))
+  local others = lists.keys(lists.index(lists.pluck(lists.difference(reports, named), "file")))
+  return { configuration = configuration, entries = own, built = built, program = self:remember_files(), others = others }
 end
 
---- The first that passes of: the new recipes, those of them that the check does not blame, and the old.
----@param new lope.Recipes?
----@param old lope.OldRecipes
----@return lope.Recipes?
----@return string? image
-function Delivery:choose(new, old)
-  local previous = old.image
-    and { image = lists.merge(old.image, { baseline = self.image.entry.baseline }), units = old.units }
-  local is_no_better = new and previous and old.image.baseline == new.image.baseline and old.image.best < new.image.best
-  local queue = is_no_better and { previous, new } or lists.join({ new }, { previous })
-  for i, recipes in ipairs(queue) do
-    local bytes, why = self:try(recipes)
-    if why == "the check fails" and recipes == new and not self.image.uses_lto then
-      recipes = without_faulty(self, recipes, old)
-      bytes = self:try(recipes)
+--- An image for --measure. Where the build does more after its link, it is run before the command is.
+---@param configuration lope.Configuration
+---@param built lope.Built
+---@return string program
+function Delivery:program_of(configuration, built)
+  self.wanted[core.hash(built.image.bytes)] = configuration
+  return built.image.bytes
+end
+
+--- Puts an image where --measure expects it, with all that the build makes of it.
+---@param program string
+---@return string path
+function Delivery:place(program)
+  local key, path = core.hash(program), self.project.path
+  if not self.results[key] and (self.project.has_later_steps or self.twins[1]) then
+    self.results[key] = self.results[core.hash(assert(self:build(self.wanted[key]).program))]
+  end
+  for _, file in ipairs(self.results[key] or { { path, program } }) do
+    if errors.protect(fs.read, file[1]) ~= file[2] then
+      fs.write(file[1], file[2])
     end
-    if bytes then
-      if recipes == previous then
-        table.insert(self.notes, "the old recipes stand")
-      end
-      return recipes, bytes
+  end
+  return path
+end
+
+--- Builds, measures and checks a configuration, or fails with the reason why it is refused.
+---@param configuration lope.Configuration
+---@param only table<lope.ImageUnit, any>?
+---@return lope.Delivered
+function Delivery:try(configuration, only)
+  local delivered = self:build(configuration, only)
+  local program, limits = delivered.program, self.limits
+  if program and self.check then
+    if not self:run(self.check, self:tuning(delivered.entries), "checking the tuned build", self.timeout).ok then
+      errors.fail("the check fails")
     end
-    table.insert(self.notes, ("the %s recipes gave way: %s"):format(queue[i] == new and "new" or "old", why))
+    local after = errors.protect(fs.read, self.project.path)
+    delivered.is_replaced = after ~= nil and digests.image(after) ~= digests.image(program)
+  end
+  if program and limits and not limits.baseline then
+    limits:set_baseline(program)
+  end
+  local failure = program and limits and limits:confirm(program)
+  if failure then
+    errors.fail("%s", failure.error_details)
+  end
+  self.is_soiled = false
+  return delivered
+end
+
+--- Withdraws the settings of the units that are at fault.
+---@private
+---@param configuration lope.Configuration
+---@return lope.Delivered?
+function Delivery:without_faulty(configuration)
+  local all, passed, reason = self.image:open_units(), nil, nil
+  bisect(all, function(group)
+    local delivered
+    if #group < #all then
+      delivered, reason = errors.protect(self.try, self, configuration, lists.index(group))
+    end
+    passed = delivered or passed
+    return delivered ~= nil
+  end, function(unit)
+    table.insert(self.notes, ("%s is left alone; with its settings, %s"):format(unit.file, reason or "it is refused"))
+  end)
+  return passed
+end
+
+--- The smallest that passes of: some configurations, and each without the units that are at fault.
+---@param configurations lope.Configuration[] The best first.
+---@param cost_of fun(sizes: lope.ImageSizes): number
+---@return lope.Delivered?
+function Delivery:choose(configurations, cost_of)
+  local best, least = nil, cost_of(self.image.baseline.sizes)
+  for i, configuration in ipairs(configurations) do
+    local delivered, why = errors.protect(self.try, self, configuration)
+    if why then
+      table.insert(self.notes, ("the %s settings gave way: %s"):format(i == 1 and "best" or "next", why:match("[^\n]*")))
+      local may_be_a_unit = i == 1 and not why:find("it must build everything") and not core.signal()
+      delivered = may_be_a_unit and self:without_faulty(configuration) or nil
+    end
+    if delivered and cost_of(delivered.built.sizes) < least then
+      best, least = delivered, cost_of(delivered.built.sizes)
+    end
+    if best and not why then
+      break
+    end
+  end
+  return best
+end
+
+--- Writes the tuning file. The user's objects are then dated long ago, so that the next build, even
+--- one that only brings things up to date, is the tuned one.
+---@param delivered lope.Delivered?
+function Delivery:write(delivered)
+  local image, old = self.image, self.project.stored.old
+  local path = image.graph.root .. "/" .. tuning_file.NAME
+  if delivered then
+    delivered.entries.image.functions = entries.function_sizes(image.baseline.image.bytes, delivered.built.image.bytes)
+  elseif old then
+    fs.write(image.graph.root .. "/lope-tuning.old.json", fs.read(path))
+    table.insert(self.notes, "the image has no settings now; the file as it was is in lope-tuning.old.json")
+  end
+  tuning_file.write(path, self:tuning(delivered and delivered.entries))
+  if delivered then
+    local outputs = { inputs.path_of(image.step.command.output, image.step.command.directory) }
+    for _, unit in ipairs(image.units) do
+      table.insert(outputs, inputs.path_of(unit.command.output, unit.command.directory))
+    end
+    self.undo:outdate(outputs)
   end
 end
 

@@ -1,0 +1,2 @@
+---@type lope.Registration
+return { module = "lope.image", order = 5 }

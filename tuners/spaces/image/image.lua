@@ -1,0 +1,303 @@
+--- A linked image of a recorded build, and what each configuration makes of it.
+local Baseline = require("lope.build.baseline")
+local command = require("lope.toolchains.command")
+local compilers = require("lope.toolchains.compilers")
+local core = require("lope.core")
+local digests = require("lope.build.digests")
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local json = require("lope.util.json")
+local lists = require("lope.util.lists")
+local object = require("lope.object")
+local process = require("lope.process")
+local realise = require("lope.build.realise")
+local sizes = require("lope.build.sizes")
+local space = require("lope.image.space")
+local survey = require("lope.safety.survey")
+
+--- One rung of the ladder: how settings reach an image's code. by_*.lua each have one.
+---@class lope.Way
+---@field name "merged"|"link"|"units"
+---@field tuner string The default.
+---@field spaces lope.Parameters[]
+---@field unit_settings fun(self: any, unit: lope.ImageUnit, sorted: lope.SortedSettings): lope.UnitSettings
+---@field link_settings fun(self: any, sorted: lope.SortedSettings): lope.LinkSettings
+---@field left_alone (fun(unit: lope.ImageUnit): lope.UnitSettings)? Where that is not the user's command.
+---@field generate_unit (fun(self: any, unit: lope.ImageUnit, settings: lope.UnitSettings): string?)? In a worker.
+---@field generate (fun(self: any, settings: lope.LinkSettings): string)? The merged module's object.
+---@field audit_unit (fun(self: any, unit: lope.ImageUnit, file: string): string?, string?)?
+---@field audit_merged (fun(self: any, file: string): string?, string?)?
+---@field prober (fun(self: any, sorted: lope.SortedSettings): table)?
+---@field close fun(self: any)
+
+--- What a configuration asks of each step of the build.
+---@class lope.ImageSettings
+---@field link lope.LinkSettings
+---@field units table<lope.ImageUnit, lope.UnitSettings>
+
+--- The image that a configuration gives.
+---@class lope.Built
+---@field image lope.ReadImage
+---@field sizes lope.ImageSizes
+---@field objects table<string, string> The file of each unit that has changed, by the hash of the user's.
+---@field merged string? That of the merged module.
+---@field changes lope.LinkChanges
+
+---@class lope.ImageOptions
+---@field image string
+---@field keep string[]?
+---@field without string[]?
+---@field jobs integer
+
+---@class lope.Image
+---@field file string From the project's root.
+---@field graph lope.Graph
+---@field step lope.LinkStep
+---@field link lope.Link
+---@field units lope.ImageUnit[]
+---@field bystanders lope.TunedUnit[]
+---@field prevailing string The build's level.
+---@field compiler lope.KnownCompiler
+---@field family string
+---@field uses_lto boolean
+---@field baseline lope.Baseline
+---@field placed string[] The functions that run from a region of their own.
+---@field drops_unwind boolean
+---@field way lope.Way? None if nothing can be tuned.
+---@field reasons string[] Why each higher rung of the ladder was not taken.
+---@field parameters lope.Parameters
+---@field options lope.ImageOptions
+---@field say fun(format: string, ...)
+---@field scratch { path: string, close: function }
+---@field private files table<string, string>[] What has been built lately, and before that, by its settings.
+---@field private stored integer The bytes of the first.
+local Image = {}
+Image.__index = Image
+
+--- Objects are kept until twice this many bytes of others have been built.
+local GENERATION_BYTES = 128 << 20
+
+--- A firmware's link drops the unwind tables of objects, or merges them into an entry or two.
+local FEW_UNWIND_BYTES = 16
+
+--- Links the user's objects again, and fails unless that gives the user's image.
+---@private
+function Image:reproduce()
+  self.say("linking your image again, to compare")
+  local baseline, why = errors.protect(Baseline.new, self.link, {})
+  local overflows = baseline and next(baseline.image.overflows)
+  if self.graph.failure and not overflows then
+    errors.fail("%s", self.graph.failure)
+  elseif not baseline then
+    return errors.fail("Lope cannot run the link of '%s' again, so it cannot tune it: %s", self.options.image, why)
+  end
+  self.baseline = baseline
+  if self.step.hash and digests.loaded(fs.read(self.graph:file(self.step.hash))) ~= digests.loaded(baseline.image.bytes) then
+    table.insert(self.reasons, "nothing is tuned, since the same link gives other bytes when Lope runs it again")
+  elseif baseline.image.escaped[1] then
+    local reason = "nothing is tuned, since the linker finds %s by an absolute path in a file that Lope cannot redirect"
+    table.insert(self.reasons, reason:format(baseline.image.escaped[1]))
+  end
+end
+
+--- Reads an image's part of a graph. It has no way of being tuned yet: ladder.lua chooses one.
+---@param graph lope.Graph
+---@param step lope.LinkStep
+---@param options lope.ImageOptions
+---@param say fun(format: string, ...)
+---@return lope.Image
+function Image.open(graph, step, options, say)
+  local self = setmetatable({ graph = graph, step = step, options = options, say = say, reasons = {} }, Image)
+  self.link, self.scratch, self.files, self.stored = graph:link(step), fs.scratch(), { {}, {} }, 0
+  self.file = graph:output_of(step)
+  local found = require("lope.image.units").survey(graph, step, self.link, lists.merge(options, { say = say }))
+  self.units, self.prevailing, self.bystanders = found.list, found.prevailing, found.bystanders
+  if not self.units[1] then
+    errors.fail(
+      graph.failure and "%s" or "no object of '%s' was compiled through lope cc in this build; it must build everything each time",
+      graph.failure or options.image
+    )
+  end
+  local first = self:open_units()[1] or self.units[1]
+  self.compiler = compilers.identify(first.command) or { family = "other", version = first.command.compiler }
+  self.family = self.compiler.family
+  if self.family == "other" then
+    errors.fail("'%s' is compiled by %s; Lope tunes with gcc and clang", options.image, first.command.compiler)
+  end
+  self.uses_lto = lists.any(self:open_units(), function(unit)
+    return command.uses_lto(unit.command.flags)
+  end)
+  self:reproduce()
+  local bytes, regions = self.baseline.image.bytes, self.baseline.regions
+  self.placed = lists.keys(survey.placed(bytes, regions[1] and regions))
+  self.drops_unwind = object.split(object.read(bytes)).unwind <= FEW_UNWIND_BYTES
+  self.parameters = space.join({}, {})
+  return self
+end
+
+function Image:close()
+  if self.way then
+    self.way:close()
+  end
+  self.baseline:close()
+  self.link:close()
+  self.scratch:close()
+end
+Image.__close = Image.close
+
+--- The units that may be tuned.
+---@return lope.ImageUnit[]
+function Image:open_units()
+  return lists.filter(self.units, function(unit)
+    return not unit.note
+  end)
+end
+
+--- What a configuration asks of each step.
+---@param configuration lope.Configuration Not empty.
+---@param only table<lope.ImageUnit, any>? Leaves every other unit alone.
+---@return lope.ImageSettings
+function Image:settings(configuration, only)
+  local way, sorted, units = assert(self.way), space.sort(configuration), {}
+  for _, unit in ipairs(self.units) do
+    if unit.fixed then
+      units[unit] = unit.fixed
+    elseif not unit.note and (not only or only[unit]) then
+      units[unit] = way:unit_settings(unit, sorted)
+    elseif unit.entry then
+      units[unit] = way.left_alone and way.left_alone(unit) or { role = "kept" }
+    end
+  end
+  return { link = way:link_settings(sorted), units = units }
+end
+
+--- The path of an object, which is made unless it has been lately.
+---@private
+---@param key string
+---@param make fun(): string
+---@return string
+function Image:stored_object(key, make)
+  key = core.hash(key)
+  local path = self.files[1][key] or self.files[2][key]
+  if not path then
+    local bytes = make()
+    path, self.stored = ("%s/%s.o"):format(self.scratch.path, key), self.stored + #bytes
+    fs.write(path, bytes)
+  end
+  self.files[1][key], self.files[2][key] = path, nil
+  if self.stored > GENERATION_BYTES + 4 * #self.baseline.image.bytes then
+    for _, old in pairs(self.files[2]) do
+      os.remove(old)
+    end
+    self.files, self.stored = { {}, self.files[1] }, 0
+  end
+  return path
+end
+
+---@private
+---@param unit lope.ImageUnit
+---@param settings lope.UnitSettings
+---@return string? path Nil where it is the user's own object.
+function Image:object_of(unit, settings)
+  local parsed, way = unit.command, self.way
+  local has_back_end = realise.has_back_end(parsed, settings)
+  if realise.is_unchanged(parsed, settings) then
+    return nil
+  end
+  return self:stored_object(unit.name .. json.encode(settings), function()
+    local generated = has_back_end and way and way.generate_unit and way:generate_unit(unit, settings)
+    if not generated and has_back_end and settings.edits then
+      local module, scratch <close> = require("lope.build.module"), fs.scratch()
+      generated = module.generate(module.open(module.of_unit(parsed), nil, {}), settings.edits, scratch.path)
+    end
+    return generated or command.compile(parsed, lists.join(realise.flags(parsed, settings), { "-g0" }))
+  end)
+end
+
+--- Builds the units.
+---@param settings table<lope.ImageUnit, lope.UnitSettings>
+---@param jobs integer? Without it they are built one by one, and other tasks go on meanwhile.
+---@return table<string, string> objects Those that differ from the user's, by the hash of those.
+function Image:compile(settings, jobs)
+  local objects = {}
+  local function compile(unit, i)
+    objects[unit.hash] = settings[unit] and self:object_of(unit, settings[unit])
+    if jobs then
+      self.say("compiling: unit %d of %d", i, #self.units)
+    end
+  end
+  if jobs then
+    process.map(self.units, compile, jobs)
+  else
+    for i, unit in ipairs(self.units) do
+      compile(unit, i)
+    end
+  end
+  return objects
+end
+
+--- Links with some changes.
+---@param changes lope.LinkChanges
+---@return lope.Built
+function Image:link_with(changes)
+  local image = sizes.read(self.link:try(changes))
+  return { image = image, sizes = sizes.count(image, self.baseline.regions), objects = {}, changes = changes }
+end
+
+--- Whether a configuration asks for the user's own build.
+---@param configuration lope.Configuration
+---@return boolean
+function Image:is_own(configuration)
+  return not self.way or not next(configuration)
+end
+
+--- Builds the image of a configuration.
+---@param configuration lope.Configuration
+---@param options { jobs: integer?, only: table<lope.ImageUnit, any>? }?
+---@return lope.Built
+function Image:build(configuration, options)
+  options = options or {}
+  if self:is_own(configuration) then
+    return { image = self.baseline.image, sizes = self.baseline.sizes, objects = {}, changes = {} }
+  end
+  local settings, merged = self:settings(configuration, options.only), nil
+  local objects = self:compile(settings.units, options.jobs)
+  if not next(objects) and not next(settings.link.edits or {}) then
+    return self:build({})
+  end
+  local changes = realise.link(self.link, objects, settings.link, function()
+    merged = self:stored_object(tostring(self.way) .. json.encode(settings.link.edits), function()
+      return self.way:generate(settings.link)
+    end)
+    return merged
+  end)
+  return lists.merge(self:link_with(changes), { objects = objects, merged = merged })
+end
+
+--- Why an image may not replace the baseline; nil if it may.
+---@param built lope.Built
+---@return lope.Failure?
+function Image:fault(built)
+  local way = self.way
+  if not way or built.image == self.baseline.image then
+    return nil
+  end
+  for _, unit in ipairs(way.audit_unit and self:open_units() or {}) do
+    local fault, blamed
+    if built.objects[unit.hash] then
+      fault, blamed = way:audit_unit(unit, built.objects[unit.hash])
+    end
+    if fault then
+      return { error_type = "audit", error_details = ("%s: %s"):format(unit.file, fault), blamed = blamed, unit = unit.name }
+    end
+  end
+  if built.merged and way.audit_merged then
+    local fault, blamed = way:audit_merged(built.merged)
+    if fault then
+      return { error_type = "audit", error_details = fault, blamed = blamed }
+    end
+  end
+  return self.baseline:fault(built.image)
+end
+
+return Image

@@ -1,0 +1,123 @@
+--- Chooses how an image is tuned.
+---
+--- The ways are a ladder, from the largest gain to the least: the merged module in place of the user's
+--- bitcode; the user's own LTO link with flags added; each unit by itself; nothing. A rung is taken only
+--- if Lope can reproduce the user's image that way, and if the build without edits passes the audit.
+--- A unit that cannot even move to the level for size is found by bisection, and left alone.
+local bisect = require("lope.build.bisect")
+local command = require("lope.toolchains.command")
+local errors = require("lope.util.errors")
+local lists = require("lope.util.lists")
+local merged = require("lope.build.merged")
+local space = require("lope.image.space")
+
+local ladder = {}
+
+local PLAIN = { level = "size" }
+
+--- Why the build without edits may not replace the user's; nil if it may.
+---@param image lope.Image
+---@param units lope.ImageUnit[] Those that are tuned.
+---@return lope.Failure?
+local function plain_fault(image, units)
+  image.say("building and auditing the image with no edits")
+  local built, why = errors.protect(image.build, image, PLAIN, { jobs = image.options.jobs, only = lists.index(units) })
+  return not built and { error_type = "build", error_details = why } or built and image:fault(built)
+end
+
+--- The units with which the build without edits passes. Each of the others is given the reason.
+---@param units lope.ImageUnit[]
+---@param fault_of fun(units: lope.ImageUnit[]): lope.Failure?
+---@param notes table<lope.ImageUnit, string>
+---@return lope.ImageUnit[]
+local function settle(units, fault_of, notes)
+  local failure
+  return bisect(units, function(group)
+    failure = fault_of(group)
+    return not failure
+  end, function(unit)
+    notes[unit] = "at the level for size, " .. failure.error_details:match("[^\n]*")
+  end)
+end
+
+--- Takes the top rung, or fails with the reason why not.
+---@param image lope.Image
+---@param notes table<lope.ImageUnit, string> For the units that it must leave alone.
+local function try_merged(image, notes)
+  local direct = lists.index(lists.pluck(image.link:objects(true), "hash"))
+  local units = lists.filter(image:open_units(), function(unit)
+    notes[unit] = not command.uses_lto(unit.command.flags) and "it is built without -flto"
+      or not direct[unit.hash] and "a partial link generates its code"
+      or nil
+    return not notes[unit]
+  end)
+  merged.llvm_flags(image.link.command)
+  local positions = image.baseline:reproduce_merged()
+  local function fault_of(group)
+    if image.way then
+      image.way:close()
+    end
+    image.way = nil
+    local way = require("lope.image.by_module").new(image, group, positions[1])
+    local failure
+    image.way = way
+    for _, position in ipairs(positions) do
+      way.position = position
+      failure = plain_fault(image, group)
+      if not failure then
+        return nil
+      end
+    end
+    -- Leaving more units out of the module cannot mend the link.
+    return failure.error_type == "audit" and failure or errors.fail("%s", failure.error_details)
+  end
+  local good = settle(units, fault_of, notes)
+  if not good[1] then
+    errors.fail("%s", notes[units[1]] or "it has no bitcode of yours")
+  elseif #good < #units then
+    errors.expect(not fault_of(good), "it fails the audit")
+  end
+end
+
+--- Takes a rung on which each unit is compiled by itself.
+---@param image lope.Image
+---@param notes table<lope.ImageUnit, string>
+local function try_units(image, notes)
+  local units, has_modules = image:open_units(), image.family == "clang" and not image.uses_lto
+  image.way = (has_modules and require("lope.image.by_unit") or require("lope.image.by_flags")).new(image, units)
+  settle(image:open_units(), function(group)
+    return plain_fault(image, group)
+  end, notes)
+end
+
+--- Gives an image its way and its parameters.
+---@param image lope.Image
+function ladder.climb(image)
+  local rungs = { { try = try_units, refusal = "nothing is tuned, since %s" } }
+  if image.family == "clang" and image.uses_lto then
+    table.insert(rungs, 1, { try = try_merged, refusal = "the linker's own LTO is kept, which gains less, since %s" })
+  end
+  for _, rung in ipairs(image:open_units()[1] and not image.reasons[1] and rungs or {}) do
+    local notes = {}
+    local _, why = errors.protect(rung.try, image, notes)
+    if not why then
+      for unit, note in pairs(notes) do
+        unit.note = note
+      end
+      break
+    elseif image.way then
+      image.way:close()
+    end
+    image.way, image.baseline.auditor.options.only_called = nil, nil
+    table.insert(image.reasons, rung.refusal:format(why:match("[^\n]*")))
+  end
+  if image.way and not image:open_units()[1] then
+    image.way:close()
+    image.way = nil
+  elseif image.way then
+    local names = image.way.name == "merged" and {} or lists.index(lists.pluck(image:open_units(), "name"))
+    image.parameters = space.join(image.way.spaces, names)
+  end
+end
+
+return ladder

@@ -1,0 +1,197 @@
+--- What is observed of an image, and its size as an objective. Every candidate is linked.
+local Room = require("lope.image.room")
+local batches = require("lope.batches")
+local core = require("lope.core")
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local lists = require("lope.util.lists")
+local object = require("lope.object")
+local process = require("lope.process")
+local space = require("lope.image.space")
+
+--- An image, as the sessions of flags/session.lua take what they configure.
+---@class lope.ImageBuilds
+---@field image lope.Image
+---@field space lope.Parameters
+---@field auditor lope.Auditor
+---@field room lope.Room
+---@field private pool lope.Pool
+---@field private objects table<string, lope.Object> By path.
+local Builds = {}
+Builds.__index = Builds
+
+---@param built lope.Built
+---@return table<string, integer>
+local function function_sizes(built)
+  return object.read(built.image.bytes).functions
+end
+
+---@type table<string, { type: string, of: fun(built: lope.Built): any }>
+Builds.OBSERVATIONS = {
+  size = {
+    type = "integer",
+    of = function(built)
+      return built.sizes.flash
+    end,
+  },
+  SizeByFunction = { type = "table", of = function_sizes },
+  SizeByRegion = {
+    type = "table",
+    of = function(built)
+      local regions = {}
+      for name, region in pairs(built.sizes.regions) do
+        regions[name] = lists.merge(region)
+      end
+      return regions
+    end,
+  },
+  Assembly = {
+    type = "string",
+    of = function(built)
+      local texts = require("lope.safety.listing").text(built.image.bytes)
+      return table.concat(lists.map(lists.keys(texts), function(name)
+        return (".type %s, @function\n%s\n.size %s\n"):format(name, texts[name], name) -- As a compiler marks one.
+      end))
+    end,
+  },
+  Image = {
+    type = "bytes",
+    of = function(built)
+      local region = next(built.image.overflows)
+      return region and errors.fail("the image overflows %s, so it must not be run", region) or built.image.bytes
+    end,
+  },
+}
+
+---@param image lope.Image
+---@return lope.ImageBuilds
+function Builds.new(image)
+  local self = { image = image, space = image.parameters, auditor = image.baseline.auditor, objects = {} }
+  -- Where workers generate the code, a task mostly waits for them.
+  self.pool = process.pool(image.options.jobs * (image.way and image.way.prober and 2 or 1))
+  self.room = Room.new(image.baseline.sizes, {})
+  return setmetatable(self, Builds)
+end
+
+--- Starts building some configurations.
+---@private
+---@param list lope.Configuration[]
+---@param read fun(built: lope.Built): any, lope.Failure?, table?
+---@return lope.Batch
+function Builds:each(list, read)
+  return batches.tasks(self.pool, list, function(configuration)
+    local ok, value, failure, details = errors.try(function()
+      return read(self.image:build(configuration))
+    end)
+    if not ok and value.kind ~= "failure" then
+      errors.raise(value)
+    elseif not ok then
+      return false, { error_type = "build", error_details = value.message }
+    end
+    return value, failure, details
+  end)
+end
+
+---@param list lope.Configuration[]
+---@param observation string
+---@return lope.Batch
+function Builds:submit(list, observation)
+  return self:each(list, Builds.OBSERVATIONS[observation].of)
+end
+
+function Builds.check_behaviour()
+  return nil, "an image is run only by the --check and --measure commands of a search"
+end
+
+function Builds.flags() end
+
+--- About how many bytes of an image each unit stands for. Only the differences are exact.
+---@private
+---@param built lope.Built
+---@param linked table<string, integer> The image's functions.
+---@return table<string, integer>? bytes Nil where the link generates the code.
+function Builds:unit_sizes(built, linked)
+  local image, bytes = self.image, {}
+  if not image.way or image.way.name ~= "units" then
+    return nil
+  end
+  local read = {}
+  for _, unit in ipairs(image:open_units()) do
+    local path = built.objects[unit.hash] or image.graph:file(unit.hash)
+    local own = self.objects[path]
+    if not own then
+      local whole = object.read(fs.read(path))
+      own = { functions = whole.functions, size = whole.size - (image.drops_unwind and object.split(whole).unwind or 0) }
+    end
+    read[path], bytes[unit.name] = own, own.size
+    for name, size in pairs(next(linked) and own.functions or {}) do
+      bytes[unit.name] = bytes[unit.name] - (linked[name] and 0 or size)
+    end
+  end
+  self.objects = read
+  return bytes
+end
+
+--- Why a candidate may not be the best; nil if it may.
+---@param built lope.Built
+---@return lope.Failure?
+function Builds:judge(built)
+  return self.image:fault(built) or self.room:breach(built.sizes)
+end
+
+---@param name string
+---@return lope.Objective?
+function Builds:objective(name)
+  if name ~= "size" then
+    return nil
+  end
+  local image, way = self.image, self.image.way
+  local sources = lists.map(lists.pluck(image.units, "entry"), function(entry)
+    return entry.flags .. entry.source
+  end)
+  return {
+    name = "size",
+    unit = "bytes",
+    baseline = self.room:cost(image.baseline.sizes),
+    baseline_name = "your build",
+    first = image.parameters:adapt({ level = way and "size" or nil }),
+    kinds = { "configuration" },
+    tuner = way and way.tuner or "odds",
+    is_exact = true,
+    identity = core.hash(table.concat(sources) .. image.baseline.sizes.flash .. (way and way.name or "")),
+    confirm_seconds = 0.2,
+    submit = function(list)
+      return self:each(list, function(built)
+        local parts = function_sizes(built)
+        local details = { parts = parts, units = self:unit_sizes(built, parts), product = built }
+        built.details = details
+        return self.room:cost(built.sizes), nil, details
+      end)
+    end,
+    vet = function(candidate, product)
+      local built = product or image:build(candidate) --[[@as lope.Built]]
+      local failure = self:judge(built)
+      if failure and built.details then
+        built.details.blamed = { unit = failure.unit, ["function"] = failure.blamed }
+      end
+      return failure
+    end,
+    prober = way and way.prober and function(base)
+      return way:prober(space.sort(base))
+    end,
+    measure = function(bytes)
+      local read = object.read(bytes)
+      return read.size - (image.drops_unwind and object.split(read).unwind or 0)
+    end,
+    confirm = function(candidate)
+      local built, why = errors.protect(image.build, image, candidate or {}, { jobs = image.options.jobs })
+      local failure = built and candidate and self:judge(built)
+      if not built or failure then
+        return nil, why or failure and failure.error_details
+      end
+      return { cost = self.room:cost(built.sizes), files = {}, checked = "not checked: it has not been delivered" }
+    end,
+  }
+end
+
+return Builds

@@ -1,0 +1,233 @@
+--- What the user is told of a tuned image: the fields that its result has beyond those of any search.
+local advice = require("lope.image.advice")
+local compilers = require("lope.toolchains.compilers")
+local json = require("lope.util.json")
+local levels = require("lope.build.levels")
+local lists = require("lope.util.lists")
+local placement = require("lope.build.placement")
+local text = require("lope.util.text")
+local tuning_file = require("lope.build.tuning_file")
+
+--- Files that are left alone for one reason.
+---@class lope.Untuned
+---@field files string[]
+---@field reason string
+---@field bytes integer? What they store; nil where the link's LTO hides that.
+
+---@class lope.ImageSummary
+---@field path string
+---@field image string
+---@field build string
+---@field baseline integer
+---@field best integer
+---@field ordinary integer? What the user's build gives at the level for size, if it is at another.
+---@field ram { baseline: integer, best: integer }
+---@field regions table<string, lope.RegionUse>
+---@field baseline_regions table<string, lope.RegionUse>
+---@field over { baseline: table<string, integer>, best: table<string, integer> } Beyond a region's size or limit.
+---@field bounds table<string, integer> The limits on regions.
+---@field way "merged"|"link"|"units"|"none"
+---@field method string The way, in words.
+---@field checked string
+---@field measurements lope.Measurement[]
+---@field breach string? The result overflows a region, or breaks a limit.
+---@field largest { name: string, bytes: integer }[]? What could be cut, if it does.
+---@field untuned lope.Untuned[]
+---@field advice lope.AllAdvice
+---@field notes string[]
+
+local outcome = {}
+
+local MOST_LARGEST = 8
+
+--- A search with fewer trials than this has hardly begun.
+local FEWEST_TRIALS = 30
+
+local METHODS = {
+  merged = "the module that the linker merges, function by function",
+  link = "flags for the whole build, with your own LTO link",
+  units = "each unit by itself",
+  none = "nothing is tuned",
+}
+
+---@param image lope.Image
+---@param read lope.ReadImage
+---@return table<string, integer> bytes What each file stores in an image. An archive counts as one too.
+local function stored_by_file(image, read)
+  local is_stored, bytes = {}, {}
+  for _, section in ipairs(read.layout.sections) do
+    is_stored[section.name] = section.contents ~= nil
+  end
+  for _, piece in ipairs(read.pieces) do
+    local origin = placement.origin_of(piece)
+    local archive = origin:match("^(.*)%b()$")
+    for _, name in ipairs(is_stored[piece.output] and { origin, archive } or {}) do
+      bytes[name] = (bytes[name] or 0) + piece.size
+    end
+  end
+  return image.baseline.image.pieces[1] and bytes or {}
+end
+
+--- What has stayed as it was, and why.
+---@param image lope.Image
+---@param read lope.ReadImage
+---@return lope.Untuned[]
+local function untuned_of(image, read)
+  local bytes, groups, units = stored_by_file(image, read), {}, {}
+  local function add(reason, file, size)
+    local group = groups[reason] or { reason = reason, files = {} }
+    groups[reason], group.bytes = group, size and size + (group.bytes or 0) or group.bytes
+    table.insert(group.files, file)
+  end
+  for _, unit in ipairs(image.units) do
+    units[unit.hash] = unit
+  end
+  local is_told = {}
+  for _, input in ipairs(image.link.inputs) do
+    for _, object in ipairs(input.objects[1] and input.objects or { { name = input.name } }) do
+      local is_member, unit = input.kind == "archive" and object.hash, units[object.hash]
+      local size = bytes[is_member and ("%s(%s)"):format(input.name, object.name) or input.name]
+      if unit and unit.note then
+        is_told[unit] = true
+        add(unit.note, unit.file, size)
+      elseif size and not unit and not image.link:is_partial(object) then
+        local is_prebuilt = not input.hash
+        add(is_prebuilt and "it is prebuilt" or "lope cc has not compiled it from C or C++", object.name:match("[^/]*$"), size)
+      end
+    end
+  end
+  for _, unit in ipairs(image.units) do
+    if unit.note and not is_told[unit] then
+      add(unit.note, unit.file, nil)
+    end
+  end
+  return json.array(lists.map(lists.keys(groups), function(reason)
+    return groups[reason]
+  end))
+end
+
+--- The largest functions and data that an image stores.
+---@param read lope.ReadImage
+---@param is_ram boolean The largest in RAM instead.
+---@return { name: string, bytes: integer }[]
+local function largest_of(read, is_ram)
+  local found, seen = {}, {}
+  for _, symbol in ipairs(read.layout.symbols) do
+    local section = read.layout.sections[symbol.section]
+    local is_counted = section and (is_ram and section.is_writable or not is_ram and section.contents)
+    if is_counted and symbol.size > 0 and not seen[symbol.address] then
+      seen[symbol.address] = true
+      table.insert(found, { name = symbol.name, bytes = symbol.size })
+    end
+  end
+  return lists.slice(lists.sort_by(found, function(thing)
+    return -thing.bytes
+  end), 1, MOST_LARGEST)
+end
+
+---@param delivery lope.Delivery
+---@param delivered lope.Delivered?
+---@return string
+local function describe_check(delivery, delivered)
+  local blind_spot = delivery.image.baseline.auditor:blind_spot()
+  local audited = blind_spot and ("the audit is not whole, as %s, so the edits that rely on it are withheld"):format(blind_spot)
+  if not delivered then
+    return delivery.own and "the image is the build's own" or "there is no image"
+  elseif not delivery.check then
+    return (audited or "the audit passes") .. "; not tested, as no --check command was given"
+  elseif not delivered.program then
+    return (audited or "the audit passes") .. "; not tested, as the image does not fit"
+  elseif delivered.is_replaced then
+    return (audited or "the audit passes") .. "; not checked, as the command rebuilt the image without lope cc"
+  end
+  local passed = audited and audited .. "; the check passes" or "the audit and the check pass"
+  return passed .. (delivery.own and "" or "; --check could not be run on your own build, which does not link")
+end
+
+---@param delivery lope.Delivery
+---@param delivered lope.Delivered?
+---@return string[]
+local function notes_of(delivery, delivered)
+  local image, remembered = delivery.image, delivery.project.remembered
+  local notes = lists.join(image.reasons, delivery.notes)
+  notes[#notes + 1] = delivered and levels.remark(image.prevailing, compilers.LEVELS[image.family]) or nil
+  if delivered and delivered.others[1] then
+    local line = "%s shares tuned units with this image, so it has changed too; it passes the same audit"
+    table.insert(notes, line:format(table.concat(delivered.others, ", ")))
+  end
+  if image.family == "other clang" then
+    local line = "your clang is %s, so it is tuned through its flags; the clang of %s would gain more"
+    table.insert(notes, line:format(image.compiler.version, compilers.our_version()))
+  end
+  local lasting = {}
+  for option, values in pairs({ ["--keep"] = remembered.keep, ["--without"] = remembered.without, ["--limit"] = remembered.limits }) do
+    for _, value in ipairs(delivered and values or {}) do
+      table.insert(lasting, option .. " " .. text.quote(value))
+    end
+  end
+  table.sort(lasting)
+  notes[#notes + 1] = lasting[1] and ("%s remembers %s"):format(tuning_file.NAME, table.concat(lasting, " ")) or nil
+  return notes
+end
+
+---@param delivery lope.Delivery
+---@param room lope.Room
+---@param delivered lope.Delivered?
+---@param seconds number? For advice, beyond what a build takes. Without it, advice takes what it needs.
+---@return lope.ImageSummary
+function outcome.of(delivery, room, delivered, seconds)
+  local image, limits = delivery.image, delivery.limits
+  local built, before = delivered and delivered.built or image:build({}), image.baseline.sizes
+  local program, over = delivered and delivered.program or not delivered and delivery.own, room:excesses(built.sizes)
+  local region = lists.keys(over)[1]
+  local measurements = limits and program and limits:report(program) or {}
+  for _, each in ipairs(not delivery.own and measurements or {}) do
+    each.baseline, each.low, each.high = nil, nil, nil
+  end
+  return {
+    path = tuning_file.NAME,
+    image = delivery.project.name,
+    build = delivery.project.build,
+    baseline = before.flash,
+    best = built.sizes.flash,
+    ordinary = delivered and advice.ordinary(image),
+    ram = { baseline = before.ram, best = built.sizes.ram },
+    regions = built.sizes.regions,
+    baseline_regions = before.regions,
+    over = { baseline = room:excesses(before), best = over },
+    bounds = room.bounds,
+    way = image.way and image.way.name or "none",
+    method = METHODS[image.way and image.way.name or "none"],
+    checked = describe_check(delivery, delivered),
+    measurements = json.array(measurements),
+    breach = region and ("%s is still %s over"):format(region, text.count(over[region], "byte"))
+      or limits and not delivered and limits:baseline_breach()
+      or nil,
+    largest = region and json.array(largest_of(built.image, region ~= before.main and region:lower() ~= "flash")),
+    untuned = untuned_of(image, built.image),
+    advice = advice.measure(image, built, seconds and seconds + image.graph.seconds / 2),
+    notes = notes_of(delivery, delivered),
+  }
+end
+
+--- Says what a search has lacked, if it has ended too soon or found nothing.
+---@param search lope.Search
+---@param delivered lope.Delivered?
+---@param options table
+---@return string[]
+function outcome.of_search(search, delivered, options)
+  local image = search.env.compiler.project.image
+  if not image.way or require("lope.core").signal() then
+    return {}
+  elseif options.time and search.evaluations < FEWEST_TRIALS and search.probes == 0 then
+    local trial = math.max(options.time / math.max(search.evaluations, 1), image.graph.seconds / search.env.jobs)
+    local line = "the time allowed only %s; a search of this build needs about --time %d"
+    return { line:format(text.count(search.evaluations, "trial"), math.ceil(trial * FEWEST_TRIALS)) }
+  elseif not delivered and search.best.cost >= search.objective.baseline then
+    local line = "none of %s was both safe and smaller; a longer %s may find one"
+    return { line:format(text.count(search.evaluations, "candidate"), options.time and "--time" or "--evals") }
+  end
+  return {}
+end
+
+return outcome

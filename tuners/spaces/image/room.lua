@@ -1,0 +1,89 @@
+--- How much room an image has: the regions of its linker script, and the user's limits on them.
+local Limits = require("lope.limits")
+local lists = require("lope.util.lists")
+
+---@class lope.Room
+---@field bounds table<string, number> The most that a limit allows, by region.
+---@field others string[] The limits that are not on a region.
+---@field private baseline lope.ImageSizes
+local Room = {}
+Room.__index = Room
+
+--- A byte too many in a region that the search does not minimise costs as much as so many of flash.
+local PENALTY = 16
+
+--- The bytes in use, by region. An image always has "flash" and "RAM", whatever its script calls them.
+---@param sizes lope.ImageSizes
+---@return table<string, integer>
+local function used_of(sizes)
+  local used = { flash = sizes.flash, FLASH = sizes.flash, RAM = sizes.ram }
+  for name, region in pairs(sizes.regions) do
+    used[name] = region.used
+  end
+  return used
+end
+
+---@param baseline lope.ImageSizes
+---@param limits string[]
+---@return lope.Room
+function Room.new(baseline, limits)
+  local self, used = setmetatable({ baseline = baseline, bounds = {}, others = {} }, Room), used_of(baseline)
+  for _, written in ipairs(limits) do
+    local bound = Limits.read(written)
+    if used[bound.name] then
+      self.bounds[bound.name] = math.floor(Limits.most(bound, used[bound.name]))
+    else
+      table.insert(self.others, written)
+    end
+  end
+  return self
+end
+
+--- The names that a limit may have without --measure.
+---@return string[]
+function Room:names()
+  return next(self.baseline.regions) and lists.keys(self.baseline.regions) or { "FLASH", "RAM" }
+end
+
+--- By how many bytes each region is over its size or its limit.
+---@param sizes lope.ImageSizes
+---@return table<string, integer>
+function Room:excesses(sizes)
+  local over = {}
+  for name, used in pairs(used_of(sizes)) do
+    local bytes = math.max((sizes.regions[name] or {}).over or 0, used - (self.bounds[name] or used))
+    over[name] = bytes > 0 and bytes or nil
+  end
+  return over
+end
+
+--- What the search minimises: the flash, and any excess elsewhere that the baseline had already.
+---@param sizes lope.ImageSizes
+---@return integer
+function Room:cost(sizes)
+  local cost, before = sizes.flash, self:excesses(self.baseline)
+  for name, bytes in pairs(self:excesses(sizes)) do
+    if before[name] and name ~= self.baseline.main and name:lower() ~= "flash" then
+      cost = cost + PENALTY * bytes
+    end
+  end
+  return cost
+end
+
+--- Refuses an image that has less room somewhere than the baseline had, and too little.
+---@param sizes lope.ImageSizes
+---@return lope.Failure?
+function Room:breach(sizes)
+  local over, before, used = self:excesses(sizes), self:excesses(self.baseline), used_of(sizes)
+  for _, name in ipairs(lists.keys(over)) do
+    if over[name] > (before[name] or 0) then
+      return {
+        error_type = "limit",
+        error_details = ("%s is %d bytes over"):format(name, over[name]),
+        excess = Limits.excess(used[name], used[name] - over[name]),
+      }
+    end
+  end
+end
+
+return Room

@@ -1,0 +1,224 @@
+--- What lope.tune does for an image beyond the search itself: beforehand it proves the check and
+--- measures the baseline, and afterwards it delivers the winner and writes lope-tuning.json.
+local Delivery = require("lope.image.delivery")
+local Graph = require("lope.build.graph")
+local Limits = require("lope.limits")
+local Progress = require("lope.util.progress")
+local Room = require("lope.image.room")
+local candidates = require("lope.candidates")
+local core = require("lope.core")
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local json = require("lope.util.json")
+local lists = require("lope.util.lists")
+local object = require("lope.object")
+local outcome = require("lope.image.outcome")
+local process = require("lope.process")
+local text = require("lope.util.text")
+
+local search = {}
+
+--- The old limits with the new, each of which replaces any of the same name.
+---@param old string[]?
+---@param given string[]?
+---@return string[]
+local function limits_of(old, given)
+  local by_name = {}
+  for _, written in ipairs(lists.join(old or {}, given or {})) do
+    by_name[Limits.read(written).name] = written
+  end
+  return lists.map(lists.keys(by_name), function(name)
+    return by_name[name]
+  end)
+end
+
+--- Sets up --measure and the limits on its numbers, and measures the baseline if that can be run.
+---@param delivery lope.Delivery
+---@param room lope.Room
+---@param measure string?
+local function begin_measuring(delivery, room, measure)
+  if room.others[1] and not measure then
+    local message = "--limit %s needs --measure, the command that prints that number; the regions are %s"
+    errors.misuse(message, room.others[1], text.either(room:names()))
+  end
+  local limits = Limits.new(measure, room.others, function(program)
+    return delivery:place(program)
+  end)
+  delivery.limits = limits
+  if limits and delivery.own then
+    delivery.image.say("measuring your build")
+    limits:set_baseline(delivery.own)
+  elseif limits and lists.pluck(limits.bounds, "percent")[1] then
+    errors.fail("your build does not link, so it cannot be measured; give each --limit on a number of --measure as a value")
+  end
+end
+
+--- The options of the default tuner: how many functions are worth an object of their own, and which
+--- have changed since the last tuning.
+---@param project lope.ImageProject
+---@return table
+local function tuner_options(project)
+  local image, old = project.image, project.stored.old
+  if not (image.way and image.way.prober) then
+    return {}
+  end
+  local now, before = object.read(image.baseline.image.bytes).functions, old and old.image.functions or {}
+  local changed = lists.filter(lists.keys(now), function(name)
+    return before[name] and before[name][1] ~= now[name]
+  end)
+  return { focus = table.concat(changed, " "), objects = math.floor(math.min(2 + image.graph.seconds / 0.25, 24)) }
+end
+
+--- Keeps the graph and both images, from which `lope explain` works.
+---@param project lope.ImageProject
+---@param delivered lope.Delivered
+local function keep_for_explain(project, delivered)
+  local graph, entry = project.image.graph, delivered.entries.image
+  local folder = Graph.kept_in(graph.root, entry.name)
+  fs.remove(folder)
+  process.output({ "cp", "-r", graph.folder, fs.make_folder(fs.folder(folder)) .. "/" .. fs.name(folder) })
+  fs.write_all({
+    { folder .. "/baseline", project.image.baseline.image.bytes },
+    { folder .. "/tuned", delivered.built.image.bytes },
+    { folder .. "/tuned.json", json.encode({ best = entry.best, link = lists.index(graph.links)[project.image.step] }) },
+  })
+end
+
+--- Delivers the first of some configurations that passes, and writes the tuning file.
+---@param delivery lope.Delivery
+---@param room lope.Room
+---@param configurations lope.Configuration[]
+---@param seconds number? For advice, beyond what the build takes.
+---@return table outcome
+---@return lope.Delivered?
+local function deliver(delivery, room, configurations, seconds)
+  local delivered = delivery:choose(configurations, function(sizes)
+    return room:cost(sizes)
+  end)
+  delivery:write(delivered)
+  if delivered then
+    errors.protect(keep_for_explain, delivery.project, delivered)
+  end
+  local project = delivery.project
+  project.stored.old = delivered and delivered.entries
+  return outcome.of(delivery, room, delivered, seconds), delivered
+end
+
+--- A delivery with the user's limits, which have been proved on their own build.
+---@param project lope.ImageProject
+---@param builds lope.ImageBuilds
+---@param options table
+---@return lope.Delivery
+local function begin(project, builds, options)
+  local remembered = project.remembered
+  if remembered.measure and not options.measure then
+    io.stderr:write(("lope: measuring with the command that was stored: %s\n"):format(text.printable(remembered.measure)))
+  end
+  remembered.measure, remembered.limits = options.measure or remembered.measure, limits_of(remembered.limits, options.limits)
+  builds.room = Room.new(project.image.baseline.sizes, remembered.limits)
+  local delivery = Delivery.new(project, {
+    check = options.check,
+    judge = function(built)
+      return builds:judge(built)
+    end,
+  })
+  local ok, why = errors.catch(function()
+    if options.check and delivery.own then
+      delivery:prove()
+    end
+    begin_measuring(delivery, builds.room, remembered.measure)
+  end)
+  if not ok then
+    delivery:close()
+    errors.raise(why)
+  end
+  return delivery
+end
+
+--- The size objective, with the limits of --measure and with its delivery.
+---@param plain lope.Objective
+---@param delivery lope.Delivery
+---@param builds lope.ImageBuilds
+---@param options table
+---@return lope.Objective
+local function objective_of(plain, delivery, builds, options)
+  local project, limits = delivery.project, delivery.limits
+  local has_limits = limits ~= nil and limits.bounds[1] ~= nil
+  return lists.merge(plain, {
+    has_limits = has_limits,
+    tuner = has_limits and plain.prober and "limits" or plain.tuner,
+    tuner_options = tuner_options(project),
+    vet = function(candidate, built)
+      local failure = plain.vet(candidate, built)
+      if failure or not limits or not has_limits or next(built.image.overflows) then
+        return failure
+      end
+      local program = delivery:program_of(candidate, built)
+      local _, why = errors.protect(limits.baseline and core.clock or limits.set_baseline, limits, program)
+      return why and { error_type = "measurement", error_details = why } or limits:judge(program)
+    end,
+    deliver = function(candidate, searched, notes)
+      local progress <close> = options.progress and Progress.new(fs.name(project.name)) or nil
+      project.progress = progress
+      local old, queue = project:stored_configuration(), { candidate }
+      if next(old) and (not candidate or candidates.key(old) ~= candidates.key(candidate)) then
+        -- A search that has ended early may not have got as far as the old settings.
+        local built = errors.protect(project.image.build, project.image, old, { jobs = project.image.options.jobs })
+        local is_better = built and builds.room:cost(built.sizes) < searched.best.cost
+        table.insert(queue, is_better and 1 or #queue + 1, old)
+      end
+      local found, delivered = deliver(delivery, builds.room, queue, options.time and 2)
+      found.notes = json.array(lists.join(found.notes, notes, outcome.of_search(searched, delivered, options)))
+      local artifact = { cost = found.best, baseline = found.baseline, checked = found.checked, files = {}, extra = found }
+      artifact.is_checked = delivered ~= nil and options.check ~= nil and not delivered.is_replaced
+      return artifact, delivered and delivered.configuration
+    end,
+  })
+end
+
+---@param project lope.ImageProject
+---@param builds lope.ImageBuilds
+---@param options table Those of lope.tune.
+---@return lope.Preparation
+function search.prepare(project, builds, options)
+  if (options.objective or "size") ~= "size" then
+    errors.misuse("an image is tuned for size, not for %s", tostring(options.objective))
+  end
+  local progress <close> = options.progress and Progress.new(fs.name(project.name)) or nil
+  project.progress = progress
+  local delivery, old = begin(project, builds, options), project:stored_configuration()
+  project.progress = nil
+  local changed = lists.merge(options, {
+    objective = function(env)
+      return objective_of(assert(env:open():objective("size", env)), delivery, builds, options)
+    end,
+    seeds = lists.join({ next(old) and old }, options.seeds or {}),
+    out = options.out or Graph.kept_in(project.image.graph.root, project.stored.identity.name) .. "-search",
+  })
+  changed.measure, changed.limits, changed.keep, changed.without = nil, nil, nil, nil
+  local seconds = math.min(project.seconds, (options.time or 0) / 4)
+  project.seconds = 0
+  return setmetatable({ options = changed, seconds = seconds }, {
+    __close = function()
+      delivery:close()
+    end,
+  })
+end
+
+--- Audits a configuration in the user's own build, and stores it, whatever its size.
+---@param project lope.ImageProject
+---@param builds lope.ImageBuilds
+---@param configuration lope.Configuration
+---@return lope.Delivered? delivered Nil for the empty configuration, which takes the image out of the file.
+function search.save(project, builds, configuration)
+  local delivery <close> = begin(project, builds, {})
+  local delivered = not project.image:is_own(configuration) and delivery:try(configuration) or nil
+  delivery:write(delivered)
+  project.stored.old = delivered and delivered.entries
+  if delivered then
+    errors.protect(keep_for_explain, project, delivered)
+  end
+  return delivered
+end
+
+return search

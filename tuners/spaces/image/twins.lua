@@ -1,0 +1,97 @@
+--- Builds that link twice: they link once, write a table from that image's addresses, and link again.
+---
+--- Such a build is right only while both links put things at the same addresses. Lope cannot know what
+--- the table's maker reads, so it keeps every agreement that the user's two images have: each symbol
+--- that had one address in both still has, and each whose address the table holds is still there.
+local fs = require("lope.util.fs")
+local lists = require("lope.util.lists")
+local object = require("lope.object")
+local tuning_file = require("lope.build.tuning_file")
+
+--- Another link of the build that agrees with the image on addresses.
+---@class lope.Twin
+---@field file string
+---@field agreed table<string, boolean> For each such symbol, whether a later object holds its address.
+
+local twins = {}
+
+--- By chance, two images agree on the few things that come first.
+local LEAST_SHARE = 0.5
+
+---@param image string
+---@return table<string, integer> addresses Of its functions and data.
+local function addresses_of(image)
+  local found = {}
+  for _, symbol in ipairs((object.layout(image) or { symbols = {} }).symbols) do
+    if symbol.section and symbol.size > 0 then
+      found[symbol.name] = symbol.address
+    end
+  end
+  return found
+end
+
+--- Every four bytes of the objects that a link has and an earlier one lacks, as numbers.
+---@param graph lope.Graph
+---@param later lope.LinkStep
+---@param earlier lope.LinkStep
+---@return table<integer, boolean>
+local function new_words(graph, later, earlier)
+  local words, old = {}, lists.index(lists.pluck(earlier.inputs, "hash"))
+  for _, input in ipairs(later.inputs) do
+    local layout = input.kind == "object" and input.hash and not old[input.hash] and object.layout(fs.read(graph:file(input.hash)))
+    for _, section in ipairs(layout and layout.sections or {}) do
+      for at = 1, section.is_code and 0 or #(section.contents or "") - 3 do
+        words[string.unpack(layout.is_big_endian and ">I4" or "<I4", section.contents, at) & ~1] = true
+      end
+    end
+  end
+  return words
+end
+
+--- The twins of an image.
+---@param image lope.Image
+---@return lope.Twin[]
+function twins.find(image)
+  local graph, own = image.graph, addresses_of(image.baseline.image.bytes)
+  return lists.gather(graph.links, function(other)
+    if other == image.step or other.is_partial or not other.hash then
+      return nil
+    end
+    local first, second = other.ended < image.step.ended and other or image.step, other.ended < image.step.ended and image.step or other
+    local is_fed = lists.any(graph.units, function(unit)
+      return unit.ended > first.ended and unit.ended < second.ended
+    end) or lists.any(second.inputs, function(input)
+      return input.hash and not lists.index(lists.pluck(first.inputs, "hash"))[input.hash]
+    end)
+    local theirs, agreed, count = addresses_of(fs.read(graph:file(other.hash))), {}, 0
+    local words = is_fed and new_words(graph, second, first) or {}
+    for name, address in pairs(is_fed and own or {}) do
+      if theirs[name] == address then
+        agreed[name], count = address > 0 and words[address & ~1] or false, count + 1
+      end
+    end
+    return count > 0 and count >= LEAST_SHARE * #lists.keys(own) and { file = graph:output_of(other), agreed = agreed }
+  end)
+end
+
+--- Which agreement a tuned build has broken; nil if none.
+---@param list lope.Twin[]
+---@param main lope.LinkReport
+---@param reports lope.LinkReport[]
+---@return string?
+function twins.disagreement(list, main, reports)
+  local own = addresses_of(main.bytes)
+  for _, twin in ipairs(list) do
+    local report = lists.find(reports, function(each)
+      return each ~= main and tuning_file.lasting_name(each.file) == tuning_file.lasting_name(twin.file)
+    end)
+    local theirs = report and addresses_of(report.bytes) or {}
+    for _, name in ipairs(lists.keys(twin.agreed)) do
+      if own[name] ~= theirs[name] or twin.agreed[name] and not own[name] then
+        return ("%s and %s no longer agree on the address of %s"):format(twin.file, main.file, name)
+      end
+    end
+  end
+end
+
+return twins
