@@ -6,28 +6,30 @@ local environments = {
   llvm = { "llvm", h.data("fw_proto.c"), "IrInstructionCount", { "sroa", "simplifycfg" } },
   gcc = { "gcc", h.data("fw_proto.c"), "size", { "-O=0", "-O=2" } },
   clang = { "clang", h.data("fw_proto.c"), "size", { "-O=0", "-O=2" } },
+  image = { "image", nil, "size", { "level=size", "level=own" }, require("spec.support.board").options("clang") },
   nvcc = { "nvcc", h.data("pressure.cu"), "size", { "ptxas:opt-level=0", "ptxas:opt-level=3" } },
   ["a space in Lua"] = { h.bowl(), nil, "cost", { "x=7", "order=k,j,i" } },
   ["a step-wise environment in Lua"] = { h.COUNTER, nil, "distance", { "add", "double" } },
   ["a backend from a shared library"] = { h.prefix .. "/spec/levels.so", h.data("fw_proto.c"), "size", { "-O2", "-funroll-loops" } },
-  ["gcc, through the C library"] = { "lua", h.data("fw_proto.c"), "size", { "-O=0", "-O=2" }, "gcc" },
+  ["gcc, through the C library"] = { "lua", h.data("fw_proto.c"), "size", { "-O=0", "-O=2" }, { argument = "gcc" } },
   ["an environment in Lua, through the C library"] = {
     "lua",
     nil,
     "distance",
     { "add", "double" },
-    h.write(h.folder() .. "/counter.lua", 'return require("spec.support").COUNTER'),
+    { argument = h.write(h.folder() .. "/counter.lua", 'return require("spec.support").COUNTER') },
   },
 }
 
 for name, about in pairs(environments) do
-  local kind, benchmark, cost, actions, argument = table.unpack(about, 1, 5)
+  local kind, benchmark, cost, actions, more = table.unpack(about, 1, 5)
   local spec = (kind ~= "nvcc" or require("lope.util.fs").which("nvcc")) and it or pending
 
   describe("the contract, in " .. name, function()
     local env, first
     local function reset()
-      env = env or lope.make(kind, { benchmark = benchmark, observation_space = cost, reward_space = cost, argument = argument })
+      local options = { benchmark = benchmark, observation_space = cost, reward_space = cost }
+      env = env or lope.make(kind, require("lope.util.lists").merge(options, more or {}))
       first = env:reset()
     end
 

@@ -423,6 +423,9 @@ function Env:close()
     self.session:close()
   end
   self.session, self.closed = nil, true
+  if self.compiler.release then
+    self.compiler.release()
+  end
 end
 Env.__close = Env.close
 

@@ -3,6 +3,7 @@ local define = require("lope.repl.registry").define
 local diff = require("lope.repl.diff")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
+local images = require("lope.repl.images")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local parameters = require("lope.parameters")
@@ -71,10 +72,30 @@ local function open_saved(path)
   return winner.open(state, { origin = state.origin })
 end
 
-define("load", "DIR|FILE", "start from a result of lope tune, or from a saved .lua, .csv or .json", function(env, path)
+--- The settings in a .json that `save` has written.
+---@param path string
+---@return table
+local function read_settings(path)
+  local settings = json.read(path)
+  if type(settings) == "table" and settings.format and settings.units then
+    errors.misuse("'%s' is a tuning file; to load it, name it lope-tuning.json in the folder of its build", path)
+  end
+  return settings
+end
+
+local LOAD_SUMMARY = "start from a result of lope tune, an image in lope-tuning.json, or a saved .lua, .csv or .json"
+
+define("load", "DIR|FILE [IMAGE]", LOAD_SUMMARY, function(env, path, image)
   path = fs.expand_home(path)
-  if path:lower():find("%.json$") and fs.name(path) ~= "result.json" then
-    return reconfigure(env, json.read(path))
+  if images.is_tuning_file(path) then
+    local opened = images.open(env, path, image)
+    rawset(_G, "env", opened)
+    show_size(opened, opened.compiler.project.image.baseline.sizes.flash)
+    return
+  elseif image then
+    errors.misuse("only lope-tuning.json has images to choose from; '%s' is one too many", image)
+  elseif path:lower():find("%.json$") and fs.name(path) ~= "result.json" then
+    return reconfigure(env, read_settings(path))
   end
   local found = open_saved(path)
   local loaded = found.env
@@ -195,6 +216,9 @@ define(
     if kind ~= "asm" and kind ~= "ir" then
       errors.misuse("diff shows asm or ir, not '%s'", first)
     end
+    if env.name == "image" and (first == "ir" or second == "ir") then
+      errors.misuse("a linked image has no IR; try diff asm")
+    end
     local name = (kind == "asm" or not env.observation_spaces.Ir) and "Assembly" or "Ir"
     local before <close> = earlier(env)
     local old, new = diff.read(before:observe(name), only), diff.read(env:observe(name), only)
@@ -223,12 +247,8 @@ define("sizes", "[FUNCTION]", "show the bytes of each function, or of one", func
   local rows = lists.map(names, function(name)
     return { sizes[name], name }
   end)
-  print(
-    text.columns(
-      lists.join(rows, { not only and { env:observe("size"), "the whole object, with its data" } or nil }),
-      "r"
-    )
-  )
+  local totals = env.name == "image" and images.totals(env) or { { env:observe("size"), "the whole object, with its data" } }
+  print(text.columns(lists.join(rows, only and {} or totals), "r"))
 end, function_names)
 
 ---@param value any
@@ -293,11 +313,15 @@ end
 define(
   "save",
   "FILE|DIR",
-  "write a .lua, .csv, .json, .ll, .bc, .o or .s, or a folder as lope tune does",
+  "write a .lua, .csv, .json, .ll, .bc, .o or .s, lope-tuning.json, or a folder as lope tune does",
   function(env, given)
     local path, state = fs.expand_home(given), env:state()
     local suffix = fs.kind(path) ~= "directory" and path:match("[^/]%.(%w+)$")
-    if suffix == "lua" or suffix == "csv" then
+    if images.is_tuning_file(path) then
+      return images.save(env, path)
+    elseif env.name == "image" and suffix ~= "json" and suffix ~= "s" then
+      errors.misuse("an image cannot be saved as '%s'; save lope-tuning.json for your build, another .json or a .s", given)
+    elseif suffix == "lua" or suffix == "csv" then
       if env.name ~= "llvm" then
         state.commandline = states.commented(env, env.configuration, env.actions)
       end

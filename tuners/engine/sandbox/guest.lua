@@ -106,6 +106,14 @@ local function make_env(request)
   if request.space then
     env.parameters = parameters.new(request.space.list)
     env.parameters.priors = request.space.priors
+    if request.space.has_unlisted then -- Such as the settings of single units, which only the host can name.
+      local known = {}
+      function env.parameters.unlisted(name)
+        known[name] = known[name] or call("parameter", name)
+        return known[name]
+      end
+      function env.parameters.refuses_word() end -- The host leaves out what is unsafe.
+    end
     env.parameters.portfolio = lists.map(request.space.portfolio, function(configuration)
       return env.parameters:configuration(configuration)
     end)

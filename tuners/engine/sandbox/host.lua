@@ -169,6 +169,9 @@ local function tuner_calls(env, run)
     functions = function(base)
       return json.array(run:functions(env.parameters:configuration(base)))
     end,
+    parameter = function(name)
+      return env.parameters:find(name)
+    end,
     check_all = function(is_wanted)
       run:check_all(is_wanted == true)
     end,
@@ -240,7 +243,8 @@ function host.tuner(source, name, read)
         actions = env.action_space.names,
         observations = lists.pluck(env.observation_spaces, "name"),
       },
-      space = space and { list = lists.join(space), priors = space.priors, portfolio = space.portfolio },
+      space = space
+        and { list = lists.join(space), priors = space.priors, portfolio = space.portfolio, has_unlisted = space.unlisted ~= nil },
     }
     local progress, since, spent = run:progress(), core.clock(), nil
     converse(request, name, lists.merge(tuner_calls(env, run), { read = reading(read) }), function()

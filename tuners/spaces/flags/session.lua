@@ -13,6 +13,31 @@ local text = require("lope.util.text")
 local Session = {}
 Session.__index = Session
 
+--- What each open session builds with.
+---@type table<lope.FlagSession, lope.Builds>
+local open_sessions = setmetatable({}, { __mode = "k" })
+
+---@param builds lope.Builds
+---@param stack lope.Configuration[]
+---@return lope.FlagSession
+local function new(builds, stack)
+  local self = setmetatable({ builds = builds, stack = stack }, Session)
+  open_sessions[self] = builds
+  return self
+end
+
+--- Whether any session, or any fork of one, still builds with these.
+---@param builds lope.Builds
+---@return boolean
+function Session.any_uses(builds)
+  for _, used in pairs(open_sessions) do
+    if used == builds then
+      return true
+    end
+  end
+  return false
+end
+
 --- The setting that an action stands for.
 ---@param space lope.Parameters
 ---@param action string
@@ -44,7 +69,7 @@ end
 ---@param builds lope.Builds
 ---@return lope.FlagSession
 function Session.start(builds)
-  return setmetatable({ builds = builds, stack = { builds.space:configuration() } }, Session)
+  return new(builds, { builds.space:configuration() })
 end
 
 --- The configuration that a candidate leads to. What the user has fixed, no action changes.
@@ -91,10 +116,12 @@ function Session:undo(count)
 end
 
 function Session:fork()
-  return setmetatable({ builds = self.builds, stack = lists.join(self.stack) }, Session)
+  return new(self.builds, lists.join(self.stack))
 end
 
-function Session.close() end
+function Session:close()
+  open_sessions[self] = nil
+end
 
 ---@param list table[]
 ---@return lope.Configuration[]

@@ -4,11 +4,14 @@ local Builds = require("lope.image.objective")
 local Project = require("lope.image.project")
 local Session = require("lope.flags.session")
 local Uri = require("lope.uri")
+local entries = require("lope.image.entries")
 local errors = require("lope.util.errors")
+local json = require("lope.util.json")
 local list_actions = require("lope.flags.compiler").list_actions
 local lists = require("lope.util.lists")
 local patterns = require("lope.safety.patterns")
 local text = require("lope.util.text")
+local tuning_file = require("lope.build.tuning_file")
 
 local image = {}
 
@@ -70,6 +73,17 @@ function image.compiler_of(tuned, name)
   return compiler, builds
 end
 
+--- Fails if another image has been tuned since this one was opened. To write the tuning file now would
+--- lose those settings, and they may cover units that the two images share.
+---@param project lope.ImageProject
+local function expect_same_neighbours(project)
+  local graph = project.image.graph
+  local now = entries.find(tuning_file.read(graph.root .. "/" .. tuning_file.NAME), graph, project.image.step, project.build)
+  if json.encode(now.others.images) ~= json.encode(project.stored.others.images) then
+    errors.fail("another image in %s has changed since '%s' was opened; open it again", tuning_file.NAME, project.name)
+  end
+end
+
 --- Records the build, which runs it once.
 ---@param options table
 ---@return lope.Compiler
@@ -82,10 +96,21 @@ function image.compiler(options)
   warn_of_idle(project.image, options.without or {})
   compiler.project = project
   function compiler.save(configuration)
+    expect_same_neighbours(project)
     return require("lope.image.search").save(project, builds, configuration)
   end
   function compiler.prepare(given)
+    expect_same_neighbours(project)
     return require("lope.image.search").prepare(project, builds, given)
+  end
+  local is_released = false
+  function compiler.release()
+    if not is_released and not Session.any_uses(builds) then
+      is_released = true
+      builds:close()
+      project.image:close()
+      project.scratch:close()
+    end
   end
   return compiler
 end

@@ -73,6 +73,11 @@ function Builds.new(image)
   return setmetatable(self, Builds)
 end
 
+--- Stops whatever is still being built.
+function Builds:close()
+  self.pool:close()
+end
+
 --- Starts building some configurations.
 ---@private
 ---@param list lope.Configuration[]

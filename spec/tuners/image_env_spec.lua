@@ -1,0 +1,241 @@
+local board = require("spec.support.board")
+local core = require("lope.core")
+local fs = require("lope.util.fs")
+local h = require("spec.support")
+local host = require("lope.sandbox.host")
+local lists = require("lope.util.lists")
+local lope = require("lope")
+
+--- The size of the image that the user's own command builds now.
+local function rebuilt(folder, name)
+  h.output({ "sh", "build.sh", name or "fw" }, { directory = folder })
+  return h.size(("%s/%s.elf"):format(folder, name or "fw"))
+end
+
+--- Probes a function, then changes it, and one unit if there are any. It raises if a step fails.
+local PROBING = [[
+return {
+  searches = { "configuration" },
+  run = function(env, run)
+    local base, cost, details = run:best()
+    assert(details.parts.checksum > 0 and env:observe("SizeByRegion").FLASH.size == 65536)
+    local found
+    for _, info in ipairs(run:functions(base)) do
+      found = info.name == "checksum" and info or found
+    end
+    local setting = { ["passes:checksum"] = found.steps[1] }
+    local probed = run:evaluate({ { of = "checksum" }, { of = "checksum", settings = setting } })
+    assert(probed[1] == details.parts.checksum and probed[2] < cost, "the probes are wrong")
+    assert(run:evaluate({ run.space:with(base, setting) })[1] < math.huge, "the function's setting fails")
+    for unit in pairs(details.units or {}) do
+      local name = "@" .. unit .. ":drop:gvn"
+      assert(env.parameters:find(name), "a unit's setting is unknown")
+      local costs, more = run:evaluate({ run.space:with(base, { [name] = true }) })
+      assert(costs[1] < math.huge and more[1].units[unit] > 0, "the unit's setting fails")
+    end
+    run:save("units.txt", details.units and "some" or "none")
+  end,
+}]]
+
+for toolchain, units in pairs({ clang = "some", lto = "none" }) do
+  describe("the image environment, with " .. toolchain .. ",", function()
+    local options, env = board.options(toolchain), nil
+    local folder = options.directory
+    lazy_setup(function()
+      env = lope.make("image", options)
+    end)
+    lazy_teardown(function()
+      env:close()
+    end)
+
+    it("observes the user's own image, and then a configuration's", function()
+      env:reset()
+      local baseline, before = h.size(folder .. "/fw.elf"), env:observe("SizeByFunction")
+      assert.same({ FLASH = { used = baseline, size = 65536 }, RAM = { used = 68, size = 8192 } }, env:observe("SizeByRegion"))
+      local sizes = env:evaluate({ env.parameters:configuration(), env.parameters.portfolio[1] }, "size")
+      assert.same({ baseline, baseline }, { sizes[1], env:observe("size") })
+      assert.is_true(sizes[2] < baseline)
+
+      env:configure(env.parameters.portfolio[1])
+      assert.same({ sizes[2], sizes[2] }, { env:observe("size"), env:observe("SizeByRegion").FLASH.used })
+      assert.is_true(env:observe("SizeByFunction").checksum < before.checksum)
+      assert.equal(sizes[2], h.size(h.write(h.folder() .. "/observed.elf", env:observe("Image"))))
+      h.contains(env:observe("Assembly"), ".type checksum")
+    end)
+
+    for kind, tuner in pairs({ ["a user's file"] = h.write(folder .. "/mine.lua", PROBING), ["a pack's tuner"] = false }) do
+      it("gives " .. kind .. " probes and details, and builds what it found", function()
+        local out = h.folder()
+        local result = lope.tune({ env = env, tuner = tuner or host.tuner(PROBING, "pack"), evals = 20, out = out })
+        assert.equal(units, h.read(out .. "/model/units.txt"))
+        assert.is_true(result.best < result.baseline)
+        assert.equal(result.best, rebuilt(folder))
+      end)
+    end
+  end)
+end
+
+describe("an image that gcc builds", function()
+  local options, env = board.options("gcc"), nil
+  lazy_setup(function()
+    env = lope.make("image", options)
+  end)
+  lazy_teardown(function()
+    env:close()
+  end)
+
+  local function expect_search(tuner, evals)
+    os.remove(options.directory .. "/lope-tuning.json")
+    local result = lope.tune({ env = env, tuner = tuner, evals = evals })
+    assert.is_true(result.evaluations > 2 and result.best < result.baseline)
+    assert.equal(0, result.failed)
+    assert.equal(result.best, rebuilt(options.directory))
+  end
+
+  for _, tuner in ipairs(lope.tuners()) do
+    if lists.index(tuner.searches).configuration then
+      it("is searched by " .. tuner.name, function()
+        expect_search(tuner.name, 4)
+      end)
+    end
+  end
+
+  it("is searched unit by unit from the sandbox", function()
+    expect_search(host.tuner(h.read("tuners/units.lua"), "pack"), 10)
+  end)
+
+  it("refuses a tuner of sequences", function()
+    h.raises("configuration", lope.tune, { env = env, tuner = "greedy", evals = 2 })
+  end)
+end)
+
+describe("an image environment", function()
+  it("keeps its files while a fork needs them, and no longer", function()
+    local root = core.scratch()
+    local before, env = fs.list(root), lope.make("image", board.options("lto"))
+    local project = env.compiler.project
+    before = lists.join(before, { fs.name(project.image.graph.root) })
+    local twin = env:fork()
+    env:close()
+    env:close()
+    assert.is_number(twin:evaluate({ twin.parameters.portfolio[1] }, "size")[1])
+    twin:close()
+    assert.same({}, lists.difference(fs.list(root), before))
+  end)
+
+  it("takes --tuner and --set, and with --resume measures nothing twice", function()
+    local folder = board.options("gcc").directory
+    local function tune(more)
+      h.ok(folder, "tune --build 'sh build.sh fw' --image fw.elf --tuner listed.lua --evals 9 --out out " .. more)
+      local database <close> = require("lope.util.database").open(folder .. "/out/trials.sqlite", 1, {})
+      return database:run("SELECT id, seconds, candidate FROM trials WHERE candidate LIKE '%@%' ORDER BY id")
+    end
+    h.write(folder .. "/listed.lua", [[
+      return { searches = { "configuration" }, options = { count = 0 }, run = function(_, run)
+        for i = 1, run.options.count do
+          assert(run:evaluate({ { [({ "@main.c", "@sums.c" })[i] .. ":-fgcse"] = "off" } })[1] < math.huge)
+        end
+      end }]])
+    local first = tune("--set count=1")
+    local second = tune("--set count=2 --resume")
+    assert.same({ 1, 2 }, { #first, #second })
+    assert.same(first[1], second[1])
+  end)
+end)
+
+describe("the REPL, on an image,", function()
+  local folder = board.options("clang").directory
+  local path, baseline = folder .. "/lope-tuning.json", nil
+  local function session(lines, where)
+    return h.ok(where or folder, {}, { input = table.concat(lines, "\n") .. "\n" })
+  end
+  local function store(name)
+    local making = ('env = lope.make("image", { build = "sh build.sh %s", image = "%s.elf" })'):format(name, name)
+    return session({ making, "set level=size", "save lope-tuning.json" })
+  end
+  local stored
+  lazy_setup(function()
+    baseline = rebuilt(folder)
+    h.contains(store("fw"), "the audit passes")
+    stored = h.read(path)
+  end)
+  before_each(function()
+    h.write(path, stored)
+  end)
+
+  it("loads a tuning file from anywhere, changes its settings, and stores what the build then gives", function()
+    local printed, complained = session({
+      "load " .. path,
+      "diff asm checksum",
+      "set fn:no-outline:scale drop:gvn @sums.c:drop:licm",
+      "unset drop:gvn",
+      "set drop:sroa",
+      "undo",
+      "sizes",
+      "save plain.json",
+      "reset",
+      "load plain.json",
+      "save lope-tuning.json",
+    }, h.folder())
+    h.contains(complained, "running the build that lope-tuning.json has stored: sh build.sh fw")
+    assert.is_nil(complained:find("error"), complained)
+    local size = rebuilt(folder)
+    for _, part in ipairs({ "@@ checksum", "undid a change", size .. "  in the region FLASH, of 65536", "wrote " .. path }) do
+      h.contains(printed, part)
+    end
+    h.contains(printed, ("fw.elf: %d bytes, against %d untuned"):format(size, baseline))
+
+    printed = session({ "load lope-tuning.json", "settings", "reset", "save lope-tuning.json" })
+    h.contains(printed, "\n@sums.c:drop:licm\n")
+    assert.is_nil(printed:find("drop:gvn") or printed:find("drop:sroa"))
+    assert.equal(baseline, rebuilt(folder))
+  end)
+
+  it("says what cannot be done, and leaves the file as it was", function()
+    local refusals = {
+      { "save lope-tuning.json", "env is no image" },
+      { "load absent/lope-tuning.json", "there is no 'absent/lope-tuning.json'" },
+      { "load copy.json", "'copy.json' is a tuning file" },
+      { "load lope-tuning.json fv.elf", "did you mean 'fw.elf'" },
+      { "load lope-tuning.json", "running the build" },
+      { "save x.ll", "an image cannot be saved as 'x.ll'" },
+      { "save folder", "an image cannot be saved as 'folder'" },
+      { "save ../lope-tuning.json", "belong in " .. path },
+      { "diff ir", "has no IR" },
+      { "set @absent.c:drop:gvn", "@absent.c:drop:gvn" },
+    }
+    h.write(folder .. "/copy.json", stored)
+    local _, complained = session(lists.pluck(refusals, 1))
+    for _, refusal in ipairs(refusals) do
+      h.contains(complained, refusal[2])
+    end
+    assert.equal(stored, h.read(path))
+  end)
+
+  it("asks which of several images, and does not write over another's newer settings", function()
+    store("boot")
+    local printed, complained = session({
+      "load lope-tuning.json",
+      "load lope-tuning.json boot.elf",
+      "boot = env",
+      "load lope-tuning.json fw.elf",
+      "set drop:gvn",
+      "save lope-tuning.json",
+      "env = boot",
+      "save lope-tuning.json",
+    })
+    h.contains(complained, "has several images; add the name of one")
+    h.contains(printed, "boot.elf: size")
+    h.contains(complained, "another image in lope-tuning.json has changed since 'boot.elf' was opened")
+    h.contains(h.read(path), "drop:gvn")
+  end)
+
+  it("asks for the build that a file of format 2 lacks, and then loads it", function()
+    local old = h.json(path)
+    old.format, old.images[1].build = 2, nil
+    lope.json.write(path, old)
+    local _, complained = session({ "load lope-tuning.json" })
+    local advice = assert(complained:match("env = [^\n]*")):gsub("COMMAND", "sh build.sh fw")
+    h.contains(session({ advice, "load lope-tuning.json" }), "with 1 setting")
+  end)
+end)
