@@ -23,7 +23,7 @@ describe("the manual", function()
         for _, block in ipairs(name == "tutorial.md" and blocks(page, "sh") or {}) do
           h.output(
             { "sh", "-ec", block.code },
-            { directory = folder, environment = { "PATH=" .. h.prefix .. "/bin:" .. os.getenv("PATH") } }
+            { directory = folder, environment = { "PATH=" .. h.prefix .. "/bin:" .. os.getenv("PATH"), "CHECKOUT=" .. h.root } }
           )
         end
       end)
