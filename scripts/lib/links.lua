@@ -22,6 +22,7 @@ local links = {}
 ---@field uses_flash table<string, boolean> For each function in FAST, whether it names an address in FLASH.
 ---@field stored integer Its bytes of code and data.
 ---@field has_map boolean
+---@field starts_flash boolean? Its entry point is where a chip would start.
 
 ---@class links.Report
 ---@field seed integer
@@ -67,6 +68,7 @@ local function look_at(path)
     local size, kind = line:match("^ +%d+ %S+ +(%x+) .* (%u+)$")
     if address then
       seen.regions[name] = tonumber(address, 16) >> 20
+      seen.starts_flash = seen.starts_flash or name == "_start" and tonumber(address, 16) == FLASH << 20
       current = seen.regions[name] == FAST and name or nil
       seen.uses_flash[name] = current and false
     elseif kind == "TEXT" or kind == "DATA" then
@@ -113,6 +115,8 @@ local function difference(tuned, plain)
     return message:format(tuned.behaviour:gsub("\n", "; "), (plain.behaviour:gsub("\n", "; ")))
   elseif tuned.has_map ~= plain.has_map then
     return "its map is lost"
+  elseif plain.starts_flash and not tuned.starts_flash then
+    return "its entry point is no longer the start of FLASH"
   end
   for _, name in ipairs(lists.keys(plain.runs_fast)) do
     if not tuned.runs_fast[name] then

@@ -75,7 +75,7 @@ PHDRS { flash PT_LOAD FLAGS(7); fast PT_LOAD FLAGS(7); ram PT_LOAD FLAGS(6); }
 ENTRY(_start)
 SECTIONS {
   .fast : { BYTE(0) *(.fast) %s } > FAST :fast
-  .text : { *(.text .text.*) } > FLASH :flash
+  .text : { %s *(.text .text.*) } > FLASH :flash
   .rodata : { *(.rodata .rodata.*) } > FLASH
   entries : { KEEP(*(entries)) } > FLASH
   .init_array : ALIGN(8) {
@@ -202,7 +202,8 @@ function Writer:inputs(folder)
     archives = lists.join({ "-Wl,--start-group" }, archives, { "-Wl,--end-group" })
   end
   if build.has.stub_library then
-    table.insert(archives, self:archive("prebuild", "stubs", { self:compile("prebuild", { name = "stubs", level = "-Os" }) }))
+    local stubs = self:compile("prebuild", { name = "stubs", level = "-Os" })
+    table.insert(archives, self:archive("prebuild", "stubs", { stubs }))
   end
   return lists.join(words, build.has.library_search and { "-L" .. self.top .. "lib" } or {}, archives)
 end
@@ -241,7 +242,8 @@ function files.write(build, folder)
   for _, unit in ipairs(build.units) do
     fs.write(("%s/%s.c"):format(sources, unit.name), source_of(build, unit))
   end
-  fs.write(folder .. "/image.ld", SCRIPT:format(table.concat(build.fast, " ")))
+  local header = build.has.no_header and "" or "QUAD(_start)"
+  fs.write(folder .. "/image.ld", SCRIPT:format(table.concat(build.fast, " "), header))
 
   local images, inputs = { "first" }, table.concat(writer:inputs(folder), " ")
   if build.has.response_file then
