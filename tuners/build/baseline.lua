@@ -19,11 +19,24 @@ local sizes = require("lope.build.sizes")
 ---@field auditor lope.Auditor
 ---@field place lope.Placement
 ---@field code string[] The objects that LLVM's LTO has generated for it.
+---@field obstacle string? Why no other code may take the place of its own.
 ---@field private objects table<string, string|false>
 ---@field private bitcode table<string, any> The names of its files of bitcode.
 ---@field private scratch { path: string, close: function }
 local Baseline = {}
 Baseline.__index = Baseline
+
+--- GNU ld wraps only the calls that go from one object to another. Where its LTO has the function itself,
+--- any edit may inline a call or move it to another object, and no symbol of the image shows that.
+---@param image lope.ReadImage
+---@return string?
+local function wrap_obstacle(image)
+  local name = linker.defined_for_lto(image.said or "")[1]
+  if name then
+    local reason = "which calls of %s reach its wrapper depends on how LTO optimises; build %s without -flto"
+    return reason:format(name, name)
+  end
+end
 
 ---@param link lope.Link
 ---@param objects table<string, string|false> The user's own objects, where the link has tuned ones.
@@ -31,12 +44,20 @@ Baseline.__index = Baseline
 function Baseline.new(link, objects)
   local self = setmetatable({ link = link, objects = objects, scratch = fs.scratch(), bitcode = {} }, Baseline)
   local family = linker.family(link.command)
-  local changes = { objects = objects, tells_regions = family == "lld" }
+  local questions = {}
   for _, name in pairs(link:bitcode(objects)) do
-    local option = family == "wasm" and "--lto-obj-path=" or "-plugin-opt=obj-path="
-    self.bitcode[name], changes.after = true, linker.pass(option .. self.scratch.path .. "/code")
+    self.bitcode[name] = true
   end
-  self.image = sizes.read(link:try(changes))
+  if next(self.bitcode) then
+    local option = family == "wasm" and "--lto-obj-path=" or "-plugin-opt=obj-path="
+    table.insert(questions, option .. self.scratch.path .. "/code")
+  end
+  for _, name in ipairs(family == "gnu" and lists.pluck(linker.options(link.command, "wrap"), "value") or {}) do
+    table.insert(questions, "--trace-symbol=" .. name)
+  end
+  local after = linker.pass(table.unpack(questions))
+  self.image = sizes.read(link:try({ objects = objects, tells_regions = family == "lld", after = after }))
+  self.obstacle = wrap_obstacle(self.image)
   self.regions = sizes.regions_of(self.image)
   self.sizes, self.place = sizes.count(self.image, self.regions), placement.of(self.image)
   self.auditor = Auditor.new(self.image.bytes, { image = true, regions = self.regions[1] and self.regions })
@@ -75,7 +96,10 @@ function Baseline:reproduce_merged()
       local options = { bitcode = self.bitcode, is_same_code = true }
       why = placement.difference(placement.of(sizes.read(linked)), self.place, options)
     end
-    alike[#alike + 1], reason = not why and position or nil, reason or why
+    if not why then
+      table.insert(alike, position)
+    end
+    reason = reason or why
   end
   if not alike[1] then
     errors.fail("with one object in place of the bitcode, %s", reason)
@@ -87,7 +111,7 @@ end
 ---@param image lope.ReadImage
 ---@return lope.Failure?
 function Baseline:fault(image)
-  local moved = placement.difference(placement.of(image), self.place, { bitcode = self.bitcode })
+  local moved = self.obstacle or placement.difference(placement.of(image), self.place, { bitcode = self.bitcode })
   if moved then
     return { error_type = "placement", error_details = moved }
   end

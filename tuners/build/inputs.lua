@@ -73,7 +73,8 @@ end
 ---@param bytes string
 ---@return boolean
 local function is_object(bytes)
-  return inputs.is_bitcode(bytes) or bytes:find("^\0asm") ~= nil or bytes:find("^\127ELF" .. ("."):rep(12) .. "\0?\1") ~= nil
+  local is_relocatable_elf = bytes:find("^\127ELF" .. ("."):rep(12) .. "\0?\1") ~= nil
+  return is_relocatable_elf or inputs.is_bitcode(bytes) or bytes:find("^\0asm") ~= nil
 end
 
 --- The members of an archive, if Lope could replace any.
@@ -149,9 +150,12 @@ function inputs.find(link, traced, options)
       if not seen[path] and fs.kind(path) == "file" then
         local bytes = fs.read(path)
         seen[path] = true
-        table.insert(found, describe(spelt, path, bytes, options))
-        for included in (found[#found].kind == "script" and bytes or ""):gmatch('INCLUDE%s+"?([^%s";]+)') do
-          add(included)
+        local input = describe(spelt, path, bytes, options)
+        table.insert(found, input)
+        if input.kind == "script" then
+          for included in bytes:gmatch('INCLUDE%s+"?([^%s";]+)') do
+            add(included)
+          end
         end
       end
       if seen[path] then

@@ -31,6 +31,7 @@ local tools = require("lope.llvm.tools")
 ---@class lope.Linked
 ---@field bytes string The image, with its symbols.
 ---@field map string
+---@field said string? What the linker has printed as warnings.
 ---@field overflows table<string, integer> Bytes, by region. With any, the image must never be run.
 ---@field files string[] Those that the linker has loaded.
 ---@field escaped string[] Those of them that Lope had replaced, and that the linker read all the same.
@@ -114,7 +115,11 @@ function Link:bitcode(objects)
   for _, input in ipairs(self.inputs) do
     for _, object in ipairs(input.objects) do
       local file = objects[object.hash]
-      if file and inputs.is_bitcode(fs.read(file)) or file == nil and object.is_bitcode then
+      local is_bitcode = object.is_bitcode
+      if file ~= nil then
+        is_bitcode = file and inputs.is_bitcode(fs.read(file))
+      end
+      if is_bitcode then
         names[object.hash] = input.kind == "archive" and ("%s(%s)"):format(input.name, object.name) or object.name
       end
     end
@@ -147,7 +152,8 @@ end
 function Link:file_of(object, objects)
   local partial, parts, is_changed = self.partials[object.hash], { object.hash }, false
   for i, inner in ipairs(partial and partial:objects() or {}) do
-    parts[i + 1], is_changed = objects[inner.hash] or "", is_changed or objects[inner.hash] ~= nil
+    parts[i + 1] = objects[inner.hash] or ""
+    is_changed = is_changed or objects[inner.hash] ~= nil
   end
   if is_changed then
     return self:product(table.concat(parts), {}, function(path)
@@ -319,7 +325,8 @@ function Link:untried()
   local omitted, position = {}, 1
   for _, group in ipairs(compiler_flags.group(self.command.words)) do
     local is_omitted = compiler_flags.matches(group[1], compiler_flags.of_kind("strips", "side", "output"))
-    omitted[position], omitted[position + #group - 1], position = is_omitted, is_omitted, position + #group
+    omitted[position], omitted[position + #group - 1] = is_omitted, is_omitted
+    position = position + #group
   end
   for _, option in ipairs(linker.options(self.command, "untried")) do
     omitted[option.first], omitted[option.last] = true, true
@@ -356,23 +363,37 @@ function Link:try(changes)
     end
     result = attempt(extra)
   end
-  if not result.ok or self.forgives and linker.has_other_fault(result.stderr) or not fs.kind(mirror.root .. output) then
+  local has_hidden_fault = self.forgives and linker.has_other_fault(result.stderr)
+  if not result.ok or has_hidden_fault or not fs.kind(mirror.root .. output) then
     errors.fail("the link fails: %s", text.trim(mirror:unmask(result.stderr):sub(1, 2000)))
   end
 
   local files, escaped = linker.read_trace(result.stdout, directory).files, {}
   for i, name in ipairs(files) do
     local input = name:find("^/") and self.by_path[inputs.path_of(name, "/")]
-    escaped[#escaped + 1] = input and input.objects[1] and name or nil
+    if input and input.objects[1] then
+      table.insert(escaped, name)
+    end
     files[i] = mirror:unmask(name)
   end
   return {
     bytes = fs.read(mirror.root .. output),
     map = mirror:unmask(errors.protect(fs.read, map) or ""),
+    said = result.stderr,
     overflows = overflows,
     files = files,
     escaped = escaped,
   }
+end
+
+--- A dependency file without an added object, which the next build would look for.
+---@param written string
+---@param name string
+---@return string
+local function without_dependency(written, name)
+  local pattern = name:gsub("%p", "%%%0")
+  local without_rule = written:gsub("\n" .. pattern .. ":\n", "")
+  return (without_rule:gsub(" \\\n +" .. pattern .. "%f[%s]", ""))
 end
 
 --- Links as the user asked, with every output. They stay in the mirror until `publish` is called.
@@ -390,10 +411,10 @@ function Link:run(changes)
     for _, path in ipairs(mirror:written()) do
       local bytes = fs.read(mirror.root .. path)
       if not bytes:find("\0", 1, true) then
-        -- A dependency file must not name the added object, which the next build would look for.
-        local added = changes.added and link.output:gsub("%p", "%%%0") .. "%.lto%.o"
         bytes = mirror:unmask(bytes)
-        bytes = added and bytes:gsub("\n" .. added .. ":\n", ""):gsub(" \\\n +" .. added .. "%f[%s]", "") or bytes
+        if changes.added then
+          bytes = without_dependency(bytes, link.output .. ".lto.o")
+        end
       end
       fs.write(path, bytes)
       if lfs.attributes(mirror.root .. path, "permissions"):find("x") then

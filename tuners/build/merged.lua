@@ -13,6 +13,9 @@ local merged = {}
 --- What a driver hands to the linker's LTO by itself, and what changes nothing in the code.
 local USUAL_OPTIONS = { "O[1-3sz]$", "mcpu=", "thinlto", "jobs=", "lto%-partitions=", "save%-temps", "cache" }
 
+--- The driver's flags that ask for work that only the linker's own LTO does.
+local OWN_LTO_FLAGS = { "%-fwhole%-program%-vtables", "%-fpass%-" }
+
 --- Those of some flags that a tuning file may hold as an image's choices.
 ---@param flags string[]
 ---@return string[]
@@ -26,17 +29,18 @@ end
 ---@return string[]
 function merged.llvm_flags(link)
   local flags, own = {}, linker.options(link, "own_lto")[1]
-  local word = own and "--" .. own.name or compiler_flags.find(link.words, { "%-fwhole%-program%-vtables", "%-fpass%-" })
+  local unknown = own and "--" .. own.name or compiler_flags.find(link.words, OWN_LTO_FLAGS)
   for _, option in ipairs(linker.options(link, "llvm")) do
     local value = option.value or ""
     if value:find("^%-") then
       flags = lists.join(flags, { "-mllvm", value })
     elseif not compiler_flags.matches(value, USUAL_OPTIONS) then
-      word = "-plugin-opt=" .. value
+      unknown = "-plugin-opt=" .. value
     end
   end
-  if word or compiler_flags.untunable_in(link.words) then
-    errors.fail("only the linker's own LTO knows what to do with %s", word or compiler_flags.untunable_in(link.words))
+  unknown = unknown or compiler_flags.untunable_in(link.words)
+  if unknown then
+    errors.fail("only the linker's own LTO knows what to do with %s", unknown)
   end
   return flags
 end

@@ -40,7 +40,9 @@ local GENERATED = "the code that the link generates"
 placement.GENERATED = GENERATED
 
 --- Sections that a compiler names after the one symbol in them, or else leaves as they are.
-local PER_SYMBOL = lists.index(text.words("text rodata data bss sdata sbss srodata tdata tbss ldata lbss lrodata progmem"))
+local PER_SYMBOL = lists.index(text.words([[
+  text rodata data bss sdata sbss srodata tdata tbss ldata lbss lrodata progmem
+]]))
 local PLAIN_ENDINGS = text.words([[
   ^$ ^%.rel$ ^%.rel%.ro$ ^%.rel%.local$ ^%.rel%.ro%.local$ ^%.data$ ^%.str%d ^%.cst%d ^%.%.L MergedGlobals
 ]])
@@ -97,9 +99,14 @@ end
 ---@return boolean
 local function is_ordinary(piece, held)
   local kind, ending = piece.name:match("^%.(%a+)(.*)")
-  return PER_SYMBOL[kind] ~= nil and (not held[1] or matches(ending, PLAIN_ENDINGS) or lists.any(held, function(symbol)
+  if not PER_SYMBOL[kind] then
+    return false
+  elseif not held[1] or matches(ending, PLAIN_ENDINGS) then
+    return true
+  end
+  return lists.any(held, function(symbol)
     return ending:find(stem(symbol.name), 1, true)
-  end))
+  end)
 end
 
 --- Adds a piece to the table of its name.
@@ -109,7 +116,8 @@ end
 ---@param held lope.Symbol[]
 local function add_to_table(place, piece, section, held)
   local found = place.tables[piece.name] or { size = 0, origins = {}, symbols = {}, words = {}, is_ordinary = true }
-  place.tables[piece.name], found.size = found, found.size + piece.size
+  place.tables[piece.name] = found
+  found.size = found.size + piece.size
   found.is_ordinary = found.is_ordinary and is_ordinary(piece, held)
   if found.origins[#found.origins] ~= placement.origin_of(piece) then
     table.insert(found.origins, placement.origin_of(piece))
@@ -118,9 +126,13 @@ local function add_to_table(place, piece, section, held)
     found.is_code = found.is_code or symbol.kind == "function"
     table.insert(found.symbols, stem(symbol.name))
   end
+  if found.is_ordinary or not section.contents then
+    return
+  end
   local layout = place.image.layout
-  local format, offset = (layout.is_big_endian and ">I" or "<I") .. layout.pointer_size, piece.address - section.address
-  local last = section.contents and not found.is_ordinary and math.min(offset + piece.size, section.size) or 0
+  local format = (layout.is_big_endian and ">I" or "<I") .. layout.pointer_size
+  local offset = piece.address - section.address
+  local last = math.min(offset + piece.size, section.size)
   for at = offset + 1, last - layout.pointer_size + 1, layout.pointer_size do
     table.insert(found.words, (format:unpack(section.contents, at)))
   end
@@ -185,11 +197,14 @@ local function symbol_difference(old, new, bitcode)
   end
   -- An optimiser may find that a variable is constant, or zero, and so put it in another kind of section.
   local is_same_kind = old.piece.name:match("^%.?%a*") == new.piece.name:match("^%.?%a*")
-  local is_comparable = old.kind == "function" or is_same_kind and old.piece.name:find("%.rel") == new.piece.name:find("%.rel")
-  if is_comparable and old.piece.output ~= new.piece.output then
+    and old.piece.name:find("%.rel") == new.piece.name:find("%.rel")
+  if old.kind ~= "function" and not is_same_kind then
+    return nil
+  elseif old.piece.output ~= new.piece.output then
     return ("%s lies in %s, and in your build in %s"):format(old.name, new.piece.output, old.piece.output)
-  elseif is_comparable and old.piece.marker ~= new.piece.marker then
-    return ("%s lies on the other side of %s"):format(old.name, old.piece.marker ~= "" and old.piece.marker or new.piece.marker)
+  elseif old.piece.marker ~= new.piece.marker then
+    local marker = old.piece.marker ~= "" and old.piece.marker or new.piece.marker
+    return ("%s lies on the other side of %s"):format(old.name, marker)
   end
 end
 
@@ -200,6 +215,27 @@ end
 local function targets_of(entries, place)
   return lists.gather(entries.words, function(word)
     return place.functions[word] and lists.keys(place.functions[word])[1]
+  end)
+end
+
+--- Those of some names that another list has too, in their order and as one string.
+---@param names string[]
+---@param others string[]
+---@return string
+local function shared_order(names, others)
+  local is_shared = lists.index(others)
+  return table.concat(lists.filter(names, function(name)
+    return is_shared[name]
+  end), " ")
+end
+
+--- Whether two sets of names have one in common.
+---@param these table<string, boolean>
+---@param those table<string, boolean>
+---@return boolean
+local function overlap(these, those)
+  return lists.any(lists.keys(these), function(name)
+    return those[name]
   end)
 end
 
@@ -216,17 +252,14 @@ local function table_difference(name, old, new)
   elseif name:find("^%.%a+_array") or name:find("^%.[cd]tors") then
     -- An optimiser may do a constructor's work itself, so only the order of those that are left counts.
     local first, second = targets_of(before, old), targets_of(after, new)
-    local is_reordered = table.concat(lists.difference(first, lists.difference(first, second)), " ")
-      ~= table.concat(lists.difference(second, lists.difference(second, first)), " ")
+    local is_reordered = shared_order(first, second) ~= shared_order(second, first)
     return is_reordered and ("the constructors in %s run in another order"):format(name) or nil
   elseif before.size ~= after.size or table.concat(before.symbols, " ") ~= table.concat(after.symbols, " ") then
     return ("the section %s has other entries, or has them in another order"):format(name)
   end
   for i, word in ipairs(before.words) do
     local were, are = old.functions[word], new.functions[after.words[i]] or {}
-    if were and word ~= after.words[i] and not lists.any(lists.keys(were), function(each)
-      return are[each]
-    end) then
+    if were and word ~= after.words[i] and not overlap(were, are) then
       return ("an entry of the section %s no longer leads to %s"):format(name, lists.keys(were)[1])
     end
   end
@@ -238,9 +271,11 @@ end
 ---@return boolean
 local function entry_of(place)
   local layout = place.image.layout
-  return place.functions[layout.entry] or {}, not lists.any(layout.sections, function(section)
-    return section.contents and section.size > 0 and section.load_address < layout.entry & ~1
+  local address = layout.entry & ~1 -- Without the bit that marks Thumb code.
+  local is_preceded = lists.any(layout.sections, function(section)
+    return section.contents and section.size > 0 and section.load_address < address
   end)
+  return place.functions[layout.entry] or {}, not is_preceded
 end
 
 ---@class lope.PlacementOptions
@@ -277,9 +312,7 @@ function placement.difference(new, old, options)
   end
   local were, led = entry_of(old)
   local are, leads = entry_of(new)
-  if next(were) and not lists.any(lists.keys(were), function(name)
-    return are[name]
-  end) then
+  if next(were) and not overlap(were, are) then
     return "its entry point is another function"
   elseif led and not leads then
     return "its entry point no longer comes first"

@@ -49,7 +49,11 @@ local function read_gnu(written)
       output, marker = line:match("^%S*"), ""
     elseif is_loaded(output) then
       local name, address, size, file = line:match("^ (%S*) +0x(%x+) +0x(%x+) (%S.*)")
-      name = name == "" and (long_name or DATA_COMMANDS[file:match("^%u+")] and "") or name ~= "*fill*" and name
+      if name == "" and long_name then
+        name = long_name
+      elseif name == "*fill*" or name == "" and not DATA_COMMANDS[file:match("^%u+")] then
+        name = nil
+      end
       if name and size ~= "0" then
         local piece = { name = name, file = name == "" and "" or file, output = output, marker = marker }
         piece.address, piece.size = tonumber(address, 16), tonumber(size, 16)

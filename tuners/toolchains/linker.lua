@@ -16,6 +16,7 @@ local linker = {}
 ---   library    its value is a library in one of those
 ---   partial    the output is an object, for a later link
 ---   untried    a trial leaves it out: it strips symbols, or keeps state between links
+---   wrap       references to its value go to __wrap_VALUE
 ---   llvm       its value is an option for the linker's own LLVM
 ---   own_lto    it asks for work that only the linker's own LTO does
 ---@type table<string, { kind: string, has_value: boolean }>
@@ -26,6 +27,7 @@ for kind, names in pairs({
   library = "l= library=",
   partial = "r i relocatable Ur",
   untried = "s strip-all x discard-all save-temps M print-map cref thinlto-cache-dir= retain-symbols-file=",
+  wrap = "wrap=",
   llvm = "mllvm= plugin-opt=",
   own_lto = [[
     lto-newpm-passes= lto-aa-pipeline= load-pass-plugin= lto-sample-profile= lto-cs-profile-file=
@@ -114,7 +116,10 @@ function linker.family(link)
   local family = cache.get(key)
   if not family then
     local said = linker.run(link, words, fs.kind(link.directory) and link.directory or "/").stdout
-    family = said:find("LLD") and (said:find("compatible with GNU") and "lld" or "wasm") or "gnu"
+    family = "gnu"
+    if said:find("LLD") then
+      family = said:find("compatible with GNU") and "lld" or "wasm"
+    end
     cache.put(key, family)
   end
   return family --[[@as "lld"|"wasm"|"gnu"]]
@@ -155,6 +160,17 @@ function linker.read_trace(printed, directory)
   end
   trace.rest = table.concat(rest)
   return trace
+end
+
+--- The symbols that GNU ld, asked with --trace-symbol, has said that an input of its LTO defines.
+---@param said string
+---@return string[]
+function linker.defined_for_lto(said)
+  local names = {}
+  for name in said:gmatch("%(symbol from plugin%): definition of (%S+)") do
+    table.insert(names, name)
+  end
+  return names
 end
 
 --- By how many bytes each memory region overflows, as a linker has said it.

@@ -94,6 +94,8 @@ function Image:reproduce()
   self.baseline = baseline
   if self.step.hash and digests.loaded(fs.read(self.graph:file(self.step.hash))) ~= digests.loaded(baseline.image.bytes) then
     table.insert(self.reasons, "nothing is tuned, since the same link gives other bytes when Lope runs it again")
+  elseif baseline.obstacle then
+    table.insert(self.reasons, "nothing is tuned, since " .. baseline.obstacle)
   elseif baseline.image.escaped[1] then
     local reason = "nothing is tuned, since the linker finds %s by an absolute path in a file that Lope cannot redirect"
     table.insert(self.reasons, reason:format(baseline.image.escaped[1]))
