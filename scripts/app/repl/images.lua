@@ -1,4 +1,5 @@
 --- What the REPL's commands do with a linked image: they open it from its tuning file, and store it there.
+local check = require("lope.util.check")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
@@ -30,8 +31,10 @@ local function choose(path, name)
     errors.fail("'%s' has settings for no linked image; lope tune --build COMMAND --image FILE adds one", path)
   elseif not name and entries[2] then
     errors.misuse("'%s' has several images; add the name of one: %s", path, text.either(names))
+  elseif name and not lists.index(names)[name] then
+    check.unknown("image", name, names)
   end
-  return entries[name and lists.index(names)[name] or not name and 1] or require("lope.util.check").unknown("image", name, names)
+  return entries[lists.index(names)[name] or 1]
 end
 
 --- Opens an image of a tuning file, with its settings. That runs the image's build once.
@@ -46,7 +49,8 @@ function images.open(env, path, name)
   if not entry.build and project and project.path == fs.absolute(entry.file, root) then
     options.build, options.image = project.build, project.name
   elseif not entry.build then
-    local message = "'%s' is from an older Lope, which did not store the command that builds '%s'. Give it, and load again:\n"
+    local message = "'%s' is from an older Lope, which did not store the command that builds '%s'. "
+      .. "Give it, and load again:\n"
       .. '  env = lope.make("image", { build = "COMMAND", image = %q, directory = %q })'
     errors.fail(message, path, entry.file, entry.file, fs.folder(path))
   end
@@ -69,11 +73,12 @@ end
 function images.save(env, path)
   local project = env.compiler.project
   if not project then
-    errors.misuse("%s holds the settings of linked images, and env is no image; choose another name", tuning_file.NAME)
+    errors.misuse("%s is for linked images, and env is no image; choose another name", tuning_file.NAME)
   end
   local root = project.image.graph.root
   if path ~= tuning_file.NAME and core.real_path(fs.folder(path)) ~= root then
-    errors.misuse("the settings of '%s' belong in %s/%s, where its build finds them", project.name, root, tuning_file.NAME)
+    local message = "the settings of '%s' belong in %s/%s, where its build finds them"
+    errors.misuse(message, project.name, root, tuning_file.NAME)
   end
   local session = env:open() --[[@as lope.FlagSession]]
   local delivered, baseline = env.compiler.save(env.configuration or session:reach({})), project.image.baseline.sizes.flash

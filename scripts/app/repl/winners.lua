@@ -247,7 +247,8 @@ define("sizes", "[FUNCTION]", "show the bytes of each function, or of one", func
   local rows = lists.map(names, function(name)
     return { sizes[name], name }
   end)
-  local totals = env.name == "image" and images.totals(env) or { { env:observe("size"), "the whole object, with its data" } }
+  local totals = env.name == "image" and images.totals(env)
+    or { { env:observe("size"), "the whole object, with its data" } }
   print(text.columns(lists.join(rows, only and {} or totals), "r"))
 end, function_names)
 
@@ -320,7 +321,7 @@ define(
     if images.is_tuning_file(path) then
       return images.save(env, path)
     elseif env.name == "image" and suffix ~= "json" and suffix ~= "s" then
-      errors.misuse("an image cannot be saved as '%s'; save lope-tuning.json for your build, another .json or a .s", given)
+      errors.misuse("an image cannot be saved as '%s'; save lope-tuning.json, another .json or a .s", given)
     elseif suffix == "lua" or suffix == "csv" then
       if env.name ~= "llvm" then
         state.commandline = states.commented(env, env.configuration, env.actions)

@@ -243,8 +243,12 @@ function host.tuner(source, name, read)
         actions = env.action_space.names,
         observations = lists.pluck(env.observation_spaces, "name"),
       },
-      space = space
-        and { list = lists.join(space), priors = space.priors, portfolio = space.portfolio, has_unlisted = space.unlisted ~= nil },
+      space = space and {
+        list = lists.join(space),
+        priors = space.priors,
+        portfolio = space.portfolio,
+        has_unlisted = space.unlisted ~= nil,
+      },
     }
     local progress, since, spent = run:progress(), core.clock(), nil
     converse(request, name, lists.merge(tuner_calls(env, run), { read = reading(read) }), function()

@@ -15,8 +15,14 @@ local tuning_file = require("lope.build.tuning_file")
 
 local image = {}
 
-image.OPTIONS =
-  { build = "string?", image = "string?", directory = "string?", keep = "strings?", without = "strings?", progress = "boolean?" }
+image.OPTIONS = {
+  build = "string?",
+  image = "string?",
+  directory = "string?",
+  keep = "strings?",
+  without = "strings?",
+  progress = "boolean?",
+}
 
 --- Warns of each pattern of `without` that takes nothing out of the search.
 ---@param tuned lope.Image
@@ -27,7 +33,8 @@ local function warn_of_idle(tuned, without)
     edits = lists.join(edits, lists.keys(each.left_out))
   end
   for _, pattern in ipairs(tuned.way and patterns.idle_withouts(without, { edits = edits, functions = {} }) or {}) do
-    if not (tuned.way.prober and pattern:find("^[po][aw][sn]%a*:")) then -- A function's passes and options are not listed.
+    -- A function's passes and options are not listed.
+    if not (tuned.way.prober and (pattern:find("^passes:") or pattern:find("^own:"))) then
       errors.warn("--without '%s' names no edit of the code that was searched", pattern)
     end
   end
@@ -78,7 +85,8 @@ end
 ---@param project lope.ImageProject
 local function expect_same_neighbours(project)
   local graph = project.image.graph
-  local now = entries.find(tuning_file.read(graph.root .. "/" .. tuning_file.NAME), graph, project.image.step, project.build)
+  local tuning = tuning_file.read(graph.root .. "/" .. tuning_file.NAME)
+  local now = entries.find(tuning, graph, project.image.step, project.build)
   if json.encode(now.others.images) ~= json.encode(project.stored.others.images) then
     errors.fail("another image in %s has changed since '%s' was opened; open it again", tuning_file.NAME, project.name)
   end
