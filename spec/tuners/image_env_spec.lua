@@ -172,6 +172,8 @@ describe("the REPL, on an image,", function()
       "set drop:sroa",
       "undo",
       "sizes",
+      "help @sums.c:drop:licm",
+      'print("completed " .. require("lope.repl").complete("set @su"))',
       "save plain.json",
       "reset",
       "load plain.json",
@@ -183,6 +185,8 @@ describe("the REPL, on an image,", function()
     for _, part in ipairs({ "@@ checksum", "undid a change", size .. "  in the region FLASH, of 65536", "wrote " .. path }) do
       h.contains(printed, part)
     end
+    h.contains(printed, "@sums.c:drop:licm takes")
+    h.contains(printed, "completed ms.c:\n")
     h.contains(printed, ("fw.elf: %d bytes, against %d untuned"):format(size, baseline))
 
     printed = session({ "load lope-tuning.json", "settings", "reset", "save lope-tuning.json" })
@@ -202,7 +206,8 @@ describe("the REPL, on an image,", function()
       { "save folder", "an image cannot be saved as 'folder'" },
       { "save ../lope-tuning.json", "belong in " .. path },
       { "diff ir", "has no IR" },
-      { "set @absent.c:drop:gvn", "@absent.c:drop:gvn" },
+      { "set @sum.c:drop:gvn", "unknown unit 'sum.c'; did you mean 'sums.c'" },
+      { "set @sums.c:drop:gvm", "did you mean 'drop:gvn'" },
     }
     h.write(folder .. "/copy.json", stored)
     local _, complained = session(lists.pluck(refusals, 1))

@@ -146,7 +146,7 @@ function record.run(build, root, folder, say)
       if core.clock() > counted + 0.5 then
         counted, count = core.clock(), #fs.list(folder .. "/steps")
       end
-      say("recording the build, %d commands: %s", count, latest)
+      say("recording the build, %d commands%s", count, latest == "" and "" or ": " .. latest)
     end,
   })
   local graph = Graph.read(folder, root)

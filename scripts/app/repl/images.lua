@@ -81,15 +81,42 @@ function images.save(env, path)
     errors.misuse(message, project.name, root, tuning_file.NAME)
   end
   local session = env:open() --[[@as lope.FlagSession]]
-  local delivered, baseline = env.compiler.save(env.configuration or session:reach({})), project.image.baseline.sizes.flash
+  local delivered = env.compiler.save(env.configuration or session:reach({}))
   if delivered then
-    local size = delivered.built.sizes.flash
+    local size, baseline = delivered.built.sizes.flash, project.image.baseline.sizes.flash
     local warning = size > baseline and ", but it is larger than your own build" or ""
     print(("%s: %d bytes, against %d untuned; the audit passes%s"):format(project.name, size, baseline, warning))
   else
     print(("%s has no settings now, so its build is your own"):format(project.name))
   end
   print("wrote " .. (core.real_path(".") == root and "" or root .. "/") .. tuning_file.NAME)
+end
+
+--- The units that may have settings of their own; none where env is no image.
+---@param env lope.Env
+---@return string[]
+function images.unit_names(env)
+  local project = env.compiler.project
+  local has_units = project and project.image.way and project.image.way.name == "units"
+  return has_units and lists.pluck(project.image:open_units(), "name") or {}
+end
+
+--- Says which half of an unknown @UNIT:NAME is wrong.
+---@param env lope.Env
+---@param name string
+function images.check_unit_setting(env, name)
+  local unit, rest = name:match("^@([^:]*):(.+)")
+  if not unit or env.name ~= "image" or env.parameters:find(name) then
+    return
+  end
+  local units = images.unit_names(env)
+  if not units[1] then
+    errors.misuse("the units of '%s' are not tuned apart; set %s for the whole image", env.benchmark.name, rest)
+  elseif not lists.index(units)[unit] then
+    check.unknown("unit", unit, units)
+  elseif not env.parameters:find(rest) then
+    check.unknown("parameter", rest, lists.pluck(env.parameters, "name"))
+  end
 end
 
 --- The rows that `sizes` shows under an image's functions.

@@ -122,7 +122,7 @@ local function turn(read)
     command.run(rawget(_G, "env"), table.unpack(errors.expect(text.split_command(rest))))
     return true
   end
-  local topic = source:match("^%s*:?help%s*$") and "" or source:match("^%s*:?help%s+([%w_.:#$-]+)%s*$")
+  local topic = source:match("^%s*:?help%s*$") and "" or source:match("^%s*:?help%s+([%w_.:#$@/-]+)%s*$")
   source = topic == "" and "help()"
     or topic and not commands[topic] and rawget(_G, topic:match("^[^.:]*")) and ("help(%s)"):format(
       topic:gsub(":", ".")

@@ -114,6 +114,16 @@ end, file_names)
 ---@param typed string
 ---@return string[]
 local function edit_names(env, typed)
+  local unit, rest = typed:match("^(@[^:]*:)(.*)")
+  if unit then
+    return lists.map(edit_names(env, rest), function(name)
+      return unit .. name
+    end)
+  elseif typed:find("^@") then
+    return lists.map(images.unit_names(env), function(name)
+      return "@" .. name .. ":"
+    end)
+  end
   local parameter = env.parameters and env.parameters.by_name[typed:match("^(.-)=")]
   return lists.map(parameter and parameter.values or lists.pluck(env.parameters or {}, "name"), function(word)
     return parameter and parameter.name .. "=" .. parameters.show(word) or word
@@ -145,6 +155,7 @@ define("set", "EDIT[=VALUE]...", "add edits to the configuration, and show the s
     errors.expect(env.parameters, "this environment has no parameters"), lists.merge(env.configuration or {})
   for _, word in ipairs({ ... }) do
     local name, value = read_setting(space, word)
+    images.check_unit_setting(env, name)
     local fault = space:fault({ [name] = value }) or space:refusal(name, value)
     if fault and fault ~= "" then
       errors.misuse("%s", fault)

@@ -95,7 +95,7 @@ function Delivery:run(line, tuning, doing, timeout)
     environment = { "LOPE_TUNING=" .. self.trial, "LOPE_STRICT=1" },
     timeout = timeout,
     show = function(latest)
-      self.image.say("%s: %s", doing, latest)
+      self.image.say(latest == "" and "%s" or "%s: %s", doing, latest)
     end,
   })
 end

@@ -36,7 +36,8 @@ local function settle(units, fault_of, notes)
     failure = fault_of(group)
     return not failure
   end, function(unit)
-    notes[unit] = "at the level for size, " .. failure.error_details:match("[^\n]*")
+    local why, own_name = failure.error_details:match("[^\n]*"), unit.file .. ": "
+    notes[unit] = "at the level for size, " .. (why:sub(1, #own_name) == own_name and why:sub(#own_name + 1) or why)
   end)
 end
 
