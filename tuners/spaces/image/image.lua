@@ -63,6 +63,7 @@ local survey = require("lope.safety.survey")
 ---@field baseline lope.Baseline
 ---@field placed string[] The functions that run from a region of their own.
 ---@field drops_unwind boolean
+---@field needs_stock_tools boolean? Its link cannot take the objects of workers, which have no section for each symbol.
 ---@field way lope.Way? None if nothing can be tuned.
 ---@field reasons string[] Why each higher rung of the ladder was not taken.
 ---@field parameters lope.Parameters
@@ -179,7 +180,7 @@ end
 ---@param make fun(): string
 ---@return string
 function Image:stored_object(key, make)
-  key = core.hash(key)
+  key = core.hash(key .. tostring(self.needs_stock_tools))
   local path = self.files[1][key] or self.files[2][key]
   if not path then
     local bytes = make()

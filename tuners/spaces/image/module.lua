@@ -4,6 +4,7 @@ local Auditor = require("lope.safety.auditor")
 local Prober = require("lope.llvm.prober")
 local batches = require("lope.batches")
 local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local module = require("lope.build.module")
 
@@ -31,6 +32,10 @@ end
 ---@param edits table<string, any>?
 ---@return string
 function Module:generate(edits)
+  if self.image.needs_stock_tools then
+    local scratch <close> = fs.scratch()
+    return module.generate(self.session, edits or {}, scratch.path)
+  end
   local made, failures = batches.complete(self.session:submit_used({ self.parameters:configuration(edits or {}) }))
   return errors.expect(made[1], failures[1] and failures[1].error_details)
 end
