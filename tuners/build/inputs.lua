@@ -153,7 +153,7 @@ function inputs.find(link, traced, options)
         local input = describe(spelt, path, bytes, options)
         table.insert(found, input)
         if input.kind == "script" then
-          for included in bytes:gmatch('INCLUDE%s+"?([^%s";]+)') do
+          for _, included in ipairs(linker.named_in_script(bytes)) do
             add(included)
           end
         end

@@ -212,6 +212,35 @@ function Link:archive(input, objects, mirror)
   end)
 end
 
+--- The files that a mirror has in place of the user's, and the folders that hold those.
+---@private
+---@return table<string, boolean> files
+---@return table<string, boolean> folders
+function Link:own_paths()
+  local files, folders = {}, {}
+  for _, input in ipairs(self.inputs) do
+    if input.hash or input.objects[1] then
+      files[input.path], folders[fs.folder(input.path)] = true, true
+    end
+  end
+  return files, folders
+end
+
+--- A linker script in which each absolute path to one of those leads into a mirror.
+---@private
+---@param script string
+---@param mirror lope.Mirror
+---@return string
+function Link:redirected_script(script, mirror)
+  local files, folders = self:own_paths()
+  local with_files = script:gsub('([%s("])(/[^%s(),;:"*]+)', function(before, path)
+    return before .. Link.redirected(path, mirror, files)
+  end)
+  return (with_files:gsub('(SEARCH_DIR%s*%(%s*"?)(/[^%s)"]+)', function(before, path)
+    return before .. Link.redirected(path, mirror, folders)
+  end))
+end
+
 --- Puts each input in a mirror, as it is after the changes.
 ---@private
 ---@param mirror lope.Mirror
@@ -226,9 +255,12 @@ function Link:lay_out(mirror, changes, extra)
       file = self:archive(input, changes.objects or {}, mirror)
     elseif input.objects[1] then
       file = self:file_of(input.objects[1], changes.objects or {}) or self.scratch.path .. "/empty"
-    elseif input.kind == "script" and (next(extra) or changes.tells_regions) then
-      local edited = linker.edit_memory(fs.read(file), extra, changes.tells_regions == true)
-      file = self.scratch.path .. "/" .. inputs.keep(self.scratch.path, edited)
+    elseif input.kind == "script" then
+      local script = self:redirected_script(fs.read(file), mirror)
+      if next(extra) or changes.tells_regions then
+        script = linker.edit_memory(script, extra, changes.tells_regions == true)
+      end
+      file = self.scratch.path .. "/" .. inputs.keep(self.scratch.path, script)
     end
     if file then
       mirror:open(fs.folder(fs.absolute(input.name, directory)))
@@ -283,12 +315,7 @@ end
 ---@param omitted table<integer, boolean> Positions of words to leave out.
 ---@return string[]
 function Link:words(changes, mirror, omitted)
-  local link, own, folders = self.command, {}, {}
-  for _, input in ipairs(self.inputs) do
-    if input.hash or input.objects[1] then
-      own[input.path], folders[fs.folder(input.path)] = true, true
-    end
-  end
+  local link, own, folders = self.command, self:own_paths()
   for _, name in ipairs(inputs.outputs_of(link)) do
     own[inputs.path_of(name, link.directory)] = true
   end

@@ -198,6 +198,26 @@ function linker.has_other_fault(said)
   end)
 end
 
+local INPUT_COMMANDS = lists.index({ "INPUT", "GROUP", "STARTUP" })
+
+--- The files that a linker script names as inputs, or includes. A library has the name of its archive.
+---@param written string
+---@return string[]
+function linker.named_in_script(written)
+  local names, script = {}, written:gsub("/%*.-%*/", " ")
+  for name in script:gmatch('INCLUDE%s+"?([^%s";]+)') do
+    table.insert(names, name)
+  end
+  for command, list in script:gmatch("%f[%w_](%u+)%s*(%b())") do
+    if INPUT_COMMANDS[command] then
+      for name in list:gmatch('[^%s(),"]+') do
+        table.insert(names, (name:gsub("^%-l(.+)", "lib%1.a")))
+      end
+    end
+  end
+  return names
+end
+
 --- Edits each MEMORY block of a linker script.
 ---@param script string
 ---@param extra table<string, integer> Bytes to add to each region's length.
