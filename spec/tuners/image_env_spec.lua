@@ -123,6 +123,16 @@ describe("an image environment", function()
     assert.same({}, lists.difference(fs.list(root), before))
   end)
 
+  it("generates merged code in the units' code model, which the link does not name", function()
+    local folder = board.options("lto").directory
+    local cc = ("%s cc %s --target=riscv64-unknown-elf -flto -O2"):format(require("lope.process").lope, h.clang)
+    local build = ("%s -mcmodel=medany -c main.c sums.c && %s -nostdlib -fuse-ld=lld -T link.ld main.o sums.o -o fw.elf")
+    h.write(folder .. "/link.ld", (h.read(folder .. "/link.ld"):gsub("= 0,", "= 0x80000000,"):gsub("0x2000", "0x9000")))
+    local env <close> = lope.make("image", { build = build:format(cc, cc), image = "fw.elf", directory = folder })
+    assert.same({}, env.compiler.project.image.reasons)
+    assert.equal("merged", env.compiler.save({ level = "size" }).entries.image.way)
+  end)
+
   it("takes --tuner and --set, and with --resume measures nothing twice", function()
     local folder = board.options("gcc").directory
     local function tune(more)

@@ -19,7 +19,7 @@
 ---   folder      it names a folder of headers
 ---   target      it says what machine to generate code for
 ---   abi         it is a `target` flag that the linker's LTO ignores, since the bitcode has settled it
----   choice      it rules some of LLVM's edits in or out
+---   choice      it rules some of LLVM's edits in or out, or else code that LTO has merged must still obey it
 local text = require("lope.util.text")
 
 local ROWS = [[
@@ -85,7 +85,7 @@ local ROWS = [[
 
 -fno-*vectorize choice          -fno-unroll-loops choice        -ffreestanding choice
 -f*omit-frame-pointer choice    -f*jump-tables choice           -f*optimize-sibling-calls choice
--m*outline choice               -m*global-merge choice
+-m*outline choice               -m*global-merge choice          -mcmodel=* choice
 
 --output value =-o              --compile =-c                   --assemble =-S
 --preprocess =-E                --language value =-x            --define-macro value =-D

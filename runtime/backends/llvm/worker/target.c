@@ -33,6 +33,16 @@ const char *target_relocation_model(LLVMModuleRef module) {
   return is_pic(module) ? "pic" : "static";
 }
 
+/* What -mcmodel has recorded. The flag numbers the models from Tiny, in the C API's order. */
+static LLVMCodeModel code_model(LLVMModuleRef module) {
+  const char *name = "Code Model";
+  uint64_t model = module_flag(module, name);
+  if (!LLVMGetModuleFlag(module, name, strlen(name)) ||
+      model > LLVMCodeModelLarge - LLVMCodeModelTiny)
+    return LLVMCodeModelDefault;
+  return (LLVMCodeModel)(LLVMCodeModelTiny + model);
+}
+
 static lope_status create(LLVMTargetMachineRef *out, LLVMModuleRef module, target wanted,
                           LLVMCodeGenOptLevel level, lope_error *err) {
   const char *triple = LLVMGetTarget(module);
@@ -49,6 +59,8 @@ static lope_status create(LLVMTargetMachineRef *out, LLVMModuleRef module, targe
   LLVMTargetMachineOptionsSetABI(options, wanted.abi);
   LLVMTargetMachineOptionsSetCodeGenOptLevel(options, level);
   LLVMTargetMachineOptionsSetRelocMode(options, is_pic(module) ? LLVMRelocPIC : LLVMRelocStatic);
+  if (level != LLVMCodeGenLevelNone) /* The machine for passes is shared between modules. */
+    LLVMTargetMachineOptionsSetCodeModel(options, code_model(module));
   *out = LLVMCreateTargetMachineWithOptions(found, triple, options);
   LLVMDisposeTargetMachineOptions(options);
   return *out ? LOPE_OK : lope_fail(err, LOPE_EPARSE, "cannot target '%s'", triple);
