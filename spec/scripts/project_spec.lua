@@ -111,7 +111,7 @@ describe("a tuned project", function()
       '"edits": ?{',
       '"edits": { "codegen:-load": "evil.so",',
     },
-    ["the format"] = { "upgrade Lope", "lope-tuning.json", '"format": 2', '"format": 3' },
+    ["the format"] = { "upgrade Lope", "lope-tuning.json", '"format": 3', '"format": 4' },
     ["the file, to a merge conflict"] = { "not valid JSON", "lope-tuning.json", "^", "<<<<<<<" },
   }) do
     it("warns and builds untuned after a change of " .. change, function()

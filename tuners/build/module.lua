@@ -7,6 +7,7 @@ local Program = require("lope.llvm.program")
 local Session = require("lope.llvm.session")
 local batches = require("lope.batches")
 local build = require("lope.llvm.build")
+local cache = require("lope.util.cache")
 local compiler_flags = require("lope.compiler_flags")
 local compilers = require("lope.toolchains.compilers")
 local core = require("lope.core")
@@ -14,7 +15,10 @@ local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local llvm = require("lope.llvm")
+local native = require("lope.native")
+local process = require("lope.process")
 local summary = require("lope.llvm.summary")
+local text = require("lope.util.text")
 
 local module = {}
 
@@ -77,7 +81,57 @@ local function design_of(session, configuration)
   return design
 end
 
---- Generates code with the stock tools. The passes run in a worker, as they did in the search.
+--- Has workers optimise a module, and cut it into the parts whose code is generated apart.
+---@param session lope.LlvmSession
+---@param design lope.Design
+---@return { bitcode: string, options: string[] }[] parts
+local function optimise(session, design)
+  local parts, plans, moved = {}, {}, {}
+  local function add(kind, functions, options)
+    local plan = Plan.new(session.program.benchmark.directory)
+    local optimised = build.add_optimiser(plan, session.program, Plan.PROGRAM, design)
+    if functions[1] then
+      plan:add(kind, "part.bc", { input = { optimised }, symbol = functions })
+    end
+    table.insert(plans, plan.settings)
+    table.insert(parts, { options = options })
+  end
+  for _, part in ipairs(design.parts) do
+    moved = lists.join(moved, part.functions)
+  end
+  add("remainder", moved, design.codegen)
+  for _, part in ipairs(design.parts) do
+    add("extract", part.functions, part.codegen)
+  end
+  local made, failures = batches.complete(native.Session.submit(session, plans, "Bitcode"))
+  for i, part in ipairs(parts) do
+    part.bitcode = errors.expect(made[i], failures[i] and failures[i].error_details)
+  end
+  return parts
+end
+
+--- Runs a plan, or takes what it has made before of the same input.
+---@param plan lope.Plan
+---@param output string
+---@param folder string
+---@param input string? The hash of what it reads, if the result may be cached.
+---@return string bytes
+local function run_step(plan, output, folder, input)
+  local recipe = plan:recipe(output)
+  local key = input and ("code %s %s %s"):format(input, cache.identity(recipe.steps[1][1]), text.command(recipe.steps[1]))
+  local bytes = key and cache.get(key)
+  if not bytes then
+    errors.expect(recipe:run(folder))
+    bytes = fs.read(folder .. "/" .. output)
+    if key then
+      cache.put(key, bytes)
+    end
+  end
+  return bytes
+end
+
+--- Builds a module's object. Workers run the passes, and the stock clang generates the code, since only
+--- that gives each function a section of its own, as the user's link expects.
 ---@param session lope.LlvmSession
 ---@param edits table<string, any>
 ---@param folder string For the object, and for what `flags` write beside it.
@@ -96,17 +150,20 @@ function module.generate(session, edits, folder, flags)
   if fault then
     errors.fail("%s", fault)
   end
-  local configuration = space:check(edits)
-  local made, failures = batches.complete(session:submit({ configuration }, "Bitcode"))
-  if not made[1] then
-    errors.fail("%s", failures[1].error_details)
-  end
-  local plan, program = Plan.new(session.program.benchmark.directory), session.program
+  local program = session.program
   local emitter = setmetatable({ flags = lists.join(program.flags, flags or {}) }, { __index = program })
-  plan.files[Plan.BITCODE] = made[1]
-  build.add_back_end(plan, emitter, Plan.BITCODE, design_of(session, configuration), Plan.OBJECT)
-  errors.expect(plan:recipe(Plan.OBJECT):run_side_by_side(folder))
-  return fs.read(folder .. "/" .. Plan.OBJECT)
+  local joining = Plan.new(program.benchmark.directory)
+  local objects = process.map(optimise(session, design_of(session, space:check(edits))), function(part, i)
+    local plan, input, output = Plan.new(program.benchmark.directory), ("part%d.bc"):format(i), ("part%d.o"):format(i)
+    plan.files[input] = part.bitcode
+    build.add_generator(plan, emitter, input, part.options, output)
+    joining.files[output] = run_step(plan, output, folder, not (flags or {})[1] and core.hash(part.bitcode) or nil)
+    return output
+  end)
+  if not objects[2] then
+    return joining.files[objects[1]]
+  end
+  return run_step(joining, build.add_reunion(joining, program, objects, Plan.OBJECT), folder, nil)
 end
 
 return module

@@ -84,34 +84,6 @@ function Recipe:run(folder, timeout)
   return result
 end
 
---- As `run`, for the recipe of a plan, on all cores. A step needs the earlier ones whose output it names.
----@param folder string
----@return boolean? ok
----@return string? message
-function Recipe:run_side_by_side(folder)
-  for name, contents in pairs(self.files) do
-    fs.write(folder .. "/" .. name, contents)
-  end
-  local rounds, made_in = {}, {}
-  for _, step in ipairs(self.steps) do
-    local round = 1
-    for _, word in ipairs(step) do
-      round = math.max(round, (made_in[word] or 0) + 1)
-    end
-    made_in[step[#step]], rounds[round] = round, lists.join(rounds[round] or {}, { step })
-  end
-  local failure
-  for _, steps in ipairs(rounds) do
-    process.map(steps, function(step)
-      failure = select(2, self:run_step(step, folder)) or failure
-    end)
-    if failure then
-      return nil, failure
-    end
-  end
-  return true
-end
-
 --- Runs the recipe in a scratch folder and returns the artifact's bytes.
 ---@param what string What the recipe builds, for the message if it fails.
 ---@return string

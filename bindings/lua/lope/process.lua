@@ -50,7 +50,7 @@ end
 ---@param handle lope.Process
 function process.await(handle)
   if in_task[coroutine.running()] then
-    coroutine.yield(handle)
+    coroutine.yield({ handle })
   else
     core.poll({ handle }, 1)
     errors.check_interrupt()
@@ -107,7 +107,7 @@ end
 
 ---@class lope.Task
 ---@field thread thread
----@field handle lope.Process|false|nil
+---@field handles lope.Process[]|false|nil What it waits for. False if it has more to do at once.
 ---@field done boolean?
 ---@field results table? What the function returned, packed.
 
@@ -154,15 +154,16 @@ local function resume(task)
   elseif coroutine.status(task.thread) == "dead" then
     task.done, task.results = true, table.pack(table.unpack(results, 2, results.n))
   else
-    task.handle = results[2]
+    task.handles = results[2]
   end
 end
 
 --- Advances every task that can, and returns the processes that the others wait for.
 ---@private
----@return lope.Process[]
+---@return lope.Process[] handles
+---@return boolean is_idle No task can go on until one of them has news.
 function Pool:advance()
-  local handles, i = {}, 1
+  local handles, is_idle, i = {}, true, 1
   while self.running[i] or (i <= self.jobs and self.waiting[self.first]) do
     local task = self.running[i]
     if not task then
@@ -175,16 +176,14 @@ function Pool:advance()
     if task.done then
       table.remove(self.running, i)
     else
-      if task.handle then
-        table.insert(handles, task.handle)
-      end
+      handles, is_idle = lists.join(handles, task.handles or {}), is_idle and task.handles ~= false
       i = i + 1
     end
   end
   if self.first > #self.waiting then
     self.waiting, self.first = {}, 1
   end
-  return handles
+  return handles, is_idle
 end
 
 --- Waits for these tasks, or for all, and says whether they are done. A task's error is raised here.
@@ -194,7 +193,8 @@ end
 function Pool:wait(tasks, seconds)
   local deadline = core.clock() + (seconds or math.huge)
   while true do
-    local handles, done = self:advance(), tasks ~= nil
+    local handles, is_idle = self:advance()
+    local done = tasks ~= nil
     for _, task in ipairs(tasks or {}) do
       done = done and task.done == true
     end
@@ -203,8 +203,12 @@ function Pool:wait(tasks, seconds)
     elseif core.clock() >= deadline then
       return false
     end
-    core.poll(handles, #handles < #self.running and 0 or math.min(deadline - core.clock(), 1))
-    errors.check_interrupt()
+    if in_task[coroutine.running()] and not seconds then -- The tasks of the pool above go on meanwhile.
+      coroutine.yield(is_idle and handles)
+    else
+      core.poll(handles, is_idle and math.min(deadline - core.clock(), 1) or 0)
+      errors.check_interrupt()
+    end
   end
 end
 

@@ -31,15 +31,11 @@ local LEAST_BYTES, MOST_CALLS, MOST_TRIED_CALLS = 16, 3, 40
 ---@return lope.Built
 local function rebuilt(image, compiling, linking, jobs)
   local objects, units = {}, compiling[1] and image:open_units() or {}
-  local function compile(unit)
+  process.map(units, function(unit)
     local flags = lists.join(compiler_flags.without_precompiled(unit.command.flags), compiling, { "-g0" })
-    objects[unit.hash] = image.scratch.path .. "/" .. inputs.keep(image.scratch.path, command.compile(unit.command, flags))
-  end
-  if jobs then
-    process.map(units, compile, jobs)
-  else
-    lists.map(units, compile)
-  end
+    local bytes = command.compile(unit.command, flags)
+    objects[unit.hash] = image.scratch.path .. "/" .. inputs.keep(image.scratch.path, bytes)
+  end, jobs or 1)
   return image:link_with({ objects = objects, after = linking })
 end
 

@@ -23,7 +23,7 @@ local survey = require("lope.safety.survey")
 ---@field unit_settings fun(self: any, unit: lope.ImageUnit, sorted: lope.SortedSettings): lope.UnitSettings
 ---@field link_settings fun(self: any, sorted: lope.SortedSettings): lope.LinkSettings
 ---@field left_alone (fun(unit: lope.ImageUnit): lope.UnitSettings)? Where that is not the user's command.
----@field generate_unit (fun(self: any, unit: lope.ImageUnit, settings: lope.UnitSettings): string?)? In a worker.
+---@field generate_unit (fun(self: any, unit: lope.ImageUnit, settings: lope.UnitSettings): string?)?
 ---@field generate (fun(self: any, settings: lope.LinkSettings): string)? The merged module's object.
 ---@field audit_unit (fun(self: any, unit: lope.ImageUnit, file: string): string?, string?)?
 ---@field audit_merged (fun(self: any, file: string): string?, string?)?
@@ -63,7 +63,6 @@ local survey = require("lope.safety.survey")
 ---@field baseline lope.Baseline
 ---@field placed string[] The functions that run from a region of their own.
 ---@field drops_unwind boolean
----@field needs_stock_tools boolean? Its link cannot take the objects of workers, which have no section for each symbol.
 ---@field way lope.Way? None if nothing can be tuned.
 ---@field reasons string[] Why each higher rung of the ladder was not taken.
 ---@field parameters lope.Parameters
@@ -180,7 +179,7 @@ end
 ---@param make fun(): string
 ---@return string
 function Image:stored_object(key, make)
-  key = core.hash(key .. tostring(self.needs_stock_tools))
+  key = core.hash(key)
   local path = self.files[1][key] or self.files[2][key]
   if not path then
     local bytes = make()
@@ -219,23 +218,16 @@ end
 
 --- Builds the units.
 ---@param settings table<lope.ImageUnit, lope.UnitSettings>
----@param jobs integer? Without it they are built one by one, and other tasks go on meanwhile.
+---@param jobs integer? By default one, for a trial among others.
 ---@return table<string, string> objects Those that differ from the user's, by the hash of those.
 function Image:compile(settings, jobs)
   local objects = {}
-  local function compile(unit, i)
+  process.map(self.units, function(unit, i)
     objects[unit.hash] = settings[unit] and self:object_of(unit, settings[unit])
     if jobs then
       self.say("compiling: unit %d of %d", i, #self.units)
     end
-  end
-  if jobs then
-    process.map(self.units, compile, jobs)
-  else
-    for i, unit in ipairs(self.units) do
-      compile(unit, i)
-    end
-  end
+  end, jobs or 1)
   return objects
 end
 

@@ -22,13 +22,7 @@ local PLAIN = { level = "size" }
 local function plain_fault(image, units)
   image.say("building and auditing the image with no edits")
   local built, why = errors.protect(image.build, image, PLAIN, { jobs = image.options.jobs, only = lists.index(units) })
-  local failure = not built and { error_type = "build", error_details = why } or built and image:fault(built)
-  if failure and failure.error_type ~= "audit" and image.way.prober and not image.needs_stock_tools then
-    -- The link may select or drop sections by the symbol in them, and a worker's object has one for all.
-    image.needs_stock_tools = true
-    return plain_fault(image, units)
-  end
-  return failure
+  return not built and { error_type = "build", error_details = why } or built and image:fault(built)
 end
 
 --- The units with which the build without edits passes. Each of the others is given the reason.

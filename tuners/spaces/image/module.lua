@@ -1,9 +1,6 @@
---- An LLVM module of an image during a search: one of its units, or all that LTO has merged. Workers
---- generate its candidates; `lope cc` later builds the winner with the stock tools.
+--- An LLVM module of an image during a search: one of its units, or all that LTO has merged.
 local Auditor = require("lope.safety.auditor")
 local Prober = require("lope.llvm.prober")
-local batches = require("lope.batches")
-local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local module = require("lope.build.module")
@@ -19,7 +16,7 @@ Module.__index = Module
 
 ---@param image lope.Image
 ---@param benchmark lope.Benchmark
----@param unused string[]? What it exports and the linker throws away, which need not be generated.
+---@param unused string[]? What it exports and the linker throws away, and so is not worth a probe.
 ---@return lope.ImageModule
 function Module.open(image, benchmark, unused)
   local session = module.open(benchmark, nil, lists.merge(image.options, { placed = image.placed }))
@@ -32,12 +29,8 @@ end
 ---@param edits table<string, any>?
 ---@return string
 function Module:generate(edits)
-  if self.image.needs_stock_tools then
-    local scratch <close> = fs.scratch()
-    return module.generate(self.session, edits or {}, scratch.path)
-  end
-  local made, failures = batches.complete(self.session:submit_used({ self.parameters:configuration(edits or {}) }))
-  return errors.expect(made[1], failures[1] and failures[1].error_details)
+  local scratch <close> = fs.scratch()
+  return module.generate(self.session, edits or {}, scratch.path)
 end
 
 --- Audits an object against the one without edits. It may call whatever the image holds already.

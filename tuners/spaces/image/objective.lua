@@ -67,8 +67,7 @@ Builds.OBSERVATIONS = {
 ---@return lope.ImageBuilds
 function Builds.new(image)
   local self = { image = image, space = image.parameters, auditor = image.baseline.auditor, objects = {} }
-  -- Where workers generate the code, a task mostly waits for them.
-  self.pool = process.pool(image.options.jobs * (image.way and image.way.prober and 2 or 1))
+  self.pool = process.pool(image.options.jobs)
   self.room = Room.new(image.baseline.sizes, {})
   return setmetatable(self, Builds)
 end

@@ -100,6 +100,20 @@ function build.can_split(summary)
   return not summary.triple:find("^wasm") and not (summary.hidden and summary.assembly)
 end
 
+--- Adds the steps that join the objects of a module's parts, and make its local symbols local again.
+---@param plan lope.Plan
+---@param program lope.Program
+---@param objects string[]
+---@param output string
+---@return string output
+function build.add_reunion(plan, program, objects, output)
+  return plan:add("hide", output, {
+    word = { tools.find("llvm-objcopy") },
+    input = { build.add_join(plan, program, objects, "joined.o") },
+    symbol = program.summary.hidden and program.summary.exports or nil,
+  })
+end
+
 --- Adds the steps from optimised bitcode to one object.
 ---@param plan lope.Plan
 ---@param program lope.Program
@@ -120,11 +134,7 @@ function build.add_back_end(plan, program, input, design, output)
   end
   local rest = plan:add("remainder", "rest.bc", { word = splitter, input = { input }, symbol = moved })
   table.insert(objects, 1, build.add_generator(plan, program, rest, design.codegen, "rest.o"))
-  return plan:add("hide", output, {
-    word = { tools.find("llvm-objcopy") },
-    input = { build.add_join(plan, program, objects, "joined.o") },
-    symbol = program.summary.hidden and program.summary.exports or nil,
-  })
+  return build.add_reunion(plan, program, objects, output)
 end
 
 --- The whole plan, from the program's sources to its object.

@@ -172,19 +172,6 @@ function Session:submit(prepared, observation)
   return native.Session.submit(self, submitted, observation)
 end
 
---- Starts making the objects of configurations, without what the program's image does not hold.
----@param configurations lope.Configuration[]
----@return lope.Batch
-function Session:submit_used(configurations)
-  local plans = lists.map(configurations, function(configuration)
-    local plan, design = Plan.new(self.program.benchmark.directory), self.space:design(configuration)
-    local optimised = build.add_optimiser(plan, self.program, Plan.PROGRAM, design)
-    build.add_back_end(plan, self.program, build.add_discard(plan, self.program, optimised), design, Plan.OBJECT)
-    return plan.settings
-  end)
-  return native.Session.submit(self, plans, "Object")
-end
-
 function Session.as_action(_, key, value)
   if key ~= "llvm.apply_baseline_optimizations" then
     return nil
