@@ -4,6 +4,7 @@
 ---   build/lope scripts/hazards.lua                                  every hazard on its targets
 ---   build/lope scripts/hazards.lua --fraction 0.05 --groups 4       a quick slice
 ---   build/lope scripts/hazards.lua --env gcc --hazard own_memcpy
+---   build/lope scripts/hazards.lua --linked lto                     through the image environment
 ---
 --- It fails if an object runs wrongly and the audit does not stop it, or if a case cannot be tried.
 --- The host must be x86-64. Beside the packages of `scripts/setup test`, it needs qemu-system-arm,
@@ -21,6 +22,7 @@ end
 
 local parser = argparse("scripts/hazards.lua", "Forces every edit on every hazard, and runs the result.")
 parser:option("--env", "The environment.", "llvm"):choices({ "llvm", "clang", "gcc" })
+parser:option("--linked", "Edits the linked image, built without LTO or with clang's."):choices({ "plain", "lto" })
 parser:option("--hazard", "Only these hazards, with commas between.")
 parser:option("--target", "Only these targets, with commas between.")
 parser:option("--seed", "Seeds the groups and the fraction.", "1", integer)
@@ -29,6 +31,9 @@ parser:option("--fraction", "The share of the single edits to take.", "1", tonum
 parser:option("--jobs", "Builds and runs at once.", tostring(require("lope.core").cores()), integer)
 parser:flag("--verbose", "Prints the counts of each case.")
 local options = parser:parse(arg)
+if options.linked == "lto" and options.env == "gcc" then
+  parser:error("the hazards are linked by lld, which cannot run gcc's LTO")
+end
 
 ---@param env lope.Env
 ---@param case hazards.Case
@@ -69,6 +74,9 @@ for _, case in ipairs(cases) do
       return choose_candidates(env, case)
     end, options.jobs)
     io.write(hazards.describe(report))
+    if report.untuned then
+      print(("untuned  %s: %s"):format(case.name, report.untuned))
+    end
     if options.verbose then
       print(("%s: %s, in %.1f s"):format(case.name, show_counts(report), lope.clock() - started))
     end

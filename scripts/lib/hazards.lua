@@ -22,11 +22,13 @@ local hazards = {}
 ---@field hazard hazards.Hazard
 ---@field target hazards.Target
 ---@field env string "llvm", "clang" or "gcc".
+---@field linked ("plain"|"lto")? The image environment takes that one's place, with its compiler.
 
 ---@class hazards.Filter
 ---@field hazard string? A name, or several with commas between. All by default.
 ---@field target string? The same.
 ---@field env string? "llvm" by default.
+---@field linked ("plain"|"lto")?
 
 --- How an object goes wrong.
 ---@class hazards.Verdict
@@ -47,6 +49,7 @@ local hazards = {}
 ---@field run integer Distinct objects.
 ---@field stopped integer Objects that run wrongly, and that the audit stops.
 ---@field wrong integer Objects that run wrongly, and that nothing stops.
+---@field untuned string? Why an image takes no edits.
 ---@field findings hazards.Finding[] Of both those kinds.
 
 ---@class hazards.Setting
@@ -85,7 +88,7 @@ function hazards.cases(filter)
     for _, target in ipairs(select_named(listed.targets, filter.target, "target")) do
       if lists.index(hazard.targets)[target.name] and not (env == "gcc" and hazard.clang_only) then
         local name = hazard.name .. " on " .. target.name
-        table.insert(cases, { name = name, hazard = hazard, target = target, env = env })
+        table.insert(cases, { name = name, hazard = hazard, target = target, env = env, linked = filter.linked })
       end
     end
   end
@@ -148,7 +151,7 @@ end
 ---@return hazards.Candidate[]
 function hazards.groups(env, random, count)
   local settings, portfolio, groups = all_settings(env), env.parameters.portfolio, {}
-  for i = 1, count do
+  for i = 1, settings[1] and count or 0 do
     local size, group = random:choice(GROUP_SIZES), {}
     if env.name == "llvm" and i % 4 == 0 then
       for position = 1, size do
@@ -224,6 +227,35 @@ local function shrink(env, candidate, still_fails)
   return with_only(keys)
 end
 
+---@param case hazards.Case
+---@param rig hazards.Rig
+---@param jobs integer
+---@return lope.Env
+local function open(case, rig, jobs)
+  if case.linked then
+    return lope.make("image", lists.merge(rig:write_build(), { jobs = jobs }))
+  end
+  return lope.make(case.env, {
+    benchmark = lope.benchmark({ sources = rig.source, flags = rig.flags }),
+    compiler = case.env == "gcc" and case.target.gcc or nil,
+    jobs = jobs,
+  })
+end
+
+--- Why the audit stops what a candidate has built; nil if it does not.
+---@param env lope.Env
+---@param candidate hazards.Candidate
+---@param object string
+---@return string?
+local function audit(env, candidate, object)
+  if env.name ~= "image" then
+    return env.audit and env:audit(object) or nil
+  end
+  local image = env.compiler.project.image
+  local failure = image:fault(image:build(candidate))
+  return failure and failure.error_details
+end
+
 --- Builds the candidates and runs each distinct object once.
 ---@param case hazards.Case
 ---@param candidates hazards.Candidate[]|fun(env: lope.Env): hazards.Candidate[]
@@ -232,18 +264,19 @@ end
 function hazards.force(case, candidates, jobs)
   jobs = jobs or 1
   local rig <close> = Rig.new(case)
-  local env <close> = lope.make(case.env, {
-    benchmark = lope.benchmark({ sources = rig.source, flags = rig.flags }),
-    compiler = case.env == "gcc" and case.target.gcc or nil,
-    jobs = jobs,
-  })
+  local env <close> = open(case, rig, jobs)
+  local product = case.linked and "Image" or "Object"
   if type(candidates) == "function" then
     candidates = candidates(env)
   end
   local report = { case = case, candidates = #candidates, not_built = 0, stopped = 0, wrong = 0, findings = {} }
+  if case.linked and not env.compiler.project.image.way then
+    local image = env.compiler.project.image
+    report.untuned = image.reasons[#image.reasons] or lists.pluck(image.units, "note")[1]
+  end
 
   local objects, built_by = {}, {}
-  for i, object in ipairs(env:evaluate(candidates, "Object")) do
+  for i, object in ipairs(env:evaluate(candidates, product)) do
     if not object then
       report.not_built = report.not_built + 1
     elseif not built_by[object] then
@@ -255,24 +288,21 @@ function hazards.force(case, candidates, jobs)
 
   ---@type table<string, hazards.Verdict>
   local verdicts = {}
-  local function judge(object, fault)
-    verdicts[object] = { fault = fault }
-    if fault and env.audit then
-      verdicts[object].audit = env:audit(object)
-    end
+  local function judge(candidate, object, fault)
+    verdicts[object] = { fault = fault, audit = fault and audit(env, candidate, object) }
   end
   local faults = process.map(objects, function(object)
     return rig:fault(object)
   end, jobs)
   for i, object in ipairs(objects) do
-    judge(object, faults[i])
+    judge(built_by[object], object, faults[i])
   end
 
   ---@return hazards.Verdict
   local function verdict_on(candidate)
-    local object = env:evaluate({ candidate }, "Object")[1]
+    local object = env:evaluate({ candidate }, product)[1]
     if object and not verdicts[object] then
-      judge(object, rig:fault(object))
+      judge(candidate, object, rig:fault(object))
     end
     return verdicts[object] or {}
   end

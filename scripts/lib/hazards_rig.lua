@@ -1,4 +1,5 @@
 --- Links an object with a hazard's harness, runs it, and says what went wrong.
+local core = require("lope.core")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local lope = require("lope")
@@ -11,6 +12,7 @@ local RUN_SECONDS = 5
 ---@class hazards.Rig
 ---@field source string The path of the program.
 ---@field flags string[] What it is compiled with, but for the level.
+---@field private plain string[] The compiler, at its level for size.
 ---@field private case hazards.Case
 ---@field private scratch { path: string, close: fun(self: table) }
 ---@field private harness string[] Objects and libraries.
@@ -78,6 +80,22 @@ function Rig:link_commands()
   return { lists.join(link, { "candidate.o" }) }
 end
 
+--- Runs `program`, and gives what it prints, or nil and how it failed.
+---@private
+---@param folder string
+---@return string? output
+---@return string? fault
+function Rig:run_program(folder)
+  local command = lists.join(self.case.target.emulator, { "./program" })
+  local result = process.run(command, { directory = folder, timeout = RUN_SECONDS })
+  if result.ok then
+    return result.stdout
+  elseif result.stdout ~= "" then
+    return nil, result.stdout:match("[^\n]*")
+  end
+  return nil, "it " .. process.describe(result):match("[^:]*")
+end
+
 --- What a run of this object prints, or nil and how it failed.
 ---@private
 ---@param object string
@@ -92,21 +110,50 @@ function Rig:run(object)
       return nil, "it does not link: " .. (linked.stderr:match("error: ([^\n]*)") or process.describe(linked))
     end
   end
-  local command = lists.join(self.case.target.emulator, { "./program" })
-  local result = process.run(command, { directory = folder.path, timeout = RUN_SECONDS })
-  if result.ok then
-    return result.stdout
-  elseif result.stdout ~= "" then
-    return nil, result.stdout:match("[^\n]*")
+  return self:run_program(folder.path)
+end
+
+--- Writes a build of the hazard's program, for the image environment.
+---@return table options Those of lope.make.
+function Rig:write_build()
+  local commands = self:link_commands()
+  local compile = lists.join(self.plain, self.flags, { "-c", self.source, "-o", "candidate.o" })
+  if self.case.linked == "lto" then
+    table.insert(compile, "-flto")
   end
-  return nil, "it " .. process.describe(result):match("[^:]*")
+  local lines = lists.map(lists.join({ compile }, commands), function(command)
+    return text.command(lists.join({ process.lope, "cc" }, command))
+  end)
+  local directory = fs.make_folder(self.scratch.path .. "/project")
+  return { build = table.concat(lines, " && "), image = self:image_name(), directory = directory }
+end
+
+--- The file that holds the hazard's code once it is linked.
+---@private
+---@return string
+function Rig:image_name()
+  return self.case.hazard.shared and "library.so" or "program"
+end
+
+--- What a run prints with this image in place of that of `write_build`, or nil and how it failed.
+---@private
+---@param image string
+---@return string? output
+---@return string? fault
+function Rig:run_image(image)
+  local folder <close> = fs.scratch()
+  fs.write(folder.path .. "/program", fs.read(self.scratch.path .. "/project/program"))
+  fs.write(folder.path .. "/" .. self:image_name(), image)
+  core.make_executable(folder.path .. "/program")
+  return self:run_program(folder.path)
 end
 
 --- How this object goes wrong; nil if it runs as the plain compiler's does.
----@param object string Its bytes.
+---@param object string Its bytes; those of the image, if the case is a linked one.
 ---@return string?
 function Rig:fault(object)
-  local output, fault = self:run(object)
+  local run = self.case.linked and self.run_image or self.run
+  local output, fault = run(self, object)
   if output and output ~= self.expected then
     return "it computes something else"
   end
@@ -132,7 +179,7 @@ function Rig.new(case)
   end
 
   local self = setmetatable({ case = case, source = DATA .. "/" .. hazard.source, flags = flags }, Rig)
-  self.scratch = fs.scratch()
+  self.plain, self.scratch = plain, fs.scratch()
   local own_harness = compile_harness(target, self.source, self.scratch.path .. "/harness.o")
   self.harness = lists.join({ own_harness }, common_harness(target))
 
