@@ -239,7 +239,7 @@ local function fault_after_edit(report, folder, images)
     return said
   end
   for line in said:gmatch("lope: ([^\n]*)") do
-    if not line:find("still applies") then
+    if not line:find("still applies") and not line:find("is left out") then
       table.insert(report.notes, "after an edit, " .. line)
     end
   end

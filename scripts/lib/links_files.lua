@@ -6,6 +6,8 @@ local lope = require("lope")
 
 local files = {}
 
+local FREESTANDING = "-ffreestanding -fno-pic -fno-stack-protector -fno-asynchronous-unwind-tables"
+
 local HEADER = [[
 typedef void (*action)(void);
 extern volatile unsigned input;
@@ -134,18 +136,21 @@ end
 
 ---@param script "build"|"prebuild"
 ---@param unit { name: string, level: string, lto: string?, home: string? }
----@return string object
+---@return string input Its object, or else its source for the link to compile.
 function Writer:compile(script, unit)
+  local source = ("%ssrc/%s.c"):format(self.top, unit.name)
+  if unit.home == "source" then
+    return source .. " " .. FREESTANDING
+  end
   local has, object = self.build.has, ("%sout/%s.o"):format(self.top, unit.name)
   if has.equal_member_names and unit.home == "one" then
     self:line(script, "mkdir -p out/%s", unit.name)
     object = ("%sout/%s/member.o"):format(self.top, unit.name)
   end
   local flags = lists.join(
-    { unit.level, "-ffreestanding -fno-pic -fno-stack-protector -fno-asynchronous-unwind-tables", unit.lto },
+    { unit.level, FREESTANDING, unit.lto },
     has.sections and { "-ffunction-sections -fdata-sections" } or {}
   )
-  local source = ("%ssrc/%s.c"):format(self.top, unit.name)
   self:line(script, '"$@" %s %s -c %s -o %s', self.compiler, table.concat(flags, " "), source, object)
   return object
 end
@@ -186,7 +191,7 @@ function Writer:inputs(folder)
     homes[unit.home] = homes[unit.home] or {}
     table.insert(homes[unit.home], self:compile(unit.home == "prebuilt" and "prebuild" or "build", unit))
   end
-  local words = homes.direct
+  local words = lists.join(homes.direct, homes.source or {})
   if homes.partial then
     self:line("build", "%s -r %s -o %sout/partial.o", self:driver(), table.concat(homes.partial, " "), self.top)
     table.insert(words, self.top .. "out/partial.o")
@@ -218,6 +223,8 @@ function Writer:link(name, inputs)
     self.build.options,
     has.script and { "-T", self.top .. "image.ld" } or {},
     has.sections and { "-Wl,--gc-sections", "-Wl,-z,nostart-stop-gc" } or {},
+    has.strip and { "-s" } or {},
+    has.folding and self.build.linker == "lld" and { "-Wl,--icf=safe" } or {},
     has.map and { ("-Wl,-Map=%s%s.map"):format(self.top, name) } or {}
   )
   self:line("build", "%s %s %s -o %s%s", self:driver(), table.concat(options, " "), inputs, self.top, name)
@@ -228,7 +235,12 @@ end
 ---@param folder string Absolute, with no character that a shell would read.
 ---@return string[] images Their names. The first is the one to tune.
 function files.write(build, folder)
-  local writer = setmetatable({ build = build, top = build.has.absolute_paths and folder .. "/" or "" }, Writer)
+  local writer = setmetatable({ build = build, top = "" }, Writer)
+  if build.has.absolute_paths then
+    writer.top = folder .. "/"
+  elseif build.has.parent_paths then
+    writer.top = ("../%s/"):format(fs.name(folder))
+  end
   writer.lines = { build = { "set -e" }, prebuild = { "set -e", "mkdir -p out lib" } }
   writer.compiler, writer.archiver = "gcc", "gcc-ar"
   if build.compiler == "clang" then

@@ -13,7 +13,7 @@ local plan = {}
 ---@field is_called boolean Nothing else makes a linker take it from an archive.
 ---@field level string
 ---@field lto string? Its flag.
----@field home "direct"|"one"|"two"|"prebuilt"|"partial"|"input" `one` and `two` are archives of the build.
+---@field home "direct"|"one"|"two"|"prebuilt"|"partial"|"input"|"source" `one` and `two` are archives.
 
 ---@class links.Plan
 ---@field compiler "clang"|"gcc"
@@ -112,6 +112,10 @@ function IN_SOURCES.wrap(build, units)
   table.insert(build.options, "-Wl,--wrap=device")
 end
 
+function IN_SOURCES.forced_member(build, units)
+  table.insert(build.options, "-Wl,-u,work_" .. units[1].name)
+end
+
 function IN_SOURCES.fast_by_attribute(build, units)
   add(units[1], FAST_FUNCTION, "x += fast_@(x);")
   build.has.script = true
@@ -154,6 +158,11 @@ local CHANCES = {
   library_search = 0.4,
   response_file = 0.2,
   absolute_paths = 0.3,
+  parent_paths = 0.15,
+  strip = 0.08,
+  folding = 0.15,
+  forced_member = 0.15,
+  source_in_link = 0.08,
   mixed_lto = 0.3,
   mixed_levels = 0.25,
   second_image = 0.15,
@@ -184,6 +193,7 @@ local function draw_unit(build, name, random)
     has.archives and { "one", "one", "two" } or {},
     has.prebuilt and { "prebuilt", "prebuilt" } or {},
     has.partial_link and { "partial", "partial", "partial" } or {},
+    has.source_in_link and { "source", "source" } or {},
     has.input_command and { "input", "input" } or {}
   )
   unit.home, unit.is_called = random:choice(homes), random:chance(0.75)
