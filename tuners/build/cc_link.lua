@@ -179,16 +179,23 @@ function LinkJob:compare()
   elseif self.session then
     baseline:learn_from(self.session)
   end
-  local failure
-  for _, position in ipairs(self.session and baseline:reproduce_merged() or { "end" }) do
+  local positions, why = { "end" }, nil
+  if self.session then
+    positions, why = errors.protect(baseline.reproduce_merged, baseline)
+  end
+  for _, position in ipairs(positions or {}) do
     local changes = self:changes(position)
     self.compared = self.link:try(changes)
-    failure = baseline:fault(sizes.read(self.compared))
+    local failure = baseline:fault(sizes.read(self.compared))
     if not failure then
       return changes
     end
+    why = "the audit refuses it, as " .. failure.error_details
   end
-  return errors.fail("the audit refuses it, as %s", failure.error_details)
+  if not self.is_main and not self.entry.is_linked_twice then
+    return { objects = self:own_objects() } -- Nobody has asked for this image to be tuned.
+  end
+  return errors.fail("%s", why)
 end
 
 --- Says in one line for each cause which units are no longer what was tuned.
@@ -226,6 +233,8 @@ function LinkJob:build()
     local passed = self:compare()
     if not passed then
       return nil
+    elseif passed.objects == self.own then
+      return self:build_untuned()
     elseif passed.position ~= changes.position then
       result, image, publish = self.link:run(passed)
     end

@@ -165,6 +165,24 @@ function Link:file_of(object, objects)
   return objects[object.hash]
 end
 
+--- Some replacements, and one for each other object of ThinLTO's, which a linker keeps out of the module
+--- that it merges. Such an object is an ordinary one once opt has written it again without its summary.
+---@param objects table<string, string|false>
+---@return table<string, string|false>
+function Link:without_thin_lto(objects)
+  local replaced = lists.merge(objects)
+  for hash in pairs(self:bitcode(objects)) do
+    local file = objects[hash] or self.store .. "/" .. hash
+    -- Bitcode for full LTO has a module flag of this name, which is off. ThinLTO's has none.
+    if not fs.read(file):find("ThinLTO", 1, true) then
+      replaced[hash] = self:product("full " .. file, {}, function(path)
+        process.output({ tools.find("opt"), "-preserve-bc-uselistorder", file, "-o", path })
+      end)
+    end
+  end
+  return replaced
+end
+
 --- The index of gcc's LTO objects needs gcc's own archiver.
 ---@private
 ---@return string[]

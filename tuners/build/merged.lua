@@ -50,7 +50,8 @@ end
 ---@param objects table<string, string|false>
 ---@return lope.Linked linked Its `bytes` are the bitcode.
 function merged.resolve(link, objects)
-  local changes = { objects = objects, after = linker.pass("-plugin-opt=O0", "-plugin-opt=emit-llvm") }
+  local changes = { objects = link:without_thin_lto(objects) }
+  changes.after = linker.pass("-plugin-opt=O0", "-plugin-opt=emit-llvm")
   if linker.family(link.command) == "wasm" then
     changes.after, changes.suffix = linker.pass("--lto-O0", "--save-temps"), ".0.2.internalize.bc"
   end
