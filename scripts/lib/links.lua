@@ -251,8 +251,12 @@ end
 ---@param folder string? The build stays there, in place of what it held.
 ---@return links.Report
 function links.try(seed, folder)
-  local scratch <close> = fs.scratch()
-  folder = folder or scratch.path .. "/project"
+  -- Not in Lope's own scratch folder, where it takes every object for one that the link has generated.
+  local temporary = text.trim(process.output({ "mktemp", "-d" }))
+  local _ <close> = errors.defer(function()
+    fs.remove(temporary)
+  end)
+  folder = folder or temporary .. "/project"
   local build, images, plain = write_working(seed, folder)
   local report = { seed = seed, plan = build, way = "error", has_gained = false, notes = {} }
   local tune = seed % SEARCH_PERIOD == 0 and tune_by_search or tune_by_saving

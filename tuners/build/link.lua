@@ -410,7 +410,7 @@ function Link:try(changes)
   end
   local has_hidden_fault = self.forgives and linker.has_other_fault(result.stderr)
   if not result.ok or has_hidden_fault or not fs.kind(mirror.root .. output) then
-    errors.fail("the link fails: %s", text.trim(mirror:unmask(result.stderr):sub(1, 2000)))
+    errors.fail("the link fails: %s", linker.complaint(mirror:unmask(result.stderr)))
   end
 
   local files, escaped = linker.read_trace(result.stdout, directory).files, {}

@@ -198,6 +198,18 @@ function linker.has_other_fault(said)
   end)
 end
 
+local LONGEST_COMPLAINT = 2000
+
+--- What a failed link has said, without the warnings that would hide its cause.
+---@param said string
+---@return string
+function linker.complaint(said)
+  local lines = lists.filter(text.lines(said), function(line)
+    return not line:find(": warning: ") and not line:find(": in function ")
+  end)
+  return text.trim((lines[1] and table.concat(lines, "\n") or said):sub(1, LONGEST_COMPLAINT))
+end
+
 local INPUT_COMMANDS = lists.index({ "INPUT", "GROUP", "STARTUP" })
 
 --- The files that a linker script names as inputs, or includes. A library has the name of its archive.
