@@ -95,7 +95,8 @@ local function list_edits(parameters)
     local is_for_units = not parameter.part and parameter.name ~= "level"
     for _, value in ipairs(is_for_units and (parameter.kind == "enum" and parameter.values or { {} }) or {}) do
       local is_drawn = type(value) == "table"
-      local prior = parameters.priors[(is_drawn or value == true) and parameter.name or parameter.name .. "=" .. tostring(value)]
+      local prior =
+        parameters.priors[(is_drawn or value == true) and parameter.name or parameter.name .. "=" .. tostring(value)]
       prior = math.max(prior or FLOOR, value == parameter.default and parameters.priors.undo or 0)
       local edit = { parameter = parameter, prior = prior, gain = 0, trials = 0 }
       if not is_drawn then
@@ -142,7 +143,8 @@ end
 ---@param weights number[]
 ---@return { unit: lope.SearchedUnit, settings: table<string, any>, drawn: integer[] }
 local function draw(run, unit, edits, weights)
-  local change, wanted = { unit = unit, settings = copy(unit.settings), drawn = {} }, run.random:integer(2 + unit.stale // 20)
+  local change, wanted =
+    { unit = unit, settings = copy(unit.settings), drawn = {} }, run.random:integer(2 + unit.stale // 20)
   for _ = 1, 30 * wanted do
     local index = run.random:weighted(weights)
     local parameter, value = edits[index].parameter, edits[index].value

@@ -36,19 +36,10 @@ describe("a firmware", function()
     return ("make -s CLANG=%s TOOLCHAIN=%s LTO=%s LAUNCHER='%s'"):format(h.clang, toolchain, lto, launcher or "lope cc")
   end
 
-  local FEW_FLAGS = h.words("--without=-f[a-z][a-df-qs-z]* --without=[a-z]* --without=-m*")
-
-  for _, case in ipairs({ { "gcc", "-flto", "12" }, { "gcc", "", "10" }, { "clang", "", "30" } }) do
+  for _, case in ipairs({ { "gcc", "-flto", "4" }, { "gcc", "", "4" }, { "clang", "", "4" } }) do
     it(("gets smaller with %s %s, and boots"):format(case[1], case[2]), function()
       local folder, build = firmware(), make(case[1], case[2])
-      local printed = tune(
-        folder,
-        build .. " -B",
-        "firmware.elf",
-        "--evals",
-        case[3],
-        table.unpack(case[1] == "gcc" and FEW_FLAGS or {})
-      )
+      local printed = tune(folder, build .. " -B", "firmware.elf", "--evals", case[3])
       local before = h.size(folder .. "/firmware.elf")
       assert.equal("", select(2, must(folder, build .. " -B test")))
       assert.is_true(h.size(folder .. "/firmware.elf") < before, printed)

@@ -109,9 +109,17 @@ end
 
 --- Why an image may not replace this one; nil if it may.
 ---@param image lope.ReadImage
+---@param now_merged table<string, any>? The files whose code that image's link generates, and this one's does not.
 ---@return lope.Failure?
-function Baseline:fault(image)
-  local moved = self.obstacle or placement.difference(placement.of(image), self.place, { bitcode = self.bitcode })
+function Baseline:fault(image, now_merged)
+  local place = self.place
+  if now_merged then
+    local pieces = lists.map(self.image.pieces, function(piece)
+      return now_merged[piece.file] and lists.merge(piece, { file = "image.lto.o" }) or piece
+    end)
+    place = placement.of(lists.merge(self.image, { pieces = pieces }))
+  end
+  local moved = self.obstacle or placement.difference(placement.of(image), place, { bitcode = self.bitcode })
   if moved then
     return { error_type = "placement", error_details = moved }
   end

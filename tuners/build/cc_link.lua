@@ -68,7 +68,8 @@ function LinkJob:choose(images)
   end
   for _, image in ipairs(images) do
     local count = votes[image.name] or 0
-    local is_named = image.file == file or count > 0 and tuning_file.lasting_name(image.file) == tuning_file.lasting_name(file)
+    local is_named = image.file == file
+      or count > 0 and tuning_file.lasting_name(image.file) == tuning_file.lasting_name(file)
     local score = count + (is_named and 1e6 or 0) + (image.file == file and 0.5 or 0)
     if score > most then
       self.entry, self.is_main, most = image, is_named, score
@@ -115,7 +116,8 @@ function LinkJob:changes(position)
     local edits = self.is_main and entry.edits or self.session.space:parameters():adapt(entry.edits or {})
     self.generated = self.store .. "/" .. inputs.keep(self.store, module.generate(self.session, edits, self.store))
   end
-  local settings = lists.merge(entry, { position = position, way = entry.way == "merged" and not self.session and "units" or nil })
+  local settings =
+    lists.merge(entry, { position = position, way = entry.way == "merged" and not self.session and "units" or nil })
   return realise.link(self.link, {}, settings, function()
     return self.generated
   end)
@@ -207,9 +209,11 @@ function LinkJob:tell_changes()
       or label.change and label.change .. "; its recipe is stale, and still applies under the audit"
     return note and { file = label.file, note = note }
   end)
-  for _, line in ipairs(levels.notes(lists.sort_by(units, function(unit)
-    return unit.file
-  end))) do
+  for _, line in
+    ipairs(levels.notes(lists.sort_by(units, function(unit)
+      return unit.file
+    end)))
+  do
     io.stderr:write("lope: ", line, "\n")
   end
 end
@@ -228,7 +232,8 @@ function LinkJob:build()
   local result, image, publish = self.link:run(changes)
   local digest = image and digests.image(image)
   local folder = run.variable("LOPE_RUN") -- `lope tune` is delivering these settings, and wants to know.
-  local is_audited = digest and (lists.index(entry.audited or {})[digest] or not folder and cache.get("audited " .. digest))
+  local is_audited = digest
+    and (lists.index(entry.audited or {})[digest] or not folder and cache.get("audited " .. digest))
   if not is_audited and not next(linker.overflows(result.stderr)) then
     local passed = self:compare()
     if not passed then
@@ -249,7 +254,10 @@ function LinkJob:build()
   if folder and image and digest then
     local file = command.relative(self.command.output, self.command.directory, self.root)
     local linked = self.compared or { bytes = image, map = "" }
-    run.report_link(folder, { image = entry.name, file = file, digest = digest, bytes = linked.bytes, map = linked.map })
+    run.report_link(
+      folder,
+      { image = entry.name, file = file, digest = digest, bytes = linked.bytes, map = linked.map }
+    )
   end
   return result
 end

@@ -80,12 +80,14 @@ function UnitJob.find(parsed)
     local entries = lists.filter(named, function(entry)
       return entry.file == file
     end)
-    entries = entries[1] and entries or lists.filter(named, function(entry)
-      return entry.file == "*/" .. fs.name(file)
-    end)
+    entries = entries[1] and entries
+      or lists.filter(named, function(entry)
+        return entry.file == "*/" .. fs.name(file)
+      end)
     local compiler = entries[1] and compilers.identify(parsed)
     if compiler then
-      local self = setmetatable({ command = parsed, compiler = compiler, path = path, root = root, taken = {} }, UnitJob)
+      local self =
+        setmetatable({ command = parsed, compiler = compiler, path = path, root = root, taken = {} }, UnitJob)
       entries = self:closest(entries)
       self.entry, self.label = entries[1], { command = parsed, file = file, images = lists.pluck(entries, "image") }
       return self
@@ -205,7 +207,10 @@ end
 local function dependency_file(parsed)
   local path = compiler_flags.find(parsed.flags, { "%-MM?D$" }) and parsed.output:gsub("%.[^./]*$", "") .. ".d"
   for _, group in ipairs(compiler_flags.group(parsed.flags)) do
-    path = group[1]:match("^%-Wp,%-MM?D,([^,]+)") or group[1] == "-MF" and group[2] or group[1]:match("^%-MF(.+)") or path
+    path = group[1]:match("^%-Wp,%-MM?D,([^,]+)")
+      or group[1] == "-MF" and group[2]
+      or group[1]:match("^%-MF(.+)")
+      or path
   end
   return path or nil
 end

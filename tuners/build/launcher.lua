@@ -102,9 +102,10 @@ end
 local function link_all(whole)
   local scratch <close> = fs.scratch()
   local compilations, link = command.split_link(whole, scratch.path)
-  local is_known = run.variable("LOPE_RECORD") or lists.any(compilations, function(parsed)
-    return errors.protect(require("lope.build.cc_unit").find, parsed)
-  end)
+  local is_known = run.variable("LOPE_RECORD")
+    or lists.any(compilations, function(parsed)
+      return errors.protect(require("lope.build.cc_unit").find, parsed)
+    end)
   if not is_known then
     return link_objects(whole)
   end

@@ -118,7 +118,8 @@ end
 ---@return string bytes
 local function run_step(plan, output, folder, input)
   local recipe = plan:recipe(output)
-  local key = input and ("code %s %s %s"):format(input, cache.identity(recipe.steps[1][1]), text.command(recipe.steps[1]))
+  local key = input
+    and ("code %s %s %s"):format(input, cache.identity(recipe.steps[1][1]), text.command(recipe.steps[1]))
   local bytes = key and cache.get(key)
   if not bytes then
     errors.expect(recipe:run(folder))

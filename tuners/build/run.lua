@@ -126,7 +126,12 @@ function run.shell(line, options)
   local handle <close> = errors.expect(
     process.spawn(
       { "sh", "-c", "exec 2>&1; " .. line },
-      { environment = environment, directory = options.directory, timeout = options.timeout, output_limit = 1 << 26 }
+      {
+        environment = environment,
+        directory = options.directory,
+        timeout = options.timeout,
+        output_limit = 1 << 26,
+      }
     )
   )
   local _ <close> = errors.defer(function()

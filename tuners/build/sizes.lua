@@ -69,7 +69,8 @@ end
 local function region_at(regions, address, overflows)
   local found
   for _, region in ipairs(regions) do
-    local is_within = address >= region.origin and address - region.origin < region.length + (overflows[region.name] or 0)
+    local is_within = address >= region.origin
+      and address - region.origin < region.length + (overflows[region.name] or 0)
     if is_within and overflows[region.name] then
       return region.name
     elseif is_within and (not found or region.length < found.length) then

@@ -190,9 +190,14 @@ end
 ---@param things { name: string?, change: string?, bytes: integer }[]?
 ---@return string?
 local function with_bytes(things)
-  return things and things[1] and table.concat(lists.map(things, function(each)
-    return ("%s %d"):format(each.name or each.change, each.bytes)
-  end), ", ")
+  return things
+    and things[1]
+    and table.concat(
+      lists.map(things, function(each)
+        return ("%s %d"):format(each.name or each.change, each.bytes)
+      end),
+      ", "
+    )
 end
 
 ---@param summary lope.ImageSummary|table With the fields of any result.
@@ -212,7 +217,9 @@ function summaries.image(summary)
   end
   local lines, add = labelled()
   local ordinary = summary.ordinary
-  if ordinary then
+  if ordinary and ordinary < summary.best then
+    add("Saved", ("less than by the compiler's own level for size, which gives %d bytes"):format(ordinary))
+  elseif ordinary then
     local line = "%d bytes by the compiler's own level for size, and %d more by the search"
     add("Saved", line:format(summary.baseline - ordinary, ordinary - summary.best))
   end

@@ -65,7 +65,7 @@ local function make_parser()
   )
   parser:group(
     "Images and projects",
-    parser:option("--build", "The command that builds everything, with lope cc before the compiler. Default: the last."),
+    parser:option("--build", "The command that builds it all, with lope cc before the compiler. It is remembered."),
     parser:option("--image", "The linked file that it makes. It is tuned, and lope-tuning.json written."),
     parser:option("--project", "Tune every unit of this compile_commands.json, and write lope-tuning.json."),
     parser:option("--check", "A shell command that tests the project.")

@@ -185,7 +185,8 @@ local function of_image(entry, units, root, options)
   function piece.weigh(goes_on)
     local _ <close> = image
     require("lope.image.ladder").climb(image)
-    local env <close> = Env.new(require("lope.image").compiler_of(image, entry.file), {}, require("lope.datasets.resolve"))
+    local env <close> =
+      Env.new(require("lope.image").compiler_of(image, entry.file), {}, require("lope.datasets.resolve"))
     local configuration = require("lope.image.entries").configuration({ image = entry, units = units }, image)
     return weigh(env, make_objective(env, "size"), configuration, goes_on)
   end

@@ -268,7 +268,8 @@ function Job:explore()
   search.deadline = deadline < math.huge and deadline - (deadline - core.clock()) * share or deadline
   search.saves_for_pruning = is_exact
   search:drive(function()
-    local first = lists.join(search.kind == "configuration" and { objective.first or run.space:start() } or {}, self.seeds)
+    local first =
+      lists.join(search.kind == "configuration" and { objective.first or run.space:start() } or {}, self.seeds)
     if #first == 1 and is_exact and not options.tuner then -- Or else one core would be idle.
       first[2] = env.parameters.portfolio[1]
     end

@@ -23,14 +23,15 @@ local advice = {}
 
 local LEAST_BYTES, MOST_CALLS, MOST_TRIED_CALLS = 16, 3, 40
 
---- The user's own build, with more flags for every unit that may be tuned and for the link.
+--- The user's own build, with more flags for some units and for the link.
 ---@param image lope.Image
+---@param units lope.ImageUnit[]
 ---@param compiling string[]
 ---@param linking string[]
----@param jobs integer? Without it the units are built one by one, and other tasks go on meanwhile.
+---@param jobs integer?
 ---@return lope.Built
-local function rebuilt(image, compiling, linking, jobs)
-  local objects, units = {}, compiling[1] and image:open_units() or {}
+local function rebuilt(image, units, compiling, linking, jobs)
+  local objects = {}
   process.map(units, function(unit)
     local flags = lists.join(compiler_flags.without_precompiled(unit.command.flags), compiling, { "-g0" })
     local bytes = command.compile(unit.command, flags)
@@ -41,17 +42,24 @@ end
 
 --- The size that the user's build has at the compiler's level for size, if it is at another.
 ---@param image lope.Image
+---@param faulty table<lope.ImageUnit, any> Units that keep their level all the same.
 ---@return integer?
-function advice.ordinary(image)
-  local level = compilers.LEVELS[image.family]
+function advice.ordinary(image, faulty)
+  local level, jobs = compilers.LEVELS[image.family], image.options.jobs
   if image.prevailing == level then
     return nil
   end
   image.say("measuring what plain %s gives", level)
-  local is_bare = image.link.command.is_bare
-  local built = image.way.name == "merged" and errors.protect(rebuilt, image, { level }, is_bare and {} or { level }, image.options.jobs)
-    or image.way.name ~= "merged" and errors.protect(image.build, image, { level = "size" }, { jobs = image.options.jobs })
-  return built and built.sizes.flash or nil
+  local units = lists.filter(image:open_units(), function(unit)
+    return not faulty[unit]
+  end)
+  local built
+  if image.way.name == "merged" then
+    built = errors.protect(rebuilt, image, units, { level }, image.link.command.is_bare and {} or { level }, jobs)
+  else
+    built = errors.protect(image.build, image, { level = "size" }, { jobs = jobs, only = lists.index(units) })
+  end
+  return built and built.sizes.flash
 end
 
 --- The library routines that the user's code calls, likeliest to be large first.
@@ -71,9 +79,26 @@ local function library_calls(image)
       wanted[edge.name] = is_library(edge.name) or nil
     end
   end
-  return lists.slice(lists.sort_by(lists.keys(wanted), function(name)
-    return name:find("^__") and 1 or 0
-  end), 1, MOST_TRIED_CALLS)
+  return lists.slice(
+    lists.sort_by(lists.keys(wanted), function(name)
+      return name:find("^__") and 1 or 0
+    end),
+    1,
+    MOST_TRIED_CALLS
+  )
+end
+
+--- The names that a map has for the objects of the units that may be tuned.
+---@param image lope.Image
+---@return table<string, boolean>
+local function files_of_units(image)
+  local names, is_open = {}, lists.index(lists.pluck(image:open_units(), "hash"))
+  for _, input in ipairs(image.link.inputs) do
+    for _, each in ipairs(input.objects) do
+      names[input.kind == "archive" and ("%s(%s)"):format(input.name, each.name) or each.name] = is_open[each.hash]
+    end
+  end
+  return names
 end
 
 --- Measures the choices, for as long as there is time.
@@ -92,28 +117,46 @@ function advice.measure(image, built, seconds)
       end)
     end
   end
-  local function measure(change, compiling, linking)
+  local function measure(change, compiling, linking, now_merged)
     pool:start(function()
-      local changed = errors.protect(rebuilt, image, compiling, linking)
+      local changed = errors.protect(rebuilt, image, compiling[1] and image:open_units() or {}, compiling, linking)
       local bytes = changed and image.baseline.sizes.flash - changed.sizes.flash or 0
-      offer(found.choices, change, bytes >= LEAST_BYTES and not image.baseline:fault(changed.image) and bytes)
+      offer(
+        found.choices,
+        change,
+        bytes >= LEAST_BYTES and not image.baseline:fault(changed.image, now_merged) and bytes
+      )
     end)
   end
   local family = linker.family(image.link.command)
-  offer(found.choices, "dropping unwind tables, if nothing unwinds", object.split(object.read(built.image.bytes)).unwind)
+  offer(
+    found.choices,
+    "dropping unwind tables, if nothing unwinds",
+    object.split(object.read(built.image.bytes)).unwind
+  )
   if family == "lld" and not compiler_flags.find(words, { "%-Wl,%-%-icf" }) then
     measure("-Wl,--icf=safe", {}, linker.pass("--icf=safe"))
   end
   if family ~= "wasm" and not compiler_flags.find(words, { "%-Wl,%-%-?gc%-sections" }) then
     local sections = { "-ffunction-sections", "-fdata-sections" }
-    measure("-ffunction-sections -fdata-sections -Wl,--gc-sections, before tuning", sections, linker.pass("--gc-sections"))
+    measure(
+      "-ffunction-sections -fdata-sections -Wl,--gc-sections, before tuning",
+      sections,
+      linker.pass("--gc-sections")
+    )
   end
   if not image.uses_lto and not image.link.command.is_bare then
-    measure("-flto, before tuning", { "-flto" }, { "-flto" })
+    measure("-flto, before tuning", { "-flto" }, { "-flto" }, files_of_units(image))
   end
   for _, name in ipairs(library_calls(image)) do
     pool:start(function()
-      local without = errors.protect(rebuilt, image, {}, linker.pass("--wrap=" .. name, "--unresolved-symbols=ignore-all"))
+      local without = errors.protect(
+        rebuilt,
+        image,
+        {},
+        {},
+        linker.pass("--wrap=" .. name, "--unresolved-symbols=ignore-all")
+      )
       offer(found.calls, name, without and image.baseline.sizes.flash - without.sizes.flash)
     end)
   end

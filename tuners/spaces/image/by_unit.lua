@@ -25,9 +25,13 @@ function ByUnit.new(image, units)
   self.spaces = process.map(units, function(unit, i)
     image.say("running the front end: unit %d of %d", i, #units)
     local exports = next(kept) and object.read(fs.read(image.graph:file(unit.hash))).exports or {}
-    self.modules[unit] = Module.open(image, module.of_unit(unit.command), lists.filter(exports, function(name)
-      return not kept[name]
-    end))
+    self.modules[unit] = Module.open(
+      image,
+      module.of_unit(unit.command),
+      lists.filter(exports, function(name)
+        return not kept[name]
+      end)
+    )
     image.baseline:learn_from(self.modules[unit].session)
     return self.modules[unit].parameters
   end, image.options.jobs)

@@ -13,6 +13,7 @@ local lists = require("lope.util.lists")
 local process = require("lope.process")
 local run = require("lope.build.run")
 local sizes = require("lope.build.sizes")
+local text = require("lope.util.text")
 local tuning_file = require("lope.build.tuning_file")
 local twins = require("lope.image.twins")
 
@@ -23,6 +24,7 @@ local twins = require("lope.image.twins")
 ---@field built lope.Built Its `image` and `sizes` are those of that build.
 ---@field program string? The image as the whole build has left it; none if it does not fit.
 ---@field others string[] The other images that have changed with it.
+---@field faulty table<lope.ImageUnit, string>? The units whose settings have been withdrawn, and why.
 ---@field is_replaced boolean? The check has built another image.
 
 ---@class lope.Delivery
@@ -32,6 +34,7 @@ local twins = require("lope.image.twins")
 ---@field limits lope.Limits?
 ---@field judge fun(built: lope.Built): lope.Failure?
 ---@field own string? The image as the user's build has left it.
+---@field is_linked_twice boolean?
 ---@field notes string[]
 ---@field undo lope.Undo
 ---@field private trial string A tuning file beside the real one.
@@ -54,6 +57,7 @@ function Delivery.new(project, fields)
   local self = setmetatable(lists.merge(fields, { project = project, image = image, notes = {} }), Delivery)
   self.trial, self.wanted, self.results = ("%s/.lope-tuning-%d.json"):format(image.graph.root, core.pid()), {}, {}
   self.twins, self.lock = twins.find(image), project.lock(image.graph.root)
+  self.is_linked_twice = self.twins[1] and true
   self.undo = Undo.new(lists.join(image.graph:written(), project.derived, { project.path, self.trial }))
   self.own = image.step.hash and self:remember_files() or nil
   return self
@@ -74,9 +78,12 @@ Delivery.__close = Delivery.close
 ---@return string program
 function Delivery:remember_files()
   local program = fs.read(self.project.path)
-  self.results[core.hash(program)] = lists.gather(lists.join(self.project.derived, { self.project.path }), function(path)
-    return fs.kind(path) == "file" and { path, fs.read(path) }
-  end)
+  self.results[core.hash(program)] = lists.gather(
+    lists.join(self.project.derived, { self.project.path }),
+    function(path)
+      return fs.kind(path) == "file" and { path, fs.read(path) }
+    end
+  )
   return program
 end
 
@@ -124,7 +131,7 @@ end
 ---@return lope.Delivered
 function Delivery:build(configuration, only)
   local image, project = self.image, self.project
-  local fields = lists.merge(project.stored.identity, project.remembered, { is_linked_twice = self.twins[1] and true })
+  local fields = lists.merge(project.stored.identity, project.remembered, { is_linked_twice = self.is_linked_twice })
   local own = entries.of(image, image:settings(configuration, only), fields)
   -- An image that the search has audited need not be audited again by `lope cc`.
   local built = not only and image:build(configuration, { jobs = image.options.jobs }) or nil
@@ -146,7 +153,11 @@ function Delivery:build(configuration, only)
     built.sizes, own.image.best = sizes.count(built.image, image.baseline.regions), built.sizes.flash
     return { configuration = configuration, entries = own, built = built, others = {} }
   elseif not result.ok then
-    errors.fail("the build %s: %s", process.describe(result), result.stdout:match("lope: ([^\n]*)") or result.stdout:sub(-300))
+    local name, why = result.stdout:match("lope: ([^\n]*): cannot use its recipe[^:]*: ([^\n]*)")
+    if name then
+      errors.fail("%s is refused: %s", name, why)
+    end
+    errors.fail("the build %s: %s", process.describe(result), text.printable(result.stdout:sub(-300)))
   end
   local named = lists.filter(reports, function(report)
     return tuning_file.lasting_name(report.file) == tuning_file.lasting_name(image.file)
@@ -164,7 +175,13 @@ function Delivery:build(configuration, only)
   end
   own.image.best, own.image.audited = built.sizes.flash, lists.keys(lists.index(lists.pluck(reports, "digest")))
   local others = lists.keys(lists.index(lists.pluck(lists.difference(reports, named), "file")))
-  return { configuration = configuration, entries = own, built = built, program = self:remember_files(), others = others }
+  return {
+    configuration = configuration,
+    entries = own,
+    built = built,
+    program = self:remember_files(),
+    others = others,
+  }
 end
 
 --- An image for --measure. Where the build does more after its link, it is run before the command is.
@@ -220,19 +237,25 @@ end
 --- Withdraws the settings of the units that are at fault.
 ---@private
 ---@param configuration lope.Configuration
+---@param reason string Why it is refused with them all.
 ---@return lope.Delivered?
-function Delivery:without_faulty(configuration)
-  local all, passed, reason = self.image:open_units(), nil, nil
+function Delivery:without_faulty(configuration, reason)
+  local all, passed, faulty = self.image:open_units(), nil, {}
   bisect(all, function(group)
     local delivered
     if #group < #all then
-      delivered, reason = errors.protect(self.try, self, configuration, lists.index(group))
+      local why
+      delivered, why = errors.protect(self.try, self, configuration, lists.index(group))
+      reason = why or reason
     end
     passed = delivered or passed
     return delivered ~= nil
   end, function(unit)
-    table.insert(self.notes, ("%s is left alone; with its settings, %s"):format(unit.file, reason or "it is refused"))
+    faulty[unit] = "with its settings, " .. reason:match("[^\n]*")
   end)
+  if passed then
+    passed.faulty = faulty
+  end
   return passed
 end
 
@@ -245,9 +268,14 @@ function Delivery:choose(configurations, cost_of)
   for i, configuration in ipairs(configurations) do
     local delivered, why = errors.protect(self.try, self, configuration)
     if why then
-      table.insert(self.notes, ("the %s settings gave way: %s"):format(i == 1 and "best" or "next", why:match("[^\n]*")))
       local may_be_a_unit = i == 1 and not why:find("it must build everything") and not core.signal()
-      delivered = may_be_a_unit and self:without_faulty(configuration) or nil
+      delivered = may_be_a_unit and self:without_faulty(configuration, why) or nil
+    end
+    if why and not delivered then
+      table.insert(
+        self.notes,
+        ("the %s settings gave way: %s"):format(i == 1 and "best" or "next", why:match("[^\n]*"))
+      )
     end
     if delivered and cost_of(delivered.built.sizes) < least then
       best, least = delivered, cost_of(delivered.built.sizes)

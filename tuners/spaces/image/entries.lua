@@ -35,11 +35,14 @@ function entries.find(tuning, graph, step, build)
     is_linked[graph:output_of(other)] = other ~= step
   end
   local found = lists.find(tuning.images, function(entry)
-    local is_renamed = tuning_file.lasting_name(entry.file) == tuning_file.lasting_name(file) and not is_linked[entry.file]
-    local is_same_board = not entry.target or entry.target == target and (entry.build == build or entry.definitions == definitions)
+    local is_renamed = tuning_file.lasting_name(entry.file) == tuning_file.lasting_name(file)
+      and not is_linked[entry.file]
+    local is_same_board = not entry.target
+      or entry.target == target and (entry.build == build or entry.definitions == definitions)
     return (entry.file == file or is_renamed) and is_same_board
   end)
-  local others, old = { units = {}, images = lists.difference(tuning.images, { found }) }, found and { image = found, units = {} }
+  local others, old =
+    { units = {}, images = lists.difference(tuning.images, { found }) }, found and { image = found, units = {} }
   for _, unit in ipairs(tuning.units) do
     table.insert(old and unit.image == old.image.name and old.units or others.units, unit)
   end
@@ -49,7 +52,11 @@ function entries.find(tuning, graph, step, build)
     count = count + 1
     name = ("%s#%d"):format(file, count)
   end
-  return { identity = { name = name, file = file, target = target, definitions = definitions }, old = old, others = others }
+  return {
+    identity = { name = name, file = file, target = target, definitions = definitions },
+    old = old,
+    others = others,
+  }
 end
 
 --- The configuration that some entries stand for, as far as the image still takes it.

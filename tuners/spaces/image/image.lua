@@ -92,7 +92,10 @@ function Image:reproduce()
     return errors.fail("Lope cannot run the link of '%s' again, so it cannot tune it: %s", self.options.image, why)
   end
   self.baseline = baseline
-  if self.step.hash and digests.loaded(fs.read(self.graph:file(self.step.hash))) ~= digests.loaded(baseline.image.bytes) then
+  if
+    self.step.hash
+    and digests.loaded(fs.read(self.graph:file(self.step.hash))) ~= digests.loaded(baseline.image.bytes)
+  then
     table.insert(self.reasons, "nothing is tuned, since the same link gives other bytes when Lope runs it again")
   elseif baseline.obstacle then
     table.insert(self.reasons, "nothing is tuned, since " .. baseline.obstacle)
@@ -114,11 +117,11 @@ function Image.open(graph, step, options, say)
   self.file = graph:output_of(step)
   local found = require("lope.image.units").survey(graph, step, self.link, lists.merge(options, { say = say }))
   self.units, self.prevailing, self.bystanders = found.list, found.prevailing, found.bystanders
-  if not self.units[1] then
-    errors.fail(
-      graph.failure and "%s" or "no object of '%s' was compiled through lope cc in this build; it must build everything each time",
-      graph.failure or options.image
-    )
+  if graph.failure and not self.units[1] then
+    errors.fail("%s", graph.failure)
+  elseif not self.units[1] then
+    local message = "no object of '%s' was compiled through lope cc in this build; it must build everything each time"
+    errors.fail(message, options.image)
   end
   local first = self:open_units()[1] or self.units[1]
   self.compiler = compilers.identify(first.command) or { family = "other", version = first.command.compiler }
@@ -283,7 +286,12 @@ function Image:fault(built)
       fault, blamed = way:audit_unit(unit, built.objects[unit.hash])
     end
     if fault then
-      return { error_type = "audit", error_details = ("%s: %s"):format(unit.file, fault), blamed = blamed, unit = unit.name }
+      return {
+        error_type = "audit",
+        error_details = ("%s: %s"):format(unit.file, fault),
+        blamed = blamed,
+        unit = unit.name,
+      }
     end
   end
   if built.merged and way.audit_merged then

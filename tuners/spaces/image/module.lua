@@ -41,7 +41,8 @@ function Module:fault(bytes)
   if not self.auditor then
     local listing = self.image.baseline.auditor:listing()
     local linkable = not listing.object.is_dynamic and listing.symbols[1] and listing.by_name or nil
-    self.auditor = Auditor.new(self:generate(), lists.merge(self.session.space:audit_options(), { linkable = linkable }))
+    self.auditor =
+      Auditor.new(self:generate(), lists.merge(self.session.space:audit_options(), { linkable = linkable }))
   end
   return self.auditor:fault(bytes)
 end

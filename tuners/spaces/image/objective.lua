@@ -125,7 +125,8 @@ function Builds:unit_sizes(built, linked)
     local own = self.objects[path]
     if not own then
       local whole = object.read(fs.read(path))
-      own = { functions = whole.functions, size = whole.size - (image.drops_unwind and object.split(whole).unwind or 0) }
+      own =
+        { functions = whole.functions, size = whole.size - (image.drops_unwind and object.split(whole).unwind or 0) }
     end
     read[path], bytes[unit.name] = own, own.size
     for name, size in pairs(next(linked) and own.functions or {}) do

@@ -71,8 +71,9 @@ end
 --- What has stayed as it was, and why.
 ---@param image lope.Image
 ---@param read lope.ReadImage
+---@param faulty table<lope.ImageUnit, string> Units that delivery has left alone too.
 ---@return lope.Untuned[]
-local function untuned_of(image, read)
+local function untuned_of(image, read, faulty)
   local bytes, groups, units = stored_by_file(image, read), {}, {}
   local function add(reason, file, size)
     local group = groups[reason] or { reason = reason, files = {} }
@@ -87,18 +88,22 @@ local function untuned_of(image, read)
     for _, object in ipairs(input.objects[1] and input.objects or { { name = input.name } }) do
       local is_member, unit = input.kind == "archive" and object.hash, units[object.hash]
       local size = bytes[is_member and ("%s(%s)"):format(input.name, object.name) or input.name]
-      if unit and unit.note then
+      if unit and (unit.note or faulty[unit]) then
         is_told[unit] = true
-        add(unit.note, unit.file, size)
+        add(unit.note or faulty[unit], unit.file, size)
       elseif size and not unit and not image.link:is_partial(object) then
         local is_prebuilt = not input.hash
-        add(is_prebuilt and "it is prebuilt" or "lope cc has not compiled it from C or C++", object.name:match("[^/]*$"), size)
+        add(
+          is_prebuilt and "it is prebuilt" or "lope cc has not compiled it from C or C++",
+          object.name:match("[^/]*$"),
+          size
+        )
       end
     end
   end
   for _, unit in ipairs(image.units) do
-    if unit.note and not is_told[unit] then
-      add(unit.note, unit.file, nil)
+    if (unit.note or faulty[unit]) and not is_told[unit] then
+      add(unit.note or faulty[unit], unit.file, nil)
     end
   end
   return json.array(lists.map(lists.keys(groups), function(reason)
@@ -120,9 +125,13 @@ local function largest_of(read, is_ram)
       table.insert(found, { name = symbol.name, bytes = symbol.size })
     end
   end
-  return lists.slice(lists.sort_by(found, function(thing)
-    return -thing.bytes
-  end), 1, MOST_LARGEST)
+  return lists.slice(
+    lists.sort_by(found, function(thing)
+      return -thing.bytes
+    end),
+    1,
+    MOST_LARGEST
+  )
 end
 
 ---@param delivery lope.Delivery
@@ -130,7 +139,8 @@ end
 ---@return string
 local function describe_check(delivery, delivered)
   local blind_spot = delivery.image.baseline.auditor:blind_spot()
-  local audited = blind_spot and ("the audit is not whole, as %s, so the edits that rely on it are withheld"):format(blind_spot)
+  local audited = blind_spot
+    and ("the audit is not whole, as %s, so the edits that rely on it are withheld"):format(blind_spot)
   if not delivered then
     return delivery.own and "the image is the build's own" or "there is no image"
   elseif not delivery.check then
@@ -160,7 +170,11 @@ local function notes_of(delivery, delivered)
     table.insert(notes, line:format(image.compiler.version, compilers.our_version()))
   end
   local lasting = {}
-  for option, values in pairs({ ["--keep"] = remembered.keep, ["--without"] = remembered.without, ["--limit"] = remembered.limits }) do
+  for option, values in pairs({
+    ["--keep"] = remembered.keep,
+    ["--without"] = remembered.without,
+    ["--limit"] = remembered.limits,
+  }) do
     for _, value in ipairs(delivered and values or {}) do
       table.insert(lasting, option .. " " .. text.quote(value))
     end
@@ -190,7 +204,7 @@ function outcome.of(delivery, room, delivered, seconds)
     build = delivery.project.build,
     baseline = before.flash,
     best = built.sizes.flash,
-    ordinary = delivered and advice.ordinary(image),
+    ordinary = delivered and advice.ordinary(image, delivered.faulty or {}),
     ram = { baseline = before.ram, best = built.sizes.ram },
     regions = built.sizes.regions,
     baseline_regions = before.regions,
@@ -204,8 +218,11 @@ function outcome.of(delivery, room, delivered, seconds)
       or limits and not delivered and limits:baseline_breach()
       or nil,
     largest = region and json.array(largest_of(built.image, region ~= before.main and region:lower() ~= "flash")),
-    untuned = untuned_of(image, built.image),
-    advice = advice.measure(image, built, seconds and seconds + image.graph.seconds / 2),
+    untuned = untuned_of(image, built.image, delivered and delivered.faulty or {}),
+    -- Where the build links twice, a choice could part the two links in ways that one trial does not show.
+    advice = not delivery.is_linked_twice
+        and advice.measure(image, built, seconds and seconds + image.graph.seconds / 2)
+      or { choices = json.array({}), calls = json.array({}) },
     notes = notes_of(delivery, delivered),
   }
 end

@@ -49,7 +49,9 @@ local function stored_build(tuning, name)
   elseif not found[1] then
     errors.misuse("give the command that builds the image, and the file that it links; no tuning file here has them")
   end
-  io.stderr:write(("lope: running the build that %s has stored: %s\n"):format(tuning_file.NAME, text.printable(found[1].build)))
+  io.stderr:write(
+    ("lope: running the build that %s has stored: %s\n"):format(tuning_file.NAME, text.printable(found[1].build))
+  )
   return found[1].build, found[1].file
 end
 
@@ -71,7 +73,8 @@ end
 ---@param options table Those of lope.make.
 ---@return lope.ImageProject
 function Project.open(options)
-  local root = errors.expect(core.real_path(options.directory or "."), ("there is no folder '%s'"):format(options.directory))
+  local root =
+    errors.expect(core.real_path(options.directory or "."), ("there is no folder '%s'"):format(options.directory))
   local tuning = tuning_file.read(root .. "/" .. tuning_file.NAME)
   local self = setmetatable({ build = options.build, name = options.image, scratch = fs.scratch() }, Project)
   if not options.build then
@@ -98,10 +101,12 @@ function Project.open(options)
   self.has_later_steps = self.derived[1] ~= nil or not step.hash or core.hash(fs.read(self.path)) ~= step.hash
   self.stored = entries.find(tuning, graph, step, self.build)
   local old = self.stored.old and self.stored.old.image or {}
-  self.remembered = { build = self.build, keep = both(old.keep, options.keep), without = both(old.without, options.without) }
+  self.remembered =
+    { build = self.build, keep = both(old.keep, options.keep), without = both(old.without, options.without) }
   self.remembered.measure, self.remembered.limits = old.measure, old.limits
 
-  local given = { image = self.name, jobs = options.jobs, keep = self.remembered.keep, without = self.remembered.without }
+  local given =
+    { image = self.name, jobs = options.jobs, keep = self.remembered.keep, without = self.remembered.without }
   self.image = Image.open(graph, step, given, say)
   units.fix_shared(self.image.units, self.stored.others.units)
   local started = core.clock()

@@ -49,7 +49,7 @@ local function begin_measuring(delivery, room, measure)
     delivery.image.say("measuring your build")
     limits:set_baseline(delivery.own)
   elseif limits and lists.pluck(limits.bounds, "percent")[1] then
-    errors.fail("your build does not link, so it cannot be measured; give each --limit on a number of --measure as a value")
+    errors.fail("your build does not link, so it cannot be measured; give --limit a value, and not a share")
   end
 end
 
@@ -80,7 +80,10 @@ local function keep_for_explain(project, delivered)
   fs.write_all({
     { folder .. "/baseline", project.image.baseline.image.bytes },
     { folder .. "/tuned", delivered.built.image.bytes },
-    { folder .. "/tuned.json", json.encode({ best = entry.best, link = lists.index(graph.links)[project.image.step] }) },
+    {
+      folder .. "/tuned.json",
+      json.encode({ best = entry.best, link = lists.index(graph.links)[project.image.step] }),
+    },
   })
 end
 
@@ -112,9 +115,12 @@ end
 local function begin(project, builds, options)
   local remembered = project.remembered
   if remembered.measure and not options.measure then
-    io.stderr:write(("lope: measuring with the command that was stored: %s\n"):format(text.printable(remembered.measure)))
+    io.stderr:write(
+      ("lope: measuring with the command that was stored: %s\n"):format(text.printable(remembered.measure))
+    )
   end
-  remembered.measure, remembered.limits = options.measure or remembered.measure, limits_of(remembered.limits, options.limits)
+  remembered.measure, remembered.limits =
+    options.measure or remembered.measure, limits_of(remembered.limits, options.limits)
   builds.room = Room.new(project.image.baseline.sizes, remembered.limits)
   local delivery = Delivery.new(project, {
     check = options.check,
@@ -160,6 +166,7 @@ local function objective_of(plain, delivery, builds, options)
     deliver = function(candidate, searched, notes)
       local progress <close> = options.progress and Progress.new(fs.name(project.name)) or nil
       project.progress = progress
+      local seconds = core.clock() - searched.started
       local old, queue = project:stored_configuration(), { candidate }
       if next(old) and (not candidate or candidates.key(old) ~= candidates.key(candidate)) then
         -- A search that has ended early may not have got as far as the old settings.
@@ -168,8 +175,12 @@ local function objective_of(plain, delivery, builds, options)
         table.insert(queue, is_better and 1 or #queue + 1, old)
       end
       local found, delivered = deliver(delivery, builds.room, queue, options.time and 2)
-      found.notes = json.array(lists.join(found.notes, notes, outcome.of_search(searched, delivered, options)))
-      local artifact = { cost = found.best, baseline = found.baseline, checked = found.checked, files = {}, extra = found }
+      found.seconds = seconds
+      found.notes = json.array(
+        lists.join(found.notes, project.image.way and notes or {}, outcome.of_search(searched, delivered, options))
+      )
+      local artifact =
+        { cost = found.best, baseline = found.baseline, checked = found.checked, files = {}, extra = found }
       artifact.is_checked = delivered ~= nil and options.check ~= nil and not delivered.is_replaced
       return artifact, delivered and delivered.configuration
     end,

@@ -38,7 +38,10 @@ end
 local function new_words(graph, later, earlier)
   local words, old = {}, lists.index(lists.pluck(earlier.inputs, "hash"))
   for _, input in ipairs(later.inputs) do
-    local layout = input.kind == "object" and input.hash and not old[input.hash] and object.layout(fs.read(graph:file(input.hash)))
+    local layout = input.kind == "object"
+      and input.hash
+      and not old[input.hash]
+      and object.layout(fs.read(graph:file(input.hash)))
     for _, section in ipairs(layout and layout.sections or {}) do
       for at = 1, section.is_code and 0 or #(section.contents or "") - 3 do
         words[string.unpack(layout.is_big_endian and ">I4" or "<I4", section.contents, at) & ~1] = true
@@ -57,7 +60,10 @@ function twins.find(image)
     if other == image.step or other.is_partial or not other.hash then
       return nil
     end
-    local first, second = other.ended < image.step.ended and other or image.step, other.ended < image.step.ended and image.step or other
+    local first, second = other, image.step
+    if second.ended < first.ended then
+      first, second = second, first
+    end
     local is_fed = lists.any(graph.units, function(unit)
       return unit.ended > first.ended and unit.ended < second.ended
     end) or lists.any(second.inputs, function(input)

@@ -25,7 +25,8 @@ local units = {}
 ---@return lope.Command
 local function from_copy(step, graph)
   local parsed = step.command
-  local is_cxx = require("lope.benchmark").language_of(parsed.source) == "c++" or compiler_flags.find(parsed.flags, { "%-xc%+%+" })
+  local is_cxx = require("lope.benchmark").language_of(parsed.source) == "c++"
+    or compiler_flags.find(parsed.flags, { "%-xc%+%+" })
   local source = graph:file(assert(step.preprocessed)) .. (is_cxx and ".ii" or ".i")
   fs.write(source, fs.read(graph:file(assert(step.preprocessed))))
   local flags = compiler_flags.without(parsed.flags, lists.join(compiler_flags.of_kind("cpp", "folder"), { "%-x" }))
@@ -47,9 +48,10 @@ end
 local function describe(list, graph, jobs, say)
   process.map(list, function(unit, i)
     say("reading the units: %d of %d", i, #list)
-    local is_gone = unit.preprocessed and lists.any(record.places_of(unit.command), function(path)
-      return not fs.kind(path)
-    end)
+    local is_gone = unit.preprocessed
+      and lists.any(record.places_of(unit.command), function(path)
+        return not fs.kind(path)
+      end)
     unit.file = command.relative(unit.command.source, unit.command.directory, graph.root)
     unit.entry, unit.note = errors.protect(units_of.entry, unit.command, graph.root, unit.source)
     if unit.entry and unit.file:find("^%.%./") and unit.preprocessed and unit.is_new then
@@ -74,11 +76,15 @@ end
 local function first_use(graph, step, list)
   local ours = lists.index(lists.pluck(list, "hash"))
   for _, other in ipairs(graph.links) do
-    if other.ended < step.ended and not other.is_partial and lists.any(other.inputs, function(input)
-      return lists.any(input.objects, function(object)
-        return ours[object.hash]
+    if
+      other.ended < step.ended
+      and not other.is_partial
+      and lists.any(other.inputs, function(input)
+        return lists.any(input.objects, function(object)
+          return ours[object.hash]
+        end)
       end)
-    end) then
+    then
       return other.ended
     end
   end

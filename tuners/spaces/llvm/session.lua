@@ -1,5 +1,4 @@
 --- One of liblope's sessions, with what needs the stock tools: targets, linking and running.
-local Plan = require("lope.plan")
 local batches = require("lope.batches")
 local build = require("lope.llvm.build")
 local candidates = require("lope.candidates")

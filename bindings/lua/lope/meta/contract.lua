@@ -99,7 +99,7 @@
 ---@field changed_input (fun(): string?)? A source or header that is no longer what the search measured.
 ---@field preview (fun(candidate: table): lope.Batch)? One unchecked artifact, from the search's own work.
 ---@field confirm fun(candidate: table?, seconds: number): lope.Artifact?, string? Nil is the baseline.
----@field deliver (fun(candidate: table?, search: lope.Search, notes: string[]): lope.Artifact, table?)? Ships the winner, or another.
+---@field deliver (fun(best: table?, search: lope.Search, notes: string[]): lope.Artifact, table?)? Ships a result.
 ---@field close function?
 
 --- A function that a tuner can probe, and what it may be given.

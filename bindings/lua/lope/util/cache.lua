@@ -55,7 +55,8 @@ function cache.put(key, value)
     fs.write(fs.make_folder(folder()) .. "/" .. core.hash(key), core.hash(value) .. value)
     local limit = math.tointeger(tonumber(os.getenv("LOPE_CACHE_BYTES") or "")) or DEFAULT_LIMIT
     -- A build runs many short processes. Each starts at a random count, so that few measure the folder.
-    unchecked = (unchecked or tonumber(core.hash(core.pid() .. key):sub(1, 12), 16) % (limit // 16 + 1)) + #value + BLOCK
+    unchecked = unchecked or tonumber(core.hash(core.pid() .. key):sub(1, 12), 16) % (limit // 16 + 1)
+    unchecked = unchecked + #value + BLOCK
     if unchecked > limit // 16 then
       trim(limit - limit // 16)
       unchecked = 0
