@@ -153,6 +153,20 @@ describe("an image environment", function()
   end)
 end)
 
+describe("a variable that the linker script has no rule for", function()
+  local function placed_in(section)
+    local symbol = { name = "count", kind = "object", origin = "a.o", piece = { name = section, output = section } }
+    local layout = { entry = 0, sections = {} }
+    return { image = { layout = layout }, symbols = { count = symbol }, functions = {}, undefined = {}, tables = {} }
+  end
+
+  it("may be in a merged group of another number, but in no other section", function()
+    local difference, old = require("lope.build.placement").difference, placed_in(".bss..L_MergedGlobals.245")
+    assert.is_nil(difference(placed_in(".bss..L_MergedGlobals.8"), old, { bitcode = {} }))
+    h.contains(difference(placed_in(".bss.fast"), old, { bitcode = {} }), "count lies in .bss.fast")
+  end)
+end)
+
 describe("the REPL, on an image,", function()
   local folder = board.options("clang").directory
   local path, baseline = folder .. "/lope-tuning.json", nil

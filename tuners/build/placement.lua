@@ -183,6 +183,14 @@ local function is_anywhere(symbol)
   return is_folded or is_copy or symbol.origin == "<internal>" or false
 end
 
+--- A piece's output section. Where the script has no rule for it, that takes the piece's own name, so
+--- the serial number that LLVM gives to a group of merged variables is left off.
+---@param piece lope.MapPiece
+---@return string
+local function output_of(piece)
+  return (piece.output:gsub("(%.L_MergedGlobals)%.%d+$", "%1"))
+end
+
 ---@param old lope.PlacedSymbol
 ---@param new lope.PlacedSymbol
 ---@param bitcode table<string, any> The files whose code the link may generate.
@@ -200,7 +208,7 @@ local function symbol_difference(old, new, bitcode)
     and old.piece.name:find("%.rel") == new.piece.name:find("%.rel")
   if old.kind ~= "function" and not is_same_kind then
     return nil
-  elseif old.piece.output ~= new.piece.output then
+  elseif output_of(old.piece) ~= output_of(new.piece) then
     return ("%s lies in %s, and in your build in %s"):format(old.name, new.piece.output, old.piece.output)
   elseif old.piece.marker ~= new.piece.marker then
     local marker = old.piece.marker ~= "" and old.piece.marker or new.piece.marker
