@@ -6,7 +6,9 @@ local digests = require("lope.build.digests")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local linker = require("lope.toolchains.linker")
+local listing = require("lope.safety.listing")
 local lists = require("lope.util.lists")
+local lto_faults = require("lope.build.lto_faults")
 local merged = require("lope.build.merged")
 local placement = require("lope.build.placement")
 local sizes = require("lope.build.sizes")
@@ -20,31 +22,20 @@ local sizes = require("lope.build.sizes")
 ---@field place lope.Placement
 ---@field code string[] The objects that LLVM's LTO has generated for it.
 ---@field obstacle string? Why no other code may take the place of its own.
+---@field private overridden string[] The weak symbols of gcc's LTO that have lost to an object without it.
 ---@field private objects table<string, string|false>
 ---@field private bitcode table<string, any> The names of its files of bitcode.
 ---@field private scratch { path: string, close: function }
 local Baseline = {}
 Baseline.__index = Baseline
 
---- GNU ld wraps only the calls that go from one object to another. Where its LTO has the function itself,
---- any edit may inline a call or move it to another object, and no symbol of the image shows that.
----@param image lope.ReadImage
----@return string?
-local function wrap_obstacle(image)
-  local name = linker.defined_for_lto(image.said or "")[1]
-  if name then
-    local reason = "which calls of %s reach its wrapper depends on how LTO optimises; build %s without -flto"
-    return reason:format(name, name)
-  end
-end
-
 ---@param link lope.Link
 ---@param objects table<string, string|false> The user's own objects, where the link has tuned ones.
 ---@return lope.Baseline
 function Baseline.new(link, objects)
   local self = setmetatable({ link = link, objects = objects, scratch = fs.scratch(), bitcode = {} }, Baseline)
-  local family = linker.family(link.command)
-  local questions = {}
+  local family, resolutions = linker.family(link.command), self.scratch.path .. "/resolutions"
+  local questions = lto_faults.questions(link, resolutions)
   for _, name in pairs(link:bitcode(objects)) do
     self.bitcode[name] = true
   end
@@ -52,15 +43,16 @@ function Baseline.new(link, objects)
     local option = family == "wasm" and "--lto-obj-path=" or "-plugin-opt=obj-path="
     table.insert(questions, option .. self.scratch.path .. "/code")
   end
-  for _, name in ipairs(family == "gnu" and lists.pluck(linker.options(link.command, "wrap"), "value") or {}) do
-    table.insert(questions, "--trace-symbol=" .. name)
-  end
   local after = linker.pass(table.unpack(questions))
   self.image = sizes.read(link:try({ objects = objects, tells_regions = family == "lld", after = after }))
-  self.obstacle = wrap_obstacle(self.image)
   self.regions = sizes.regions_of(self.image)
   self.sizes, self.place = sizes.count(self.image, self.regions), placement.of(self.image)
   self.auditor = Auditor.new(self.image.bytes, { image = true, regions = self.regions[1] and self.regions })
+  self.overridden, self.obstacle = lto_faults.overridden(resolutions), lto_faults.of_wrappers(self.image)
+  if self.overridden[1] and not self.obstacle then
+    self.obstacle = lto_faults.of_overrides(self.overridden, self.auditor:listing(), self.place)
+  end
+  os.remove(resolutions)
   local names = lists.sort_by(fs.list(self.scratch.path), function(name)
     return tonumber(name:match("%d+$")) or 0
   end)
@@ -112,14 +104,17 @@ end
 ---@param now_merged table<string, any>? The files whose code that image's link generates, and this one's does not.
 ---@return lope.Failure?
 function Baseline:fault(image, now_merged)
-  local place = self.place
+  local own, place = self.place, placement.of(image)
   if now_merged then
     local pieces = lists.map(self.image.pieces, function(piece)
       return now_merged[piece.file] and lists.merge(piece, { file = "image.lto.o" }) or piece
     end)
-    place = placement.of(lists.merge(self.image, { pieces = pieces }))
+    own = placement.of(lists.merge(self.image, { pieces = pieces }))
   end
-  local moved = self.obstacle or placement.difference(placement.of(image), place, { bitcode = self.bitcode })
+  local moved = self.obstacle or placement.difference(place, own, { bitcode = self.bitcode })
+  if not moved and self.overridden[1] then
+    moved = lto_faults.of_overrides(self.overridden, listing.read(image.bytes), place)
+  end
   if moved then
     return { error_type = "placement", error_details = moved }
   end

@@ -127,6 +127,14 @@ function Link:bitcode(objects)
   return names
 end
 
+--- Whether any of its objects is for gcc's LTO.
+---@return boolean
+function Link:has_gcc_lto()
+  return lists.any(self:objects(true), function(object)
+    return fs.read(self.store .. "/" .. object.hash):find(".gnu.lto_", 1, true)
+  end)
+end
+
 --- A file of the mirror's that is made again only when what it is made of has changed.
 ---@private
 ---@param name string
