@@ -224,7 +224,8 @@ local function tune_by_saving(folder, name, random)
   return tuned
 end
 
---- Edits a source. Lope may then build without its settings, but the images must still be right.
+--- Edits a source. Lope may then build without its settings, or stop a build whose two links may
+--- depend on each other, but any image that it gives must be right.
 ---@param report links.Report
 ---@param folder string
 ---@param images string[]
@@ -235,7 +236,7 @@ local function fault_after_edit(report, folder, images)
   local plain = build_and_look(folder, images, {})
   if not plain then
     return nil
-  elseif not tuned then
+  elseif not tuned and not said:find("its two links must agree") then
     return said
   end
   for line in said:gmatch("lope: ([^\n]*)") do
@@ -243,7 +244,7 @@ local function fault_after_edit(report, folder, images)
       table.insert(report.notes, "after an edit, " .. line)
     end
   end
-  return first_difference(images, tuned, plain)
+  return tuned and first_difference(images, tuned, plain)
 end
 
 --- Generates the build of a seed, tunes it, and compares.
