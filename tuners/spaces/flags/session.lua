@@ -8,16 +8,16 @@ local parameters = require("lope.parameters")
 local text = require("lope.util.text")
 
 ---@class lope.FlagSession: lope.Session
----@field builds lope.Builds
+---@field builds lope.Builds|lope.ImageBuilds
 ---@field stack lope.Configuration[] The start, then the state after each action.
 local Session = {}
 Session.__index = Session
 
 --- What each open session builds with.
----@type table<lope.FlagSession, lope.Builds>
+---@type table<lope.FlagSession, lope.Builds|lope.ImageBuilds>
 local open_sessions = setmetatable({}, { __mode = "k" })
 
----@param builds lope.Builds
+---@param builds lope.Builds|lope.ImageBuilds
 ---@param stack lope.Configuration[]
 ---@return lope.FlagSession
 local function new(builds, stack)
@@ -27,7 +27,7 @@ local function new(builds, stack)
 end
 
 --- Whether any session, or any fork of one, still builds with these.
----@param builds lope.Builds
+---@param builds lope.Builds|lope.ImageBuilds
 ---@return boolean
 function Session.any_uses(builds)
   for _, used in pairs(open_sessions) do
@@ -66,7 +66,7 @@ function Session.read_action(space, action)
   return not fault and { [name] = value } or nil, fault
 end
 
----@param builds lope.Builds
+---@param builds lope.Builds|lope.ImageBuilds
 ---@return lope.FlagSession
 function Session.start(builds)
   return new(builds, { builds.space:configuration() })

@@ -46,6 +46,8 @@
 ---@field start fun(benchmark: lope.Benchmark): lope.Session
 ---@field warm_up (fun(benchmark: lope.Benchmark, objective: string?): string?)? Work that can go on beside `start`.
 ---@field prepare (fun(options: table): lope.Preparation)? What lope.tune must do before its clock starts.
+---@field project lope.ImageProject? For an image, as is `save`, which audits a configuration and stores it.
+---@field save (fun(configuration: lope.Configuration): lope.Delivered?)?
 ---@field release fun()? Called whenever an environment closes, to free what no fork of it still needs.
 
 --- A search that is ready to begin. It is closed when the search has ended.
