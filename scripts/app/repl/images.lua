@@ -73,7 +73,7 @@ end
 function images.save(env, path)
   local project = env.compiler.project
   if not project then
-    errors.misuse("%s is for linked images, and env is no image; choose another name", tuning_file.NAME)
+    return errors.misuse("%s is for linked images, and env is no image; choose another name", tuning_file.NAME)
   end
   local root = project.image.graph.root
   if path ~= tuning_file.NAME and core.real_path(fs.folder(path)) ~= root then
@@ -97,8 +97,10 @@ end
 ---@return string[]
 function images.unit_names(env)
   local project = env.compiler.project
-  local has_units = project and project.image.way and project.image.way.name == "units"
-  return has_units and lists.pluck(project.image:open_units(), "name") or {}
+  if not (project and project.image.way and project.image.way.name == "units") then
+    return {}
+  end
+  return lists.pluck(project.image:open_units(), "name")
 end
 
 --- Says which half of an unknown @UNIT:NAME is wrong.
