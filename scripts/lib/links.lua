@@ -167,7 +167,7 @@ local function write_working(seed, folder)
       return build, images, plain
     end
   end
-  return errors.fail("no build of the seed %d works without Lope: %s", seed, why)
+  error(("no build of the seed %d works without Lope: %s"):format(seed, why), 0)
 end
 
 --- How a build has been tuned.

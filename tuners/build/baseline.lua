@@ -53,11 +53,12 @@ function Baseline.new(link, objects)
     self.obstacle = lto_faults.of_overrides(self.overridden, self.auditor:listing(), self.place)
   end
   os.remove(resolutions)
-  local names = lists.sort_by(fs.list(self.scratch.path), function(name)
+  local folder = self.scratch.path
+  local names = lists.sort_by(fs.list(folder), function(name)
     return tonumber(name:match("%d+$")) or 0
   end)
   self.code = lists.gather(names, function(name)
-    return #fs.read(self.scratch.path .. "/" .. name) > 0 and self.scratch.path .. "/" .. name
+    return #fs.read(folder .. "/" .. name) > 0 and folder .. "/" .. name
   end)
   return self
 end

@@ -65,12 +65,13 @@ function Link.new(step, store, maker_of)
   self.partials, self.by_path, self.idle, self.made, self.mirrors = {}, {}, {}, {}, 0
   self.scratch = fs.scratch()
   fs.write(self.scratch.path .. "/empty", "!<arch>\n")
+  local find_maker = maker_of or function(_) end
   for _, input in ipairs(step.inputs) do
     self.by_path[input.path] = input
-    for _, object in ipairs(maker_of and input.objects or {}) do
-      local maker = maker_of and maker_of(object.hash)
+    for _, object in ipairs(input.objects) do
+      local maker = find_maker(object.hash)
       self.partials[object.hash] = maker and Link.new(maker, store, function(hash)
-        return hash ~= object.hash and maker_of(hash) or nil
+        return hash ~= object.hash and find_maker(hash) or nil
       end)
     end
   end
@@ -281,7 +282,7 @@ function Link:lay_out(mirror, changes, extra)
       file = self:archive(input, changes.objects or {}, mirror)
     elseif input.objects[1] then
       file = self:file_of(input.objects[1], changes.objects or {}) or self.scratch.path .. "/empty"
-    elseif input.kind == "script" then
+    elseif file and input.kind == "script" then
       local script = self:redirected_script(fs.read(file), mirror)
       if next(extra) or changes.tells_regions then
         script = linker.edit_memory(script, extra, changes.tells_regions == true)

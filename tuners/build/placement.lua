@@ -178,9 +178,9 @@ end
 ---@param symbol lope.PlacedSymbol
 ---@return boolean
 local function is_anywhere(symbol)
-  local is_folded = symbol.piece.name:find("^%.text%.") and not symbol.piece.name:find(symbol.name, 1, true)
-  local is_copy = symbol.name:find("^_Z") and symbol.binding ~= "global" or symbol.name:find("%.")
-  return is_folded or is_copy or symbol.origin == "<internal>" or false
+  local is_folded = symbol.piece.name:find("^%.text%.") ~= nil and not symbol.piece.name:find(symbol.name, 1, true)
+  local is_copy = symbol.name:find("^_Z") and symbol.binding ~= "global" or symbol.name:find("%.") ~= nil
+  return is_folded or is_copy or symbol.origin == "<internal>"
 end
 
 --- A piece's output section. Where the script has no rule for it, that takes the piece's own name, so

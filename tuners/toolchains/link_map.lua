@@ -10,12 +10,6 @@ local link_map = {}
 ---@field output string The output section.
 ---@field marker string The last symbol that the script has defined before it in that section, or "".
 
---- A memory region of a linker script.
----@class lope.Region
----@field name string
----@field origin integer
----@field length integer
-
 ---@class lope.LinkMap
 ---@field pieces lope.MapPiece[] In the script's order. None if the map has a form that Lope does not know.
 ---@field regions lope.Region[] lld's map has none.
