@@ -19,6 +19,7 @@ local PACE = 0.015
 ---@field settings table<string, any> All that it has, whether or not the whole build has them.
 ---@field odds table<integer, number> By edit: less than 1 once that has been tried here.
 ---@field stale integer Trials since it last gained.
+---@field former { [1]: number, [2]: table }? Its size and settings before its last gain.
 ---@field is_busy boolean? A change of it is being measured.
 
 --- One value of one parameter, and what it has done in all units.

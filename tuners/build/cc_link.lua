@@ -1,6 +1,6 @@
 --- `lope cc` for a link that has tuned objects.
 ---
---- An image that comes out as it did when it was tuned has been audited already. Any other is compared
+--- An image that is linked as it was when it was tuned has been audited already. Any other is compared
 --- with the image that the user's own commands give, as each candidate of the search was. If it fails,
 --- the user's image is what the link gives.
 local Link = require("lope.build.link")
@@ -13,6 +13,7 @@ local fs = require("lope.util.fs")
 local inputs = require("lope.build.inputs")
 local labels = require("lope.build.labels")
 local levels = require("lope.build.levels")
+local lfs = require("lfs")
 local linker = require("lope.toolchains.linker")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
@@ -132,15 +133,13 @@ function LinkJob:own_objects()
     process.map(lists.keys(self.labels), function(hash)
       local label = self.labels[hash]
       if label.command and not label.is_own then
-        local bytes = cache.get("own object for " .. hash)
+        local key = ("own object for %s %s"):format(hash, label.digest)
+        local bytes = cache.get(key)
         if not bytes then
           bytes = command.compile(label.command, label.command.flags)
-          cache.put("own object for " .. hash, bytes)
+          cache.put(key, bytes)
         end
         own[hash] = self.store .. "/" .. inputs.keep(self.store, bytes)
-      end
-      if label.source and not label.change and digests.code(label.command, self.root) ~= label.source then
-        label.change = "its source or a header has changed"
       end
     end)
     self.own = own
@@ -200,6 +199,29 @@ function LinkJob:compare()
   return errors.fail("%s", why)
 end
 
+--- A digest of an image and of what it was linked from: the units' code, the link's words, its scripts
+--- and the sizes of its libraries. The user's image can change with any of those while ours does not.
+---@private
+---@param image string
+---@return string
+function LinkJob:digest(image)
+  local parts = { digests.image(image) }
+  for _, word in ipairs(self.command.words) do
+    table.insert(parts, tuning_file.lasting_name((word:gsub("[^=,]*/", ""))))
+  end
+  for _, input in ipairs(self.link.inputs) do
+    if input.kind == "script" then
+      table.insert(parts, digests.text(fs.read(input.path):gsub("\n#[^\n]*", ""), self.root))
+    elseif input.kind == "archive" and not input.objects[1] then
+      table.insert(parts, lfs.attributes(input.path, "size"))
+    end
+  end
+  for _, object in ipairs(self.link:objects()) do
+    table.insert(parts, (self.labels[object.hash] or {}).digest or "")
+  end
+  return digests.text(table.concat(parts, "\n"), self.root)
+end
+
 --- Says in one line for each cause which units are no longer what was tuned.
 ---@private
 function LinkJob:tell_changes()
@@ -230,10 +252,17 @@ function LinkJob:build()
     return errors.protect(self.link.try, self.link, {}) and errors.fail("%s", why) or nil
   end
   local result, image, publish = self.link:run(changes)
-  local digest = image and digests.image(image)
+  local digest = image and self:digest(image)
   local folder = run.variable("LOPE_RUN") -- `lope tune` is delivering these settings, and wants to know.
-  local is_audited = digest
-    and (lists.index(entry.audited or {})[digest] or not folder and cache.get("audited " .. digest))
+  local audited = lists.index(entry.audited or {})
+  local is_audited = audited[digest] ~= nil
+  if image and not is_audited then
+    if folder then -- The inputs are those of the search, which has audited this image by itself.
+      is_audited = audited[digests.image(image)] ~= nil
+    else
+      is_audited = cache.get("audited " .. digest) ~= nil
+    end
+  end
   if not is_audited and not next(linker.overflows(result.stderr)) then
     local passed = self:compare()
     if not passed then
@@ -243,7 +272,7 @@ function LinkJob:build()
     elseif passed.position ~= changes.position then
       result, image, publish = self.link:run(passed)
     end
-    digest = image and digests.image(image)
+    digest = image and self:digest(image)
     cache.put("audited " .. tostring(digest), "yes")
   end
   self:tell_changes()

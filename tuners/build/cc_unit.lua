@@ -119,10 +119,8 @@ end
 ---@return string?
 function UnitJob:change()
   local entry = self.entry
-  -- These have no edits of their own, so the digest can wait until the link finds that something has changed.
-  if entry.role == "merged" or entry.role == "apart" then
-    self.label.source = entry.source
-  elseif self:digest("code", entry) ~= entry.source then
+  self.label.digest = self:digest("flags", entry) .. " " .. tostring(self:digest("code", entry))
+  if self:digest("code", entry) ~= entry.source then
     return "its source or a header has changed"
   end
   return self:digest("flags", entry) ~= entry.flags and "its flags have changed" or nil
@@ -152,11 +150,10 @@ end
 ---@return lope.ProcessResult? result Nil where the user's own command is to run.
 function UnitJob:build()
   local parsed, entry = self.command, self.entry
-  if entry.role == "kept" then
-    return nil
+  if entry.role ~= "kept" then
+    self:require_fit()
   end
-  self:require_fit()
-  if realise.is_unchanged(parsed, entry) and entry.image then
+  if entry.role == "kept" or entry.image and realise.is_unchanged(parsed, entry) then
     return nil
   end
   local is_chosen = compiler_flags.find(parsed.flags, { "%-f[no-]*color", "%-f[no-]*diagnostics%-color" })
@@ -218,7 +215,12 @@ end
 --- Leaves word of an image's object for its link, and has the build make it again when the tuning changes.
 function UnitJob:finish()
   local parsed = self.command
-  labels.put(core.hash(fs.read(parsed.output)), self.label)
+  local bytes = fs.read(parsed.output)
+  -- The user's own object is its own evidence, unless the link is still to generate its code.
+  if self.label.is_own and command.uses_lto(parsed.flags) then
+    self:change()
+  end
+  labels.put(core.hash(bytes), self.label)
   local path = dependency_file(parsed)
   local rules = path and fs.kind(path) == "file" and fs.read(path)
   local ending = rules and rules:find("[^\\]\n")

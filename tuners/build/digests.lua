@@ -24,6 +24,9 @@ local function digest(written, root)
   return core.hash((written:gsub(root:gsub("%p", "%%%0"), "."))):sub(1, 12)
 end
 
+--- Of any text, in which the project's own folder does not count.
+digests.text = digest
+
 --- Of the flags that decide the code, other than through the preprocessor.
 ---@param parsed lope.Command
 ---@param root string

@@ -38,7 +38,7 @@ Graph.__index = Graph
 
 --- Adds a step to the graph in a folder. Many processes may do so at once.
 ---@param folder string
----@param step lope.UnitStep|lope.LinkStep
+---@param step table A lope.UnitStep or a lope.LinkStep, but for `ended`.
 function Graph.add(folder, step)
   step.ended = core.wall_clock()
   local name = ("%.6f-%d-%s"):format(step.ended, core.pid(), core.hash(step.command.output))

@@ -9,7 +9,7 @@ local json = require("lope.util.json")
 ---@field images string[]? The names of those whose entries it matches.
 ---@field file string? Its source, from the project's root.
 ---@field is_own boolean? It is what the user's command gives.
----@field source string? The digest that its code had when it was tuned, where that has not been compared.
+---@field digest string? Of its flags and its code.
 ---@field change string? What has changed since it was tuned.
 ---@field failure string? Why it was built untuned.
 

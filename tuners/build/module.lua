@@ -33,11 +33,8 @@ function module.of_unit(parsed)
 end
 
 --- What a module's edits are applied under, besides its own code.
----@class lope.ModuleOptions
----@field jobs integer?
----@field keep string[]?
----@field without string[]?
----@field placed string[]? The functions that the image runs from a region of their own.
+--- `placed` names the functions that the image runs from a region of their own.
+---@alias lope.ModuleOptions { jobs: integer?, keep: string[]?, without: string[]?, placed: string[]? }
 
 --- Opens a session on a benchmark's bitcode.
 ---@param benchmark lope.Benchmark

@@ -194,7 +194,7 @@ local function tune(options)
     local folder = Graph.kept_in(root)
     fs.make_folder(folder .. "/steps")
     for _, unit in ipairs(units) do
-      Graph.add(folder, { command = unit.command, hash = "", seconds = unit.seconds, ended = 0 })
+      Graph.add(folder, { command = unit.command, hash = "", seconds = unit.seconds })
     end
   end)
 

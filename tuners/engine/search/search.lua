@@ -27,6 +27,7 @@ local process = require("lope.process")
 ---@field limit number Of evaluations.
 ---@field saves_for_pruning boolean? The budget ends early by what pruning the best would take.
 ---@field is_free boolean? Trials are neither counted nor stored.
+---@field free_trials number How many of those there may be.
 ---@field private pace number Seconds for each evaluation.
 ---@field evaluations integer Different candidates measured, or being measured.
 ---@field probes integer Single functions measured. They count as evaluations by their share of the program.
@@ -78,6 +79,7 @@ function Search.new(fields)
       failed = 0,
       probes = 0,
       pace = 0,
+      free_trials = math.huge,
       stored = {},
       leeway = fields.leeway or 0,
       owed = 0,
@@ -125,7 +127,7 @@ end
 
 ---@return boolean
 function Search:has_budget()
-  return (self.is_free or self.evaluations < self.limit)
+  return (self.is_free and self.free_trials > 0 or not self.is_free and self.evaluations < self.limit)
     and self.repeats < MOST_REPEATS
     and self.seen < self.size
     and core.clock() < self:closing_time()
@@ -329,7 +331,9 @@ end
 ---@private
 ---@param change integer
 function Search:count(change)
-  if not self.is_free then
+  if self.is_free then
+    self.free_trials = self.free_trials - change
+  else
     self.evaluations = self.evaluations + change
   end
 end

@@ -26,6 +26,9 @@ local DEFAULT_SECONDS = 10
 --- The share of a budget that is kept for pruning, where candidates are dear or their costs noisy.
 local PRUNING_SHARE, NOISY_PRUNING_SHARE = 0.05, 0.15
 
+--- Where each candidate is a whole build, pruning may take so many for each that --evals allows.
+local DEAR_PRUNING_TRIALS = 2
+
 --- Failures that get a note however few they are. Others get one from this share of the trials.
 local NOTED_FAILURES = { audit = "failed the audit", behaviour = "behaved differently, and gave way" }
 local MANY = 0.1
@@ -281,6 +284,7 @@ function Job:explore()
   end)
   self.notes = lists.join(self.notes, { search:exhaustion() })
   search.deadline, search.limit, search.saves_for_pruning, search.is_free = deadline, limit, false, is_exact
+  search.free_trials = objective.is_dear and DEAR_PRUNING_TRIALS * limit or math.huge
   return prunes and self:prune(run) or nil
 end
 

@@ -15,7 +15,7 @@ local process = require("lope.process")
 
 ---@class lope.ByFlags: lope.Way
 ---@field private image lope.Image
----@field private space_of table<lope.ImageUnit, lope.Parameters>
+---@field package space_of table<lope.ImageUnit, lope.Parameters>
 ---@field private auditors table<lope.ImageUnit, lope.Auditor>
 local ByFlags = {}
 ByFlags.__index = ByFlags

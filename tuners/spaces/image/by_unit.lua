@@ -12,7 +12,7 @@ local process = require("lope.process")
 ---@class lope.ByUnit: lope.Way
 ---@field private image lope.Image
 ---@field private units lope.ImageUnit[]
----@field private modules table<lope.ImageUnit, lope.ImageModule>
+---@field package modules table<lope.ImageUnit, lope.ImageModule>
 local ByUnit = { name = "units" }
 ByUnit.__index = ByUnit
 

@@ -173,6 +173,7 @@ function Delivery:build(configuration, only)
     local read = sizes.read({ bytes = main.bytes, map = main.map, overflows = {}, files = {}, escaped = {} })
     built = lists.merge(built or { objects = {} }, { image = read, sizes = sizes.count(read, image.baseline.regions) })
   end
+  ---@cast built -nil
   own.image.best, own.image.audited = built.sizes.flash, lists.keys(lists.index(lists.pluck(reports, "digest")))
   local others = lists.keys(lists.index(lists.pluck(lists.difference(reports, named), "file")))
   return {

@@ -16,7 +16,7 @@ local space = require("lope.image.space")
 ---@field auditor lope.Auditor
 ---@field room lope.Room
 ---@field private pool lope.Pool
----@field private objects table<string, lope.Object> By path.
+---@field private objects table<string, { functions: table<string, integer>, size: integer }> By path.
 local Builds = {}
 Builds.__index = Builds
 
@@ -163,6 +163,7 @@ function Builds:objective(name)
     kinds = { "configuration" },
     tuner = way and way.tuner or "odds",
     is_exact = true,
+    is_dear = true,
     identity = core.hash(table.concat(sources) .. image.baseline.sizes.flash .. (way and way.name or "")),
     confirm_seconds = 0.2,
     submit = function(list)

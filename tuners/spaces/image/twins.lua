@@ -42,9 +42,10 @@ local function new_words(graph, later, earlier)
       and input.hash
       and not old[input.hash]
       and object.layout(fs.read(graph:file(input.hash)))
+    local format = layout and layout.is_big_endian and ">I4" or "<I4"
     for _, section in ipairs(layout and layout.sections or {}) do
       for at = 1, section.is_code and 0 or #(section.contents or "") - 3 do
-        words[string.unpack(layout.is_big_endian and ">I4" or "<I4", section.contents, at) & ~1] = true
+        words[string.unpack(format, section.contents, at) & ~1] = true
       end
     end
   end

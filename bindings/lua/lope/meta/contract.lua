@@ -90,6 +90,7 @@
 ---@field first lope.Configuration? Where a search starts, if that is not the empty configuration.
 ---@field noisy boolean?
 ---@field is_exact boolean? Its candidates are Lope's own builds, with exact costs, so the winner is pruned in full.
+---@field is_dear boolean? Each is a whole build, so pruning takes no more than a few times the trials allowed.
 ---@field has_limits boolean?
 ---@field program (fun(candidate: table?, object: string?): string)? What --measure is given.
 ---@field identity string Changes with the program, so that its trials are not mixed with those of another.

@@ -1,0 +1,93 @@
+-- Images that are too large, and what a chip holds of one.
+local h = require("spec.support")
+local logger = require("spec.support.logger")
+
+local function set_flash(folder, bytes)
+  h.write(folder .. "/link.ld", (h.read(folder .. "/link.ld"):gsub("(ORIGIN = 0, LENGTH = )%w+", "%1" .. bytes)))
+end
+
+describe("a link that overflows", function()
+  for name, build in pairs({
+    ["GNU ld"] = logger.build(logger.GCC .. " -O2", ""),
+    ["GNU ld and LTO"] = logger.build(logger.GCC .. " -O2 -flto", ""),
+    ["lld"] = logger.build(logger.CLANG .. " -O2", "-fuse-ld=lld"),
+    ["lld and LTO"] = logger.build(logger.CLANG .. " -O2 -flto", "-fuse-ld=lld"),
+  }) do
+    it("is made to fit with " .. name, function()
+      local folder = logger.folder()
+      logger.must(folder, build)
+      local size, printed = h.size(folder .. "/fw.elf"), logger.boot(folder)
+      set_flash(folder, size - 8)
+      os.remove(folder .. "/fw.elf")
+      local result, ended = logger.tune(folder, build, "--check", "true")
+      assert.same(
+        { 0, size, { FLASH = 8 }, {} },
+        { ended.status, result.baseline, result.over.baseline, result.over.best }
+      )
+      h.contains(result.checked, "--check could not be run on your own build")
+      assert.is_nil(h.exists(folder .. "/fw.elf"))
+      logger.must(folder, build, { "LOPE_STRICT=1" })
+      assert.same({ result.best, printed }, { h.size(folder .. "/fw.elf"), logger.boot(folder) })
+    end)
+  end
+
+  it("that cannot be made to fit keeps its settings, and says what is largest", function()
+    local folder, build = logger.folder(), logger.build(logger.GCC .. " -O2", "")
+    set_flash(folder, 100)
+    local ended = logger.sh(folder, ("lope tune --evals 2 --image fw.elf --build '%s'"):format(build))
+    assert.equal(1, ended.status)
+    local was, is = ended.stdout:match("^FLASH was (%d+) bytes over; it is still (%d+) over")
+    assert.is_true(tonumber(is) < tonumber(was))
+    assert.matches("Largest +stage%d %d+", ended.stdout)
+    h.contains(logger.sh(folder, build).stderr, ("overflowed by %d bytes"):format(is))
+    assert.is_nil(h.exists(folder .. "/fw.elf"))
+  end)
+
+  it("beside another fault is shown as the linker printed it", function()
+    local folder = logger.folder({ ["filter.c"] = "unsigned absent(void); unsigned run(void) { return absent(); }" })
+    set_flash(folder, 8)
+    local ended = logger.sh(folder, ("lope tune --image fw.elf --build '%s'"):format(logger.build(logger.GCC, "")))
+    assert.equal(1, ended.status)
+    h.contains(ended.stderr, "undefined reference to `absent'")
+  end)
+end)
+
+describe("the regions of an image", function()
+  local SCRIPT = [[
+    MEMORY {
+      FLASH (rx) : ORIGIN = 0, LENGTH = 4K
+      RAM (rwx) : ORIGIN = 0x20000000, LENGTH = 8K
+      EEPROM (r) : ORIGIN = 0x8080000, LENGTH = 1K
+    }
+    ENTRY(reset)
+    SECTIONS {
+      .settings : { LONG(7) } > EEPROM
+      .fast : { *(.text.stage1) } > RAM AT> FLASH
+      .text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) . = ALIGN(2048); LONG(1) } > FLASH
+      .bss (NOLOAD) : { *(.bss*) } > RAM
+      /DISCARD/ : { *(.ARM.exidx*) }
+    }]]
+  for name, compiler in pairs({ gcc = logger.GCC .. " -Os", clang = logger.CLANG .. " -Oz -fuse-ld=lld -w" }) do
+    it("count code in RAM twice, and neither fill nor EEPROM as flash, with " .. name, function()
+      local folder = logger.folder({ ["link.ld"] = SCRIPT })
+      local result = logger.tune(folder, logger.build(compiler, ""))
+      local regions = result.baseline_regions
+      local fast = require("lope.object").read(h.read(folder .. "/fw.elf")).functions.stage1
+      assert.same({ 4096, 8192, { used = 4, size = 1024 } }, { regions.FLASH.size, regions.RAM.size, regions.EEPROM })
+      assert.equal(result.baseline, regions.FLASH.used)
+      assert.is_true(result.baseline > 4 * fast and result.baseline < 1000)
+      assert.near(fast + 33 * 4, regions.RAM.used, 32) -- The linker may add a veneer.
+    end)
+  end
+
+  it("take a limit without --measure, which the tuning file remembers", function()
+    local folder, build = logger.folder(), logger.build(logger.GCC .. " -O2", "")
+    local result, ended = logger.tune(folder, build, "--limit", "FLASH=100", "--limit", "RAM=+0%")
+    assert.same({ 1, { FLASH = result.best - 100 } }, { ended.status, result.over.best })
+    assert.equal(1, select(2, logger.tune(folder, nil)).status)
+    result, ended = logger.tune(folder, nil, "--limit", "FLASH=" .. result.best)
+    assert.same({ 0, {} }, { ended.status, result.over.best })
+    h.contains(ended.stderr, "running the build that lope-tuning.json has stored: " .. build)
+    h.contains(logger.sh(folder, "lope tune --image fw.elf --limit ROM=1").stderr, "the regions are FLASH or RAM")
+  end)
+end)
