@@ -106,6 +106,16 @@ describe("the image of a link", function()
     assert.equal(2, #image:open_units())
   end)
 
+  it("says why it keeps the linker's LTO where a partial link generates all the code", function()
+    local _ <close>, image = open(
+      h.folder(SOURCES),
+      CLANG .. " -flto -c main.c device.c",
+      CLANG .. " -flto -fuse-ld=lld -nostdlib -r main.o device.o -o partial.o",
+      CLANG .. " -flto" .. LLD .. "partial.o -o first"
+    )
+    h.contains(image.reasons[1], "no unit that may be tuned reaches the link as bitcode")
+  end)
+
   it("has its module merged where a prebuilt object is ThinLTO's", function()
     local folder = h.folder(SOURCES)
     h.output({ h.clang, "-O2", "-fno-pic", "-flto=thin", "-c", "device.c" }, { directory = folder })

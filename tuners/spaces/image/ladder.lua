@@ -52,6 +52,9 @@ local function try_merged(image, notes)
       or nil
     return not notes[unit]
   end)
+  if not units[1] then
+    errors.fail("no unit that may be tuned reaches the link as bitcode")
+  end
   merged.llvm_flags(image.link.command)
   local positions = image.baseline:reproduce_merged()
   local function fault_of(group)
@@ -74,7 +77,7 @@ local function try_merged(image, notes)
   end
   local good = settle(units, fault_of, notes)
   if not good[1] then
-    errors.fail("%s", notes[units[1]] or "it has no bitcode of yours")
+    errors.fail("%s", notes[units[1]])
   elseif #good < #units then
     errors.expect(not fault_of(good), "it fails the audit")
   end
