@@ -20,6 +20,7 @@ local sizes = require("lope.build.sizes")
 ---@field sizes lope.ImageSizes
 ---@field auditor lope.Auditor
 ---@field place lope.Placement
+---@field prebuilt table<string, boolean> The symbols that come from files in which Lope can replace nothing.
 ---@field code string[] The objects that LLVM's LTO has generated for it.
 ---@field obstacle string? Why no other code may take the place of its own.
 ---@field private overridden string[] The weak symbols of gcc's LTO that have lost to an object without it.
@@ -28,6 +29,24 @@ local sizes = require("lope.build.sizes")
 ---@field private scratch { path: string, close: function }
 local Baseline = {}
 Baseline.__index = Baseline
+
+---@param link lope.Link
+---@param place lope.Placement
+---@return table<string, boolean>
+local function prebuilt_symbols(link, place)
+  local is_prebuilt, is_own = {}, {}
+  local ours = lists.index(lists.gather(link.inputs, function(input)
+    return input.objects[1] and input.name
+  end))
+  for _, symbol in pairs(place.symbols) do
+    if symbol then
+      local is_ours = symbol.origin == placement.GENERATED or ours[symbol.origin:gsub("%b()$", "")]
+      is_own[symbol.name] = is_own[symbol.name] or is_ours
+      is_prebuilt[symbol.name] = not is_own[symbol.name] or nil
+    end
+  end
+  return is_prebuilt
+end
 
 ---@param link lope.Link
 ---@param objects table<string, string|false> The user's own objects, where the link has tuned ones.
@@ -47,7 +66,9 @@ function Baseline.new(link, objects)
   self.image = sizes.read(link:try({ objects = objects, tells_regions = family == "lld", after = after }))
   self.regions = sizes.regions_of(self.image)
   self.sizes, self.place = sizes.count(self.image, self.regions), placement.of(self.image)
-  self.auditor = Auditor.new(self.image.bytes, { image = true, regions = self.regions[1] and self.regions })
+  self.prebuilt = prebuilt_symbols(link, self.place)
+  local options = { image = true, regions = self.regions[1] and self.regions, prebuilt = self.prebuilt }
+  self.auditor = Auditor.new(self.image.bytes, options)
   self.overridden, self.obstacle = lto_faults.overridden(resolutions), lto_faults.of_wrappers(self.image)
   if self.overridden[1] and not self.obstacle then
     self.obstacle = lto_faults.of_overrides(self.overridden, self.auditor:listing(), self.place)

@@ -240,6 +240,18 @@ function LinkJob:tell_changes()
   end
 end
 
+--- Whether `lope tune` is delivering this very image, from the inputs that it has recorded. It then
+--- audits the image itself, as it has the user's at hand.
+---@private
+---@return boolean
+function LinkJob:is_awaited()
+  local file = command.relative(self.command.output, self.command.directory, self.root)
+  return run.variable("LOPE_AWAITED") == self.entry.name .. " " .. tuning_file.place_of(file)
+    and not lists.any(lists.keys(self.labels), function(hash)
+      return self.labels[hash].change
+    end)
+end
+
 --- Links with the entry's settings, or fails with the reason why they cannot be used.
 ---@return lope.ProcessResult? result Nil if the link fails without them too.
 function LinkJob:build()
@@ -253,15 +265,13 @@ function LinkJob:build()
   end
   local result, image, publish = self.link:run(changes)
   local digest = image and self:digest(image)
-  local folder = run.variable("LOPE_RUN") -- `lope tune` is delivering these settings, and wants to know.
+  local folder = run.variable("LOPE_RUN") -- `lope tune` wants to know of each link.
   local audited = lists.index(entry.audited or {})
   local is_audited = audited[digest] ~= nil
-  if image and not is_audited then
-    if folder then -- The inputs are those of the search, which has audited this image by itself.
-      is_audited = audited[digests.image(image)] ~= nil
-    else
-      is_audited = cache.get("audited " .. digest) ~= nil
-    end
+  if image and not is_audited and self:is_awaited() then
+    self.compared, is_audited = not audited[digests.image(image)] and self.link:try(changes) or nil, true
+  elseif image and not is_audited and not folder then
+    is_audited = cache.get("audited " .. digest) ~= nil
   end
   if not is_audited and not next(linker.overflows(result.stderr)) then
     local passed = self:compare()

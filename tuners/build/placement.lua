@@ -250,12 +250,17 @@ end
 ---@param name string
 ---@param old lope.Placement
 ---@param new lope.Placement
+---@param bitcode table<string, any> The files whose code the link may generate.
 ---@return string?
-local function table_difference(name, old, new)
+local function table_difference(name, old, new, bitcode)
   local before, after = old.tables[name], new.tables[name]
   if not before or not after then
     return ("the section %s is %s"):format(name, before and "lost" or "new")
-  elseif table.concat(before.origins, "\n") ~= table.concat(after.origins, "\n") then
+  end
+  -- A unit that is kept out of LTO has its own name in the map. If it holds the whole table, that is all.
+  local is_one_unit = #before.origins == 1 and before.origins[1] == GENERATED and #after.origins == 1
+  is_one_unit = is_one_unit and bitcode[after.origins[1]] and before.size == after.size
+  if not is_one_unit and table.concat(before.origins, "\n") ~= table.concat(after.origins, "\n") then
     return ("the section %s is gathered from other files, or in another order"):format(name)
   elseif name:find("^%.%a+_array") or name:find("^%.[cd]tors") then
     -- An optimiser may do a constructor's work itself, so only the order of those that are left counts.
@@ -302,7 +307,7 @@ function placement.difference(new, old, options)
   for _, name in ipairs(lists.keys(lists.merge(old.tables, new.tables))) do
     local known = old.tables[name] or new.tables[name]
     local is_table = not known.is_ordinary and (old.tables[name] or not PER_SYMBOL[name:match("^%.(%a+)")])
-    local why = is_table and (not known.is_code or options.is_same_code) and table_difference(name, old, new)
+    local why = is_table and (not known.is_code or options.is_same_code) and table_difference(name, old, new, options.bitcode)
     if why then
       return why
     end

@@ -139,7 +139,7 @@ function run.shell(line, options)
   end)
   local printed, was_signalled = "", core.signal()
   repeat
-    core.poll({ handle }, 0.1)
+    process.await(handle, 0.1)
     if core.is_aborting() or core.signal() and not was_signalled then
       errors.interrupt()
     end

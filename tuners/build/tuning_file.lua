@@ -292,6 +292,13 @@ function tuning_file.root_of(path)
   return core.real_path(fs.folder(path)) or fs.folder(path)
 end
 
+--- What stays of a file's path from one run of a build to the next: its folder may be a temporary one.
+---@param file string From the project's root.
+---@return string
+function tuning_file.place_of(file)
+  return file:find("^%.%./") and "*/" .. fs.name(file) or file
+end
+
 --- An image's path without what a version, a commit or a temporary folder adds to it.
 ---@param file string
 ---@return string

@@ -48,11 +48,12 @@ end
 
 --- Waits a second at most for news of a process. In a task, the others go on meanwhile.
 ---@param handle lope.Process
-function process.await(handle)
+---@param seconds number? In place of that second.
+function process.await(handle, seconds)
   if in_task[coroutine.running()] then
     coroutine.yield({ handle })
   else
-    core.poll({ handle }, 1)
+    core.poll({ handle }, seconds or 1)
     errors.check_interrupt()
   end
 end

@@ -16,6 +16,7 @@ local zoning = require("lope.safety.zoning")
 ---@field handlers table<string, any>? Naked functions and handlers, whose code may not show what they are.
 ---@field only_called table<string, any>? Local functions whose address is never taken.
 ---@field is_linked_next boolean? The object's link is tried and audited too, which shows what it must define.
+---@field prebuilt table<string, any>? The symbols of an image that come from machine code which the build has not made.
 ---@field image boolean? The files are linked, so unused symbols may come and go.
 ---@field regions lope.Region[]? The linker script's. Without them, they are inferred from the image's addresses.
 

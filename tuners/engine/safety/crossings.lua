@@ -11,6 +11,7 @@
 --- its callees, which leaves its needs as they were. Every other way out of a zone shows as a branch, as
 --- an address that is formed, or as a call through a pointer, and each of those is a need.
 local graph = require("lope.util.graph")
+local library = require("lope.safety.library")
 local listing = require("lope.safety.listing")
 local lists = require("lope.util.lists")
 local names = require("lope.safety.names")
@@ -65,7 +66,10 @@ local function needs_of(zones)
       return zones.names[target.section and target.section.name] ~= zone
     end
     for _, edge in ipairs(lists.filter(routine.edges, is_outside)) do
-      add("call", names_of(file, edge, false), edge)
+      -- A script may give the libraries a section of their own. Ordinary code may call them there.
+      if zone or zones.is_by_region or not library.has(edge.name) then
+        add("call", names_of(file, edge, false), edge)
+      end
     end
     for _, target in ipairs((zone or zones.is_by_region) and lists.filter(routine.references, is_outside) or {}) do
       if target.to or not target.section then

@@ -27,6 +27,14 @@ local function may_go(symbol, file)
   end)
 end
 
+--- A prebuilt symbol cannot be inlined or merged. If it is gone, the linker has found no use for it.
+---@param name string
+---@param options lope.AuditOptions
+---@return boolean
+local function is_prebuilt(name, options)
+  return options.prebuilt ~= nil and options.prebuilt[name] ~= nil
+end
+
 ---@type lope.AuditRule
 function placement.section_members(tuned, baseline, options)
   local before, after = zoning.explicit_sections(baseline), zoning.explicit_sections(tuned)
@@ -34,7 +42,8 @@ function placement.section_members(tuned, baseline, options)
     local places = places_of(after[section])
     for _, symbol in ipairs(before[section]) do
       local is_gone = options.image and not tuned.by_name[symbol.name]
-      if not places[names.stem(symbol.name)] and not (is_gone and may_go(symbol, baseline)) then
+      local is_unused = is_gone and (is_prebuilt(symbol.name, options) or may_go(symbol, baseline))
+      if not places[names.stem(symbol.name)] and not is_unused then
         local blamed = symbol.kind == "F" and symbol.name or nil
         return ("%s is no longer in the section %s"):format(symbol.name, section), blamed
       end
@@ -77,7 +86,8 @@ function placement.region_departures(tuned, baseline, options)
     local stays = not region or lists.any(routine.names, function(name)
       return zones_with(after, name)[region]
     end)
-    if not stays and not (names.is_helper(routine.name) and not tuned.routine[routine.name]) then
+    local may_be_unused = names.is_helper(routine.name) or is_prebuilt(routine.name, options)
+    if not stays and not (may_be_unused and not tuned.routine[routine.name]) then
       return ("%s no longer runs from %s"):format(routine.name, region), routine.name
     end
   end

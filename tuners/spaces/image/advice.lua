@@ -101,14 +101,17 @@ local function files_of_units(image)
   return names
 end
 
---- Measures the choices, for as long as there is time.
----@param image lope.Image
----@param built lope.Built The result.
----@param seconds number?
 ---@return lope.AllAdvice
-function advice.measure(image, built, seconds)
-  local found, words = { choices = json.array({}), calls = json.array({}) }, image.link.command.words
-  local pool <close> = process.pool(image.options.jobs)
+function advice.none()
+  return { choices = json.array({}), calls = json.array({}) }
+end
+
+--- Measures the choices one by one. The caller may stop it at any time, and keep what is there.
+---@param image lope.Image
+---@param found lope.AllAdvice
+function advice.measure(image, found)
+  local words = image.link.command.words
+  local pool <close> = process.pool(1)
   local function offer(list, change, bytes)
     if bytes and bytes >= LEAST_BYTES then
       table.insert(list, { change = change, bytes = bytes })
@@ -132,7 +135,7 @@ function advice.measure(image, built, seconds)
   offer(
     found.choices,
     "dropping unwind tables, if nothing unwinds",
-    object.split(object.read(built.image.bytes)).unwind
+    object.split(object.read(image.baseline.image.bytes)).unwind
   )
   if family == "lld" and not compiler_flags.find(words, { "%-Wl,%-%-icf" }) then
     measure("-Wl,--icf=safe", {}, linker.pass("--icf=safe"))
@@ -158,12 +161,10 @@ function advice.measure(image, built, seconds)
         linker.pass("--wrap=" .. name, "--unresolved-symbols=ignore-all")
       )
       offer(found.calls, name, without and image.baseline.sizes.flash - without.sizes.flash)
+      found.calls[MOST_CALLS + 1] = nil
     end)
   end
-  image.say("measuring the choices that are yours")
-  pool:wait(nil, seconds)
-  found.calls = json.array(lists.slice(found.calls, 1, MOST_CALLS))
-  return found
+  pool:wait()
 end
 
 return advice

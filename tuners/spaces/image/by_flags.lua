@@ -10,7 +10,6 @@ local fs = require("lope.util.fs")
 local listing = require("lope.safety.listing")
 local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")
-local placement = require("lope.build.placement")
 local process = require("lope.process")
 
 ---@class lope.ByFlags: lope.Way
@@ -24,17 +23,9 @@ ByFlags.__index = ByFlags
 ---@param image lope.Image
 ---@return lope.Listing
 local function own_code(image)
-  local whole, is_prebuilt = image.baseline.auditor:listing(), {}
-  local ours = lists.index(lists.gather(image.link.inputs, function(input)
-    return input.objects[1] and input.name
-  end))
-  for _, symbol in pairs(image.baseline.place.symbols) do
-    if symbol and symbol.origin ~= placement.GENERATED and not ours[symbol.origin:gsub("%b()$", "")] then
-      is_prebuilt[symbol.name] = true
-    end
-  end
+  local whole = image.baseline.auditor:listing()
   local routines = lists.filter(whole.routines, function(routine)
-    return not is_prebuilt[routine.name]
+    return not image.baseline.prebuilt[routine.name]
   end)
   return lists.merge(whole, { routines = routines })
 end

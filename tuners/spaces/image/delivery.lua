@@ -92,15 +92,16 @@ end
 ---@param line string
 ---@param tuning lope.Tuning
 ---@param doing string
----@param timeout number?
+---@param options { timeout: number?, environment: string[]? }?
 ---@return lope.ProcessResult
-function Delivery:run(line, tuning, doing, timeout)
+function Delivery:run(line, tuning, doing, options)
+  options = options or {}
   tuning_file.write(self.trial, tuning)
   return run.shell(line, {
     folder = self.undo.folder,
     directory = self.image.graph.root,
-    environment = { "LOPE_TUNING=" .. self.trial, "LOPE_STRICT=1" },
-    timeout = timeout,
+    environment = lists.join({ "LOPE_TUNING=" .. self.trial, "LOPE_STRICT=1" }, options.environment or {}),
+    timeout = options.timeout,
     show = function(latest)
       self.image.say(latest == "" and "%s" or "%s: %s", doing, latest)
     end,
@@ -133,7 +134,7 @@ function Delivery:build(configuration, only)
   local image, project = self.image, self.project
   local fields = lists.merge(project.stored.identity, project.remembered, { is_linked_twice = self.is_linked_twice })
   local own = entries.of(image, image:settings(configuration, only), fields)
-  -- An image that the search has audited need not be audited again by `lope cc`.
+  -- If the build gives the image that the search has audited, that need not be done again.
   local built = not only and image:build(configuration, { jobs = image.options.jobs }) or nil
   local failure = built and self.judge(built)
   if failure then
@@ -144,7 +145,9 @@ function Delivery:build(configuration, only)
   self.is_soiled = true
   os.remove(core.real_path(project.path) or project.path)
   run.take_link_reports(self.undo.folder)
-  local result = self:run(project.build, self:tuning(own), "building with the new settings")
+  local place = tuning_file.place_of(image.file)
+  local awaiting = { environment = { ("LOPE_AWAITED=%s %s"):format(own.image.name, place) } }
+  local result = self:run(project.build, self:tuning(own), "building with the new settings", awaiting)
   local reports = lists.filter(run.take_link_reports(self.undo.folder), function(report)
     return report.image == own.image.name
   end)
@@ -160,7 +163,7 @@ function Delivery:build(configuration, only)
     errors.fail("the build %s: %s", process.describe(result), text.printable(result.stdout:sub(-300)))
   end
   local named = lists.filter(reports, function(report)
-    return tuning_file.lasting_name(report.file) == tuning_file.lasting_name(image.file)
+    return tuning_file.place_of(report.file) == place
   end)
   local main = named[#named]
   if not main or not fs.kind(project.path) then
@@ -172,6 +175,10 @@ function Delivery:build(configuration, only)
   elseif main.map ~= "" or not built then
     local read = sizes.read({ bytes = main.bytes, map = main.map, overflows = {}, files = {}, escaped = {} })
     built = lists.merge(built or { objects = {} }, { image = read, sizes = sizes.count(read, image.baseline.regions) })
+    failure = self.judge(built) -- With debug information a compiler may give slightly other code.
+    if failure then
+      errors.fail("%s", failure.error_details)
+    end
   end
   ---@cast built -nil
   own.image.best, own.image.audited = built.sizes.flash, lists.keys(lists.index(lists.pluck(reports, "digest")))
@@ -218,7 +225,9 @@ function Delivery:try(configuration, only)
   local delivered = self:build(configuration, only)
   local program, limits = delivered.program, self.limits
   if program and self.check then
-    if not self:run(self.check, self:tuning(delivered.entries), "checking the tuned build", self.timeout).ok then
+    if
+      not self:run(self.check, self:tuning(delivered.entries), "checking the tuned build", { timeout = self.timeout }).ok
+    then
       errors.fail("the check fails")
     end
     local after = errors.protect(fs.read, self.project.path)

@@ -135,7 +135,9 @@ function Image.open(graph, step, options, say)
   end)
   self:reproduce()
   local bytes, regions = self.baseline.image.bytes, self.baseline.regions
-  self.placed = lists.keys(survey.placed(bytes, regions[1] and regions))
+  self.placed = lists.filter(lists.keys(survey.placed(bytes, regions[1] and regions)), function(name)
+    return not self.baseline.prebuilt[name]
+  end)
   self.drops_unwind = object.split(object.read(bytes)).unwind <= FEW_UNWIND_BYTES
   self.parameters = space.join({}, {})
   return self

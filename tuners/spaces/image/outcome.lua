@@ -187,9 +187,8 @@ end
 ---@param delivery lope.Delivery
 ---@param room lope.Room
 ---@param delivered lope.Delivered?
----@param seconds number? For advice, beyond what a build takes. Without it, advice takes what it needs.
 ---@return lope.ImageSummary
-function outcome.of(delivery, room, delivered, seconds)
+function outcome.of(delivery, room, delivered)
   local image, limits = delivery.image, delivery.limits
   local built, before = delivered and delivered.built or image:build({}), image.baseline.sizes
   local program, over = delivered and delivered.program or not delivered and delivery.own, room:excesses(built.sizes)
@@ -219,10 +218,6 @@ function outcome.of(delivery, room, delivered, seconds)
       or nil,
     largest = region and json.array(largest_of(built.image, region ~= before.main and region:lower() ~= "flash")),
     untuned = untuned_of(image, built.image, delivered and delivered.faulty or {}),
-    -- Where the build links twice, a choice could part the two links in ways that one trial does not show.
-    advice = not delivery.is_linked_twice
-        and advice.measure(image, built, seconds and seconds + image.graph.seconds / 2)
-      or { choices = json.array({}), calls = json.array({}) },
     notes = notes_of(delivery, delivered),
   }
 end

@@ -21,7 +21,7 @@ local units = require("lope.image.units")
 ---@field remembered table The fields of its entry that last from one tuning to the next.
 ---@field derived string[] The files that the build makes once it has linked.
 ---@field has_later_steps boolean It makes such files, or changes the image.
----@field seconds number What choosing the way has taken.
+---@field seconds number What opening it has taken, the build included.
 ---@field progress lope.Progress?
 ---@field scratch { path: string, close: function } It holds the graph.
 local Project = {}
@@ -90,6 +90,7 @@ function Project.open(options)
   end
 
   local _ <close> = Project.lock(root)
+  local started = core.clock()
   local graph = record.run(self.build, root, self.scratch.path .. "/graph", say)
   local step = graph:link_of(self.path)
   if graph.failure and step.hash then
@@ -109,7 +110,6 @@ function Project.open(options)
     { image = self.name, jobs = options.jobs, keep = self.remembered.keep, without = self.remembered.without }
   self.image = Image.open(graph, step, given, say)
   units.fix_shared(self.image.units, self.stored.others.units)
-  local started = core.clock()
   ladder.climb(self.image)
   self.seconds = core.clock() - started
   return self

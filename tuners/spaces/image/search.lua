@@ -5,6 +5,7 @@ local Graph = require("lope.build.graph")
 local Limits = require("lope.limits")
 local Progress = require("lope.util.progress")
 local Room = require("lope.image.room")
+local advice = require("lope.image.advice")
 local candidates = require("lope.candidates")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
@@ -95,16 +96,30 @@ end
 ---@return table outcome
 ---@return lope.Delivered?
 local function deliver(delivery, room, configurations, seconds)
-  local delivered = delivery:choose(configurations, function(sizes)
-    return room:cost(sizes)
+  local image, delivered = delivery.image, nil
+  -- Advice is measured on the core that a build often leaves idle, unless --measure needs a quiet machine.
+  local pool <close> = process.pool(delivery.limits and 1 or 2)
+  local choosing = pool:start(function()
+    delivered = delivery:choose(configurations, function(sizes)
+      return room:cost(sizes)
+    end)
   end)
+  local found = advice.none()
+  pool:start(function()
+    -- Where the build links twice, a choice could part the two links in ways that one trial does not show.
+    return not delivery.is_linked_twice and advice.measure(image, found)
+  end)
+  pool:wait({ choosing })
   delivery:write(delivered)
   if delivered then
     errors.protect(keep_for_explain, delivery.project, delivered)
   end
   local project = delivery.project
   project.stored.old = delivered and delivered.entries
-  return outcome.of(delivery, room, delivered, seconds), delivered
+  local summary = outcome.of(delivery, room, delivered)
+  image.say("measuring the choices that are yours")
+  pool:wait(nil, seconds)
+  return lists.merge(summary, { advice = found }), delivered
 end
 
 --- A delivery with the user's limits, which have been proved on their own build.
@@ -207,7 +222,9 @@ function search.prepare(project, builds, options)
     out = options.out or Graph.kept_in(project.image.graph.root, project.stored.identity.name) .. "-search",
   })
   changed.measure, changed.limits, changed.keep, changed.without = nil, nil, nil, nil
-  local seconds = math.min(project.seconds, (options.time or 0) / 4)
+  -- Opening an image usually takes less than two builds. What it has taken beyond that, the search gives up.
+  local seconds = project.seconds - 2 * project.image.graph.seconds - 1
+  seconds = math.max(math.min(seconds, (options.time or 0) / 2), 0)
   project.seconds = 0
   return setmetatable({ options = changed, seconds = seconds }, {
     __close = function()

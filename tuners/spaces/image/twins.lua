@@ -90,7 +90,7 @@ function twins.disagreement(list, main, reports)
   local own = addresses_of(main.bytes)
   for _, twin in ipairs(list) do
     local report = lists.find(reports, function(each)
-      return each ~= main and tuning_file.lasting_name(each.file) == tuning_file.lasting_name(twin.file)
+      return each ~= main and tuning_file.place_of(each.file) == tuning_file.place_of(twin.file)
     end)
     local theirs = report and addresses_of(report.bytes) or {}
     for _, name in ipairs(lists.keys(twin.agreed)) do
