@@ -164,9 +164,14 @@ function placement.of(image)
   for _, section in ipairs(image.layout.sections) do
     for _, piece in ipairs(by_section[section.name] or {}) do
       if not matches(piece.name, DERIVED) and piece.file ~= "<internal>" and piece.file ~= "linker stubs" then
-        add_to_table(place, piece, section, lists.sort_by(held[piece] or {}, function(symbol)
-          return ("%020d%s"):format(symbol.address, symbol.name)
-        end))
+        add_to_table(
+          place,
+          piece,
+          section,
+          lists.sort_by(held[piece] or {}, function(symbol)
+            return ("%020d%s"):format(symbol.address, symbol.name)
+          end)
+        )
       end
     end
   end
@@ -232,9 +237,12 @@ end
 ---@return string
 local function shared_order(names, others)
   local is_shared = lists.index(others)
-  return table.concat(lists.filter(names, function(name)
-    return is_shared[name]
-  end), " ")
+  return table.concat(
+    lists.filter(names, function(name)
+      return is_shared[name]
+    end),
+    " "
+  )
 end
 
 --- Whether two sets of names have one in common.
@@ -307,7 +315,9 @@ function placement.difference(new, old, options)
   for _, name in ipairs(lists.keys(lists.merge(old.tables, new.tables))) do
     local known = old.tables[name] or new.tables[name]
     local is_table = not known.is_ordinary and (old.tables[name] or not PER_SYMBOL[name:match("^%.(%a+)")])
-    local why = is_table and (not known.is_code or options.is_same_code) and table_difference(name, old, new, options.bitcode)
+    local why = is_table
+      and (not known.is_code or options.is_same_code)
+      and table_difference(name, old, new, options.bitcode)
     if why then
       return why
     end

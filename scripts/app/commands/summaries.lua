@@ -187,14 +187,14 @@ local function region_table(summary)
 end
 
 --- "name 12, other 8".
----@param things { name: string?, change: string?, bytes: integer }[]?
+---@param things { name: string, bytes: integer }[]?
 ---@return string?
 local function with_bytes(things)
   return things
     and things[1]
     and table.concat(
       lists.map(things, function(each)
-        return ("%s %d"):format(each.name or each.change, each.bytes)
+        return ("%s %d"):format(each.name, each.bytes)
       end),
       ", "
     )
@@ -235,8 +235,16 @@ function summaries.image(summary)
   for _, each in ipairs(summary.advice.choices) do
     add("Yours to choose", ("%d bytes less by %s"):format(each.bytes, each.change))
   end
-  local calls = with_bytes(summary.advice.calls)
-  add("Library", calls and "bytes that would go with every call of a routine: " .. calls)
+  local calls = lists.map(summary.advice.calls, function(call)
+    return ("%s %d (%s)"):format(call.change, call.bytes, text.count(call.count, "call"))
+  end)
+  add("Library", calls[1] and "bytes that only one routine brings in: " .. table.concat(calls, ", "))
+  for _, remark in ipairs(summary.advice.libraries) do
+    add("Library", remark.is_for_speed and ("%s (%d bytes) is built for speed"):format(remark.name, remark.bytes))
+    local unused = with_bytes(lists.slice(remark.unused, 1, 3))
+    local line = "%s has no section for each function, so these members carry bytes that nothing uses: %s"
+    add("Library", unused and line:format(remark.name, unused))
+  end
   if summary.configuration then
     add("Wrote", summary.path .. "; the files on disk are your untuned build's")
     add("Rebuild", summary.build)

@@ -6,6 +6,7 @@ local compilers = require("lope.toolchains.compilers")
 local errors = require("lope.util.errors")
 local inputs = require("lope.build.inputs")
 local json = require("lope.util.json")
+local library = require("lope.image.library")
 local linker = require("lope.toolchains.linker")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
@@ -17,11 +18,12 @@ local process = require("lope.process")
 
 ---@class lope.AllAdvice
 ---@field choices lope.Advice[]
----@field calls lope.Advice[] The library routines that bring in the most.
+---@field calls lope.LibraryCall[] The library routines that bring in the most.
+---@field libraries lope.LibraryRemark[]
 
 local advice = {}
 
-local LEAST_BYTES, MOST_CALLS, MOST_TRIED_CALLS = 16, 3, 40
+local LEAST_BYTES = 16
 
 --- The user's own build, with more flags for some units and for the link.
 ---@param image lope.Image
@@ -62,32 +64,6 @@ function advice.ordinary(image, faulty)
   return built and built.sizes.flash
 end
 
---- The library routines that the user's code calls, likeliest to be large first.
----@param image lope.Image
----@return string[]
-local function library_calls(image)
-  local place, wanted, is_prebuilt = image.baseline.place, {}, {}
-  for _, input in ipairs(image.link.inputs) do
-    is_prebuilt[input.name] = input.kind == "archive" and not input.objects[1]
-  end
-  local function is_library(name)
-    return place.symbols[name] and is_prebuilt[place.symbols[name].origin:gsub("%b()$", "")]
-  end
-  for _, routine in ipairs(image.baseline.auditor:listing().routines) do
-    local is_own = place.symbols[routine.name] and not is_library(routine.name)
-    for _, edge in ipairs(is_own and routine.edges or {}) do
-      wanted[edge.name] = is_library(edge.name) or nil
-    end
-  end
-  return lists.slice(
-    lists.sort_by(lists.keys(wanted), function(name)
-      return name:find("^__") and 1 or 0
-    end),
-    1,
-    MOST_TRIED_CALLS
-  )
-end
-
 --- The names that a map has for the objects of the units that may be tuned.
 ---@param image lope.Image
 ---@return table<string, boolean>
@@ -101,9 +77,12 @@ local function files_of_units(image)
   return names
 end
 
+--- The advice that needs no link.
+---@param image lope.Image
 ---@return lope.AllAdvice
-function advice.none()
-  return { choices = json.array({}), calls = json.array({}) }
+function advice.at_once(image)
+  local calls, libraries = library.survey(image)
+  return { choices = json.array({}), calls = json.array(calls), libraries = json.array(libraries) }
 end
 
 --- Measures the choices one by one. The caller may stop it at any time, and keep what is there.
@@ -150,19 +129,6 @@ function advice.measure(image, found)
   end
   if not image.uses_lto and not image.link.command.is_bare then
     measure("-flto, before tuning", { "-flto" }, { "-flto" }, files_of_units(image))
-  end
-  for _, name in ipairs(library_calls(image)) do
-    pool:start(function()
-      local without = errors.protect(
-        rebuilt,
-        image,
-        {},
-        {},
-        linker.pass("--wrap=" .. name, "--unresolved-symbols=ignore-all")
-      )
-      offer(found.calls, name, without and image.baseline.sizes.flash - without.sizes.flash)
-      found.calls[MOST_CALLS + 1] = nil
-    end)
   end
   pool:wait()
 end

@@ -104,7 +104,7 @@ local function deliver(delivery, room, configurations, seconds)
       return room:cost(sizes)
     end)
   end)
-  local found = advice.none()
+  local found = advice.at_once(image)
   pool:start(function()
     -- Where the build links twice, a choice could part the two links in ways that one trial does not show.
     return not delivery.is_linked_twice and advice.measure(image, found)
@@ -222,8 +222,8 @@ function search.prepare(project, builds, options)
     out = options.out or Graph.kept_in(project.image.graph.root, project.stored.identity.name) .. "-search",
   })
   changed.measure, changed.limits, changed.keep, changed.without = nil, nil, nil, nil
-  -- Opening an image usually takes less than two builds. What it has taken beyond that, the search gives up.
-  local seconds = project.seconds - 2 * project.image.graph.seconds - 1
+  -- Where opening the image has taken much longer than its build, the search gives up some of that.
+  local seconds = project.seconds - 1.6 * project.image.graph.seconds - 0.05 * (options.time or 0) - 1
   seconds = math.max(math.min(seconds, (options.time or 0) / 2), 0)
   project.seconds = 0
   return setmetatable({ options = changed, seconds = seconds }, {
