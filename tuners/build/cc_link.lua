@@ -37,6 +37,9 @@ local tuning_file = require("lope.build.tuning_file")
 local LinkJob = {}
 LinkJob.__index = LinkJob
 
+--- Another Lope may have another audit, so it does not trust what this one has passed.
+local AUDITED = ("audited by %s: "):format(cache.identity(process.lope))
+
 --- Finds the link's inputs, and what `lope cc` remembers of them.
 ---@private
 ---@param traced string[]
@@ -271,7 +274,7 @@ function LinkJob:build()
   if image and not is_audited and self:is_awaited() then
     self.compared, is_audited = not audited[digests.image(image)] and self.link:try(changes) or nil, true
   elseif image and not is_audited and not folder then
-    is_audited = cache.get("audited " .. digest) ~= nil
+    is_audited = cache.get(AUDITED .. digest) ~= nil
   end
   if not is_audited and not next(linker.overflows(result.stderr)) then
     local passed = self:compare()
@@ -283,7 +286,7 @@ function LinkJob:build()
       result, image, publish = self.link:run(passed)
     end
     digest = image and self:digest(image)
-    cache.put("audited " .. tostring(digest), "yes")
+    cache.put(AUDITED .. tostring(digest), "yes")
   end
   self:tell_changes()
   if not result.ok then

@@ -17,7 +17,7 @@ local object = require("lope.object")
 ---@field name string
 ---@field bytes integer That it has in the image.
 ---@field is_for_speed boolean
----@field unused { name: string, bytes: integer }[] Members that hold functions which nothing uses, as they share a section.
+---@field unused { name: string, bytes: integer }[] Members whose one section holds functions that nothing uses.
 
 --- Which pieces of an image, and which routines, lead to which. OWN stands for all that is not a library's.
 ---@class lope.Uses
@@ -69,8 +69,10 @@ local function uses_of(image, pieces)
   for _, routine in ipairs(listing.routines) do
     local from = piece_at(pieces, routine.body.address)
     for _, target in ipairs(lists.join(routine.edges, routine.references)) do
-      local to = piece_at(pieces, target.address)
-      add(uses.routines, from and routine or OWN, target.to)
+      -- Where flash starts at 0, a plain number looks like an address within some function.
+      local is_number = target.to and target.offset ~= 0 and not target.flow
+      local to = not is_number and piece_at(pieces, target.address) or nil
+      add(uses.routines, from and routine or OWN, not is_number and target.to)
       if to and not from and target.to then
         uses.calls[target.name] = { piece = to, count = (uses.calls[target.name] or { count = 0 }).count + 1 }
       else
@@ -83,9 +85,11 @@ local function uses_of(image, pieces)
     local from = piece_at(pieces, piece.address) or OWN
     for at = piece.address, piece.name:find("^%.text") and 0 or piece.address + piece.size - size, size do
       local pointer = listing.memory:pointer_at(at)
-      if pointer and pointer > 0 then
-        add(uses.pieces, from, piece_at(pieces, pointer))
-        add(uses.routines, OWN, listing.at[listing.memory:code_address(pointer)])
+      local routine = pointer and listing.at[listing.memory:code_address(pointer)]
+      local to = pointer and piece_at(pieces, routine and routine.body.address or pointer)
+      if to and (routine or to.address == pointer and not to.name:find("^%.text")) then
+        add(uses.pieces, from, to)
+        add(uses.routines, OWN, routine)
       end
     end
   end
