@@ -225,9 +225,8 @@ function Delivery:try(configuration, only)
   local delivered = self:build(configuration, only)
   local program, limits = delivered.program, self.limits
   if program and self.check then
-    if
-      not self:run(self.check, self:tuning(delivered.entries), "checking the tuned build", { timeout = self.timeout }).ok
-    then
+    local tuning = self:tuning(delivered.entries)
+    if not self:run(self.check, tuning, "checking the tuned build", { timeout = self.timeout }).ok then
       errors.fail("the check fails")
     end
     local after = errors.protect(fs.read, self.project.path)
