@@ -7,6 +7,7 @@ local Link = require("lope.build.link")
 local cache = require("lope.util.cache")
 local command = require("lope.toolchains.command")
 local compilers = require("lope.toolchains.compilers")
+local core = require("lope.core")
 local digests = require("lope.build.digests")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
@@ -24,6 +25,7 @@ local tuning_file = require("lope.build.tuning_file")
 ---@class lope.LinkJob
 ---@field command lope.LinkCommand
 ---@field link lope.Link
+---@field path string The tuning file's.
 ---@field root string
 ---@field entry lope.TunedImage
 ---@field is_main boolean It is the image that was tuned, and not another that shares its units.
@@ -44,8 +46,14 @@ local AUDITED = ("audited by %s: "):format(cache.identity(process.lope))
 ---@private
 ---@param traced string[]
 function LinkJob:open(traced)
+  local tuned_at = core.changed_at(self.path) or 0
   local options = {
     store = self.store,
+    -- Looking up each member of the C library would take longer than the link.
+    is_prebuilt = function(path)
+      local is_within = path:sub(1, #self.root + 1) == self.root .. "/" or path:find(self.command.directory, 1, true)
+      return not is_within and (core.changed_at(path) or 0) < tuned_at
+    end,
     is_unit = function(hash)
       self.labels[hash] = labels.get(hash)
       return self.labels[hash] ~= nil
@@ -87,7 +95,10 @@ end
 function LinkJob.find(link, store)
   for _, path in ipairs(tuning_file.find({ fs.folder(fs.absolute(link.output, link.directory)), link.directory })) do
     local tuning = tuning_file.read(path)
-    local self = setmetatable({ command = link, root = tuning_file.root_of(path), labels = {}, store = store }, LinkJob)
+    local self = setmetatable(
+      { command = link, path = path, root = tuning_file.root_of(path), labels = {}, store = store },
+      LinkJob
+    )
     if tuning.images[1] then
       self:open({})
       self:choose(tuning.images)
@@ -112,7 +123,14 @@ function LinkJob:changes(position)
     if not next(self.link:bitcode({})) and not next(self.labels) and not command.uses_lto(self.command.words) then
       errors.fail("it is built without -flto, and was tuned with")
     end
-    local resolved = merged.resolve(self.link, {})
+    local own = {}
+    for hash, label in pairs(self.labels) do
+      own[hash] = not label.is_own or nil
+    end
+    -- What clang has to be asked in any case is asked meanwhile, on a core that is often idle.
+    local resolved = process.map({ merged.resolve, require("lope.llvm.edits").rejected_options }, function(action)
+      return action(self.link, {}, own)
+    end)[1]
     self:open(resolved.files)
     local path = self.store .. "/merged.bc"
     fs.write(path, resolved.bytes)

@@ -23,6 +23,7 @@ local object = require("lope.object")
 ---@class lope.InputOptions
 ---@field store string The folder for copies, each named by its hash.
 ---@field is_unit fun(hash: string): boolean Whether Lope could replace this object.
+---@field is_prebuilt (fun(path: string): boolean)? Whether an archive is known to hold no such object.
 ---@field since number? Files that were written from then on are copied.
 
 local inputs = {}
@@ -83,7 +84,11 @@ end
 ---@param options lope.InputOptions
 ---@return lope.LinkedObject[]
 local function members_of(path, bytes, options)
-  local members, is_wanted = object.members(bytes) or {}, bytes:find("^!<thin>") ~= nil
+  local is_wanted = bytes:find("^!<thin>") ~= nil
+  if options.is_prebuilt and options.is_prebuilt(path) and not is_wanted and not bytes:find("BC\xC0\xDE", 1, true) then
+    return {}
+  end
+  local members = object.members(bytes) or {}
   for _, member in ipairs(members) do
     member.contents = member.contents or errors.protect(fs.read, fs.absolute(member.name, fs.folder(path))) or ""
     is_wanted = is_wanted or inputs.is_bitcode(member.contents) or options.is_unit(core.hash(member.contents))
@@ -148,7 +153,9 @@ function inputs.find(link, traced, options)
       local spelt = i == 0 and name or folders[i] .. "/" .. name
       local path = inputs.path_of(spelt, link.directory)
       if not seen[path] and fs.kind(path) == "file" then
-        local bytes = fs.read(path)
+        -- A library is large, and what it holds matters only once the linker has said that it uses it.
+        local is_skipped = not traced[1] and path:find("%.a$") and options.is_prebuilt and options.is_prebuilt(path)
+        local bytes = is_skipped and "!<arch>\n" or fs.read(path)
         seen[path] = true
         local input = describe(spelt, path, bytes, options)
         table.insert(found, input)

@@ -177,13 +177,14 @@ end
 --- Some replacements, and one for each other object of ThinLTO's, which a linker keeps out of the module
 --- that it merges. Such an object is an ordinary one once opt has written it again without its summary.
 ---@param objects table<string, string|false>
+---@param own table<string, any> The objects that Lope has compiled for the merged module, by hash.
 ---@return table<string, string|false>
-function Link:without_thin_lto(objects)
+function Link:without_thin_lto(objects, own)
   local replaced = lists.merge(objects)
   for hash in pairs(self:bitcode(objects)) do
     local file = objects[hash] or self.store .. "/" .. hash
     -- Bitcode for full LTO has a module flag of this name, which is off. ThinLTO's has none.
-    if not fs.read(file):find("ThinLTO", 1, true) then
+    if not own[hash] and not fs.read(file):find("ThinLTO", 1, true) then
       replaced[hash] = self:product("full " .. file, {}, function(path)
         process.output({ tools.find("opt"), "-preserve-bc-uselistorder", file, "-o", path })
       end)

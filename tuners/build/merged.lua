@@ -48,11 +48,12 @@ end
 --- Has the linker resolve the module, and stop before it optimises.
 ---@param link lope.Link
 ---@param objects table<string, string|false>
+---@param own table<string, any> The objects that Lope has compiled for the module, by the link's hashes.
 ---@return lope.Linked linked Its `bytes` are the bitcode.
-function merged.resolve(link, objects)
-  local changes = { objects = link:without_thin_lto(objects) }
+function merged.resolve(link, objects, own)
+  local changes = { objects = link:without_thin_lto(objects, own) }
   changes.after = linker.pass("-plugin-opt=O0", "-plugin-opt=emit-llvm")
-  if linker.family(link.command) == "wasm" then
+  if linker.is_for_wasm(link.command) then
     changes.after, changes.suffix = linker.pass("--lto-O0", "--save-temps"), ".0.2.internalize.bc"
   end
   local linked = link:try(changes)

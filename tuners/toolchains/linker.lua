@@ -125,6 +125,14 @@ function linker.family(link)
   return family --[[@as "lld"|"wasm"|"gnu"]]
 end
 
+--- Whether a link makes WebAssembly. Most say that they do not, which spares running the linker.
+---@param link lope.LinkCommand
+---@return boolean
+function linker.is_for_wasm(link)
+  local target = table.concat(compiler_flags.only(link.words, { "%-%-target=", "%-target$" }))
+  return (target == "" or target:find("wasm") ~= nil) and linker.family(link) == "wasm"
+end
+
 --- The words that make a linker print each file that it loads. GNU ld needs the second for members.
 linker.TRACE = linker.pass("--trace", "--trace")
 

@@ -36,7 +36,8 @@ function ByModule.new(image, units, position)
       { role = "merged" }, merged.choices(lists.join(flags, compiler_flags.without_level(unit.command.flags)))
   end
   local path = image.scratch.path .. "/merged.bc"
-  fs.write(path, merged.resolve(image.link, image:compile(settings, image.options.jobs)).bytes)
+  local objects = image:compile(settings, image.options.jobs)
+  fs.write(path, merged.resolve(image.link, objects, objects).bytes)
   self.choices, self.module = flags, Module.open(image, merged.benchmark(image.link.command, path, flags))
   self.spaces = { self.module.parameters }
   image.baseline:learn_from(self.module.session)

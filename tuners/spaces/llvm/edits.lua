@@ -43,7 +43,7 @@ end
 
 --- LLVM-C ignores an option that it does not know, so stock clang is asked which it rejects.
 ---@return table<string, integer> rejected Names, and "name=value"s.
-local function rejected_options()
+function edits.rejected_options()
   local argv, clang = text.words("-fsyntax-only -x c /dev/null"), tools.find("clang")
   for _, option in ipairs(lists.join(knobs.optimiser, knobs.codegen, knobs.fast_optimiser, knobs.fast_codegen)) do
     for _, value in ipairs(option.values) do
@@ -188,7 +188,7 @@ end
 ---@return lope.Parameters
 function edits.parameters(program, protection, judge)
   local driver = program:driver()
-  local space = parameters.permitted(list_edits(program, protection, rejected_options()), judge)
+  local space = parameters.permitted(list_edits(program, protection, edits.rejected_options()), judge)
   if program.level == "-O3" then
     return require("lope.llvm.speed").adopt(space, program.summary)
   end
