@@ -5,7 +5,8 @@
  *
  * Standard input is runs of code, each a uint32_t size and then its bytes. Standard output has a
  * line "SIZE TEXT" for each instruction, from the first of the decoders that knows it. Where none
- * does, the text is "?" and STEP bytes are skipped. */
+ * does, the text is "?" and STEP bytes are skipped. An empty run is answered at once with an empty
+ * line, so that one process can serve many files. */
 #include <llvm-c/Disassembler.h>
 #include <llvm-c/Target.h>
 
@@ -58,6 +59,8 @@ static bool print_runs(const decoders *known) {
     if (is_read)
       print_run(known, code, size);
     free(code);
+    if (size == 0 && (putchar('\n') == EOF || fflush(stdout) != 0))
+      return false;
     if (!is_read) {
       fputs("cannot read a run of code\n", stderr);
       return false;

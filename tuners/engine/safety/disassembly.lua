@@ -167,20 +167,56 @@ local function command(layout, is_thumb)
   return argv
 end
 
+--- Disassemblers that are waiting for work, by their command. Starting one takes longer than a unit does.
+---@type table<string, lope.Process[]>
+local idle = {}
+
+--- Has a disassembler answer some runs.
+---@param argv string[]
+---@param input string
+---@return string? printed
+---@return lope.ProcessResult? ended If it has ended instead.
+local function ask(argv, input)
+  local key = table.concat(argv, " ")
+  idle[key] = idle[key] or {}
+  local handle = table.remove(idle[key])
+  if not handle or handle:result() then
+    handle = errors.expect(process.spawn(argv, { interactive = true, output_limit = 1 << 31 }))
+  end
+  local parts, ending = {}, "\n"
+  local _ <close> = errors.defer(function()
+    if ending == "\n\n" then
+      table.insert(idle[key], handle)
+    else
+      handle:close()
+    end
+  end)
+  handle:write(input .. string.pack("s4", ""))
+  while ending ~= "\n\n" and not handle:result() do
+    process.await(handle)
+    table.insert(parts, handle:read())
+    ending = (ending .. parts[#parts]:sub(-2)):sub(-2)
+  end
+  if ending ~= "\n\n" then
+    return nil, handle:result()
+  end
+  return table.concat(parts)
+end
+
 ---@param argv string[]
 ---@param runs lope.CodeRun[]
 ---@return string? why
 local function decode_runs(argv, runs)
-  local input = lists.map(runs, function(run)
-    return string.pack("s4", run.bytes)
+  local input = lists.gather(runs, function(run)
+    return run.bytes ~= "" and string.pack("s4", run.bytes)
   end)
-  local result = process.run(argv, { input = table.concat(input), output_limit = 1 << 31 })
-  if result.signal or result.status == NO_DECODER then
-    return "LLVM's disassembler " .. process.describe(result):match("[^\n]*\n?[^\n]*"):gsub("\n", " ")
-  elseif not result.ok then
-    errors.fail("lope-disassembler %s", process.describe(result))
+  local printed, ended = ask(argv, table.concat(input))
+  if ended and (ended.signal or ended.status == NO_DECODER) then
+    return "LLVM's disassembler " .. process.describe(ended):match("[^\n]*\n?[^\n]*"):gsub("\n", " ")
+  elseif not printed then
+    return errors.fail("lope-disassembler %s", process.describe(assert(ended)))
   end
-  local next_line = result.stdout:gmatch("((%d+) [^\n]*)\n")
+  local next_line = printed:gmatch("((%d+) [^\n]*)\n")
   for _, run in ipairs(runs) do
     local lines, left = run.lines, #run.bytes
     while left > 0 do
