@@ -350,13 +350,17 @@ describe("a blind spot", function()
 
   it("is a fault where the disassembler dies on a candidate", function()
     local baseline, bad = build(RULES.region_arrivals)
-    local auditor, run = Auditor.new(baseline, { image = true }), process.run
+    local auditor, await = Auditor.new(baseline, { image = true }), process.await
     assert.is_nil(auditor:blind_spot())
     finally(function()
-      process.run = run
+      process.await = await
     end)
-    process.run = function()
-      return run({ "sh", "-c", "kill -s KILL $$" })
+    process.await = function(handle)
+      os.execute("kill -s KILL " .. handle:id())
+      repeat
+        await(handle)
+      until handle:result()
+      handle:read()
     end
     h.contains(auditor:fault(bad), "cannot read the instructions, as LLVM's disassembler died of SIGKILL")
   end)

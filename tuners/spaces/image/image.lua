@@ -303,7 +303,13 @@ function Image:fault(built)
       return { error_type = "audit", error_details = fault, blamed = blamed }
     end
   end
-  return self.baseline:fault(built.image)
+  local failure = self.baseline:fault(built.image)
+  if failure and failure.blamed and way.name == "units" then
+    failure.unit = (lists.find(self:open_units(), function(unit)
+      return object.read(fs.read(built.objects[unit.hash] or self.graph:file(unit.hash))).defined[failure.blamed]
+    end) or {}).name
+  end
+  return failure
 end
 
 return Image

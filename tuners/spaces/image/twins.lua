@@ -65,10 +65,11 @@ function twins.find(image)
     if second.ended < first.ended then
       first, second = second, first
     end
+    local old = lists.index(lists.pluck(first.inputs, "hash"))
     local is_fed = lists.any(graph.units, function(unit)
       return unit.ended > first.ended and unit.ended < second.ended
     end) or lists.any(second.inputs, function(input)
-      return input.hash and not lists.index(lists.pluck(first.inputs, "hash"))[input.hash]
+      return input.hash and not old[input.hash]
     end)
     local theirs, agreed, count = addresses_of(fs.read(graph:file(other.hash))), {}, 0
     local words = is_fed and new_words(graph, second, first) or {}
