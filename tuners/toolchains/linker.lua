@@ -245,15 +245,18 @@ end
 ---@return string
 function linker.edit_memory(script, extra, tells_bounds)
   local edited = script:gsub("/%*.-%*/", " "):gsub("%f[%w_]MEMORY%s*%b{}", function(block)
-    local symbols = {}
+    local symbols, closing = {}, ""
     block = block:gsub("([%w_]+)(%s*%(?[!%a ]*%)?%s*:%s*%a+%s*=[^=]-,%s*%a+%s*=)", function(name, middle)
       if tells_bounds then
         table.insert(symbols, ("\n__lope_origin_%s = ORIGIN(%s);"):format(name, name))
         table.insert(symbols, ("\n__lope_length_%s = LENGTH(%s) - %d;"):format(name, name, extra[name] or 0))
       end
-      return name .. middle .. (extra[name] and (" %d + "):format(extra[name]) or "")
+      -- A length is any expression, and lasts until the next region.
+      local edited = closing .. name .. middle .. (extra[name] and (" %d + ("):format(extra[name]) or "")
+      closing = extra[name] and ") " or ""
+      return edited
     end)
-    return block .. table.concat(symbols)
+    return block:sub(1, -2) .. closing .. "}" .. table.concat(symbols)
   end)
   return edited
 end

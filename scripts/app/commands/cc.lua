@@ -2,10 +2,10 @@
 local USAGE = [[
 Usage: lope cc COMPILER ARGS...
 
-Compiles and links with the recipes that `lope tune --build` or `--project` found. Any other command
-goes to the compiler unchanged. The recipes are in the nearest lope-tuning.json at or above the
+Compiles and links with the settings that `lope tune --build` or `--project` found. Any other command
+goes to the compiler unchanged. The settings are in the nearest lope-tuning.json at or above the
 source's folder or the working directory, or in the file that LOPE_TUNING names.
-With LOPE_STRICT=1, it fails where it would otherwise warn and build without a recipe.
+With LOPE_STRICT=1, it fails where it would otherwise warn and build without them.
 
   make CC="lope cc clang-%d"
   cmake "-DCMAKE_C_COMPILER_LAUNCHER=lope;cc" ...

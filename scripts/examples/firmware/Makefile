@@ -1,11 +1,12 @@
 # A Cortex-M4 firmware that runs the programs of starter-v0 while a timer interrupts them.
-# make [TOOLCHAIN=gcc] [LTO=] [LAUNCHER='lope cc'] builds firmware.elf; make test boots it in QEMU.
+# make [TOOLCHAIN=gcc] [LTO=] [FLASH=BYTES] [LAUNCHER='lope cc'] builds firmware.elf; make test boots it in QEMU.
 TOOLCHAIN = clang
 CLANG = clang-22
 LTO = -flto
 HERE := $(dir $(lastword $(MAKEFILE_LIST)))
 PROGRAMS = checksum codec graph interpreter protocol sort
 STARTER = $(HERE)../../../datasets/starter-v0
+COMMA = ,
 CPU = -mthumb -mcpu=cortex-m4 -mfloat-abi=soft
 
 ifeq ($(TOOLCHAIN),gcc)
@@ -16,7 +17,7 @@ CFLAGS = -isystem /usr/include/newlib -fshort-enums
 LDFLAGS = -fuse-ld=lld -Wl,--icf=all,-O2
 endif
 CFLAGS += -g -ffunction-sections -fdata-sections -fno-builtin-printf
-LDFLAGS += -nostdlib -T $(HERE)link.ld -Wl,--gc-sections
+LDFLAGS += $(FLASH:%=-Wl$(COMMA)--defsym=flash_bytes=%) -nostdlib -T $(HERE)link.ld -Wl,--gc-sections
 LIBRARIES := $(foreach name,libc_nano.a libgcc.a,$(shell arm-none-eabi-gcc $(CPU) -print-file-name=$(name)))
 
 firmware.elf: board.o console.o $(PROGRAMS:=.o)
@@ -37,4 +38,7 @@ test: firmware.elf
 	@grep -v -e '^ticks ' -e '^qemu' printed.txt >results.txt
 	@cat $(PROGRAMS:%=$(STARTER)/%.out) | cmp - results.txt
 
-.PHONY: run test
+clean:
+	rm -f *.o firmware.elf
+
+.PHONY: run test clean

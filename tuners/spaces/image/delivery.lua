@@ -48,6 +48,7 @@ local Delivery = {}
 Delivery.__index = Delivery
 
 local PATIENCE = 10 -- In runs of the untuned check.
+local MOST_FAULTY = 8 -- Finding each such unit takes several builds.
 
 ---@param project lope.ImageProject
 ---@param fields table `check` and `judge`.
@@ -243,24 +244,43 @@ function Delivery:try(configuration, only)
   return delivered
 end
 
+--- As `try`, but a refusal is a result. A full disk says nothing about the settings, so that is raised.
+---@private
+---@param configuration lope.Configuration
+---@param only table<lope.ImageUnit, any>?
+---@return lope.Delivered?
+---@return string? why
+function Delivery:attempt(configuration, only)
+  local delivered, why = errors.protect(self.try, self, configuration, only)
+  local is_full = why and (why:find("No space left on device") or why:find("quota exceeded"))
+  if why and (is_full or fs.shortage()) then
+    errors.fail("%s", is_full and why or fs.shortage())
+  end
+  return delivered, why
+end
+
 --- Withdraws the settings of the units that are at fault.
 ---@private
 ---@param configuration lope.Configuration
 ---@param reason string Why it is refused with them all.
 ---@return lope.Delivered?
 function Delivery:without_faulty(configuration, reason)
-  local all, passed, faulty = self.image:open_units(), nil, {}
+  local all, passed, faulty, count = self.image:open_units(), nil, {}, 0
   bisect(all, function(group)
     local delivered
-    if #group < #all then
+    if #group < #all and count < MOST_FAULTY then
       local why
-      delivered, why = errors.protect(self.try, self, configuration, lists.index(group))
+      delivered, why = self:attempt(configuration, lists.index(group))
       reason = why or reason
     end
     passed = delivered or passed
     return delivered ~= nil
   end, function(unit)
     faulty[unit] = "with its settings, " .. reason:match("[^\n]*")
+    if count >= MOST_FAULTY then
+      faulty[unit] = "too many others have failed to try it"
+    end
+    count = count + 1
   end)
   if passed then
     passed.faulty = faulty
@@ -275,7 +295,7 @@ end
 function Delivery:choose(configurations, cost_of)
   local best, least = nil, cost_of(self.image.baseline.sizes)
   for i, configuration in ipairs(configurations) do
-    local delivered, why = errors.protect(self.try, self, configuration)
+    local delivered, why = self:attempt(configuration)
     if why then
       local may_be_a_unit = i == 1 and not why:find("it must build everything") and not core.signal()
       delivered = may_be_a_unit and self:without_faulty(configuration, why) or nil
@@ -304,18 +324,16 @@ function Delivery:write(delivered)
   local path = image.graph.root .. "/" .. tuning_file.NAME
   if delivered then
     delivered.entries.image.functions = entries.function_sizes(image.baseline.image.bytes, delivered.built.image.bytes)
-  elseif old then
-    fs.write(image.graph.root .. "/lope-tuning.old.json", fs.read(path))
-    table.insert(self.notes, "the image has no settings now; the file as it was is in lope-tuning.old.json")
-  end
-  tuning_file.write(path, self:tuning(delivered and delivered.entries))
-  if delivered then
     local outputs = { inputs.path_of(image.step.command.output, image.step.command.directory) }
     for _, unit in ipairs(image.units) do
       table.insert(outputs, inputs.path_of(unit.command.output, unit.command.directory))
     end
     self.undo:outdate(outputs)
+  elseif old then
+    fs.write(image.graph.root .. "/lope-tuning.old.json", fs.read(path))
+    table.insert(self.notes, "the image has no settings now; the file as it was is in lope-tuning.old.json")
   end
+  tuning_file.write(path, self:tuning(delivered and delivered.entries))
 end
 
 return Delivery

@@ -163,7 +163,7 @@ end
 ---@param options table
 ---@return lope.Objective
 local function objective_of(plain, delivery, builds, options)
-  local project, limits = delivery.project, delivery.limits
+  local project, image, limits = delivery.project, delivery.image, delivery.limits
   local has_limits = limits ~= nil and limits.bounds[1] ~= nil
   return lists.merge(plain, {
     has_limits = has_limits,
@@ -182,12 +182,15 @@ local function objective_of(plain, delivery, builds, options)
       local progress <close> = options.progress and Progress.new(fs.name(project.name)) or nil
       project.progress = progress
       local seconds = core.clock() - searched.started
-      local old, queue = project:stored_configuration(), { candidate }
-      if next(old) and (not candidate or candidates.key(old) ~= candidates.key(candidate)) then
-        -- A search that has ended early may not have got as far as the old settings.
-        local built = errors.protect(project.image.build, project.image, old, { jobs = project.image.options.jobs })
-        local is_better = built and builds.room:cost(built.sizes) < searched.best.cost
-        table.insert(queue, is_better and 1 or #queue + 1, old)
+      local queue = { candidate }
+      -- A search that has ended early may not have got as far as the old settings, or even the plain ones.
+      for _, other in ipairs({ project:stored_configuration(), not candidate and plain.first or nil }) do
+        local is_new = next(other) and not (queue[1] and candidates.key(other) == candidates.key(queue[1]))
+        local built = is_new and errors.protect(image.build, image, other, { jobs = image.options.jobs })
+        local cost = built and builds.room:cost(built.sizes) or math.huge
+        if cost < plain.baseline then
+          table.insert(queue, candidate and cost < searched.best.cost and 1 or #queue + 1, other)
+        end
       end
       local found, delivered = deliver(delivery, builds.room, queue, options.time and 2)
       found.seconds = seconds
