@@ -9,21 +9,25 @@ local function samples()
   return copy
 end
 
-describe("format 2", function()
-  it("opens as a tuning file, whose image and units still build as recorded", function()
-    if h.major ~= 22 then
-      return pending("its edits are for LLVM 22")
-    end
-    local folder = h.folder() .. "/project"
-    h.output({ "cp", "-r", h.data("formats/2/project"), folder })
-    local written = h.read(folder .. "/lope-tuning.json"):gsub("LLVM 22[%d.]*", lope.make("llvm").compiler_version)
-    local tuning = json.decode(h.read(h.write(folder .. "/lope-tuning.json", written)))
-    local environment = { "LOPE_STRICT=1", "PATH=" .. h.prefix .. "/bin:" .. os.getenv("PATH") }
-    local result = h.run({ "sh", "build.sh" }, { directory = folder, environment = environment })
-    assert.same({ true, "" }, { result.ok, result.stderr })
-    assert.equal(tuning.images[1].best, h.size(folder .. "/image"))
+for _, format in ipairs({ 2, 3 }) do
+  describe("format " .. format, function()
+    it("opens as a tuning file, whose images and units still build as recorded", function()
+      if h.major ~= 22 then
+        return pending("its edits are for LLVM 22")
+      end
+      local folder = h.folder() .. "/project"
+      h.output({ "cp", "-r", h.data(("formats/%d/project"):format(format)), folder })
+      local written = h.read(folder .. "/lope-tuning.json"):gsub("LLVM 22[%d.]*", lope.make("llvm").compiler_version)
+      local tuning = json.decode(h.read(h.write(folder .. "/lope-tuning.json", written)))
+      local environment = { "LOPE_STRICT=1", "PATH=" .. h.prefix .. "/bin:" .. os.getenv("PATH") }
+      local result = h.run({ "sh", "build.sh" }, { directory = folder, environment = environment })
+      assert.same({ true, "" }, { result.ok, result.stderr })
+      for _, image in ipairs(tuning.images) do
+        assert.equal(image.best, h.size(folder .. "/" .. image.file))
+      end
+    end)
   end)
-end)
+end
 
 describe("format 1", function()
   it("opens as a result, with its state and its final configuration", function()
