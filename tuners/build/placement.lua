@@ -7,6 +7,7 @@
 ---   - It lies in the same output section, after the same symbol of the linker script.
 ---   - A table, which is data in a section with a name of its own, has the same entries in the same order.
 ---   - The entry point is the same function, and still comes first if it did.
+local Memory = require("lope.safety.memory")
 local core = require("lope.core")
 local lists = require("lope.util.lists")
 local sizes = require("lope.build.sizes")
@@ -80,17 +81,8 @@ end
 ---@param address integer
 ---@return lope.MapPiece?
 local function piece_at(pieces, address)
-  local low, high = 1, #pieces
-  while low < high do
-    local middle = (low + high + 1) // 2
-    if pieces[middle].address <= address then
-      low = middle
-    else
-      high = middle - 1
-    end
-  end
-  local piece = pieces[low]
-  return piece and piece.address <= address and address < piece.address + piece.size and piece or nil
+  local piece = Memory.last_at(pieces, address)
+  return piece and address < piece.address + piece.size and piece or nil
 end
 
 --- Whether a compiler has chosen a piece's name by itself.

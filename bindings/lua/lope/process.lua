@@ -1,5 +1,6 @@
 --- Child processes, and tasks that wait for them side by side. A task is a coroutine in which
 --- `process.run` lets the others go on, so the code of one job reads from top to bottom.
+local Progress = require("lope.util.progress")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
@@ -54,6 +55,7 @@ function process.await(handle, seconds)
     coroutine.yield({ handle })
   else
     core.poll({ handle }, seconds or 1)
+    Progress.beat()
     errors.check_interrupt()
   end
 end
@@ -208,6 +210,7 @@ function Pool:wait(tasks, seconds)
       coroutine.yield(is_idle and handles)
     else
       core.poll(handles, is_idle and math.min(deadline - core.clock(), 1) or 0)
+      Progress.beat()
       errors.check_interrupt()
     end
   end

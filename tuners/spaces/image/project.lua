@@ -66,7 +66,7 @@ end
 ---@param format string
 function Project:say(format, ...)
   if self.progress then
-    self.progress:update(nil, format, ...)
+    self.progress:say(format, ...)
   end
 end
 

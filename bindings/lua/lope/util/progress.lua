@@ -4,9 +4,12 @@ local text = require("lope.util.text")
 
 ---@class lope.Progress
 ---@field private label string
+---@field private is_closed boolean?
 ---@field private live boolean
 ---@field private due number
 ---@field private drawn boolean?
+---@field package stage string? What `Progress.beat` repeats.
+---@field package since number When that began.
 local Progress = {}
 Progress.__index = Progress
 
@@ -41,7 +44,33 @@ function Progress:update(fraction, format, ...)
   end
 end
 
+--- The progress that is in a stage, if any is.
+---@type lope.Progress?
+local staged
+
+--- Shows what is going on, and goes on showing it for as long as Lope waits for other processes.
+---@param format string
+function Progress:say(format, ...)
+  if self.is_closed then
+    return
+  end
+  local stage = format:format(...)
+  self.since = stage == self.stage and self.since or core.clock()
+  self.stage, staged = stage, self
+  Progress.beat()
+end
+
+--- Shows the current stage again, with the time that it has taken so far.
+function Progress.beat()
+  if staged then
+    local seconds = math.floor(core.clock() - staged.since)
+    staged:update(nil, seconds >= 2 and "%s (%d s)" or "%s", staged.stage, seconds)
+  end
+end
+
 function Progress:close()
+  staged = staged ~= self and staged or nil
+  self.is_closed = true
   if self.drawn then
     io.stderr:write("\r\27[K")
     self.drawn = false
