@@ -11,6 +11,7 @@ local lists = require("lope.util.lists")
 local lto_faults = require("lope.build.lto_faults")
 local merged = require("lope.build.merged")
 local placement = require("lope.build.placement")
+local relaxation = require("lope.build.relaxation")
 local sizes = require("lope.build.sizes")
 
 ---@class lope.Baseline
@@ -137,6 +138,7 @@ function Baseline:fault(image, now_merged)
   if not moved and self.overridden[1] then
     moved = lto_faults.of_overrides(self.overridden, listing.read(image.bytes), place)
   end
+  moved = moved or image.is_relaxed and relaxation.hazard(self.image)
   if moved then
     return { error_type = "placement", error_details = moved }
   end

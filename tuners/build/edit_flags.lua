@@ -7,10 +7,14 @@ local driver = require("lope.flags.driver")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")
+local process = require("lope.process")
 local survey = require("lope.safety.survey")
 local text = require("lope.util.text")
 
 local edit_flags = {}
+
+--- The registers that RISC-V's shared prologues save, and the one in which they are called.
+local SAVED_REGISTERS = text.words("s%d fp$ t0$ x?[589]$ x?1[89]$ x?2[0-7]$")
 
 ---@type table<string, any>
 local known = {}
@@ -69,6 +73,23 @@ function edit_flags.words(parsed, edits, hazards)
   return lists.join({ level }, discovery.flags(unsettled, space))
 end
 
+--- Why a unit for RISC-V must restore no register that it has not saved itself.
+---@param parsed lope.Command
+---@return string?
+local function own_registers(parsed)
+  local flags = compiler_flags.without(compiler_flags.without_precompiled(parsed.flags), compiler_flags.side_files)
+  local argv = lists.join({ parsed.compiler }, flags, { "-w", "-E", "-P", parsed.source })
+  local preprocessed = process.run(argv, { directory = parsed.directory, output_limit = 1 << 30 })
+  if not preprocessed.ok then
+    return ("%s could not be preprocessed to see how it uses registers"):format(parsed.source)
+  end
+  for name in preprocessed.stdout:gmatch('%f[%w_]register%s[^;{}=]-asm_*%s*%(%s*"(%w+)"') do
+    if compiler_flags.matches(name, SAVED_REGISTERS) then
+      return ("%s keeps a variable in the register %s"):format(parsed.source, name)
+    end
+  end
+end
+
 --- What rules flags out for some units.
 ---@param listing lope.Listing Of their machine code.
 ---@param units lope.Command[]
@@ -80,6 +101,9 @@ function edit_flags.hazards(listing, units, options)
   local hazards = survey.hazards(listing, nil, about, options.keep or {}, lists.index(options.placed or {}))
   for _, parsed in ipairs(units) do
     hazards.fixed_inlining = hazards.fixed_inlining or survey.fixed_inlining(parsed)
+    if listing.machine == "riscv" then
+      hazards.own_registers = hazards.own_registers or own_registers(parsed)
+    end
   end
   return hazards
 end

@@ -24,6 +24,7 @@ local tools = require("lope.llvm.tools")
 ---@field position lope.LinkPosition? Of those.
 ---@field before string[]? Flags that go first, in place of the link's level.
 ---@field after string[]? Flags that go last.
+---@field relaxes boolean? Those flags turn on the linker's relaxation.
 ---@field suffix string? What a trial gives is the file that has this after the image's name.
 ---@field tells_regions boolean? lld's map lacks the memory regions, so symbols are to give them.
 
@@ -31,6 +32,7 @@ local tools = require("lope.llvm.tools")
 ---@class lope.Linked
 ---@field bytes string The image, with its symbols.
 ---@field map string
+---@field is_relaxed boolean? Lope has turned on the linker's relaxation.
 ---@field said string? What the linker has printed as warnings.
 ---@field overflows table<string, integer> Bytes, by region. With any, the image must never be run.
 ---@field files string[] Those that the linker has loaded.
@@ -435,6 +437,7 @@ function Link:try(changes)
     bytes = fs.read(mirror.root .. output),
     map = mirror:unmask(errors.protect(fs.read, map) or ""),
     said = result.stderr,
+    is_relaxed = changes.relaxes,
     overflows = overflows,
     files = files,
     escaped = escaped,

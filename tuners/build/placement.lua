@@ -48,6 +48,12 @@ local PLAIN_ENDINGS = text.words([[
   ^$ ^%.rel$ ^%.rel%.ro$ ^%.rel%.local$ ^%.rel%.ro%.local$ ^%.data$ ^%.str%d ^%.cst%d ^%.%.L MergedGlobals
 ]])
 
+--- AVR's start-up code and its libraries are assembler, in which no symbol need say that it is a function.
+local AVR_CODE = text.words("^%.init%d$ ^%.fini%d$ ^%.text%.libgcc ^%.text%.avr%-libc")
+
+--- The bit of AVR's header which says only that the code was assembled for relaxation.
+local AVR_RELAXABLE = 0x80
+
 --- Sections whose contents follow from the code.
 local DERIVED = text.words([[
   ^$ ^%.eh_frame ^%.ARM%.ex ^%.gcc_except ^%.sframe ^%.i?got ^%.i?plt ^%.rela?%. ^%.dyn ^%.gnu%.[hvl] ^%.hash$
@@ -110,6 +116,7 @@ local function add_to_table(place, piece, section, held)
   local found = place.tables[piece.name] or { size = 0, origins = {}, symbols = {}, words = {}, is_ordinary = true }
   place.tables[piece.name] = found
   found.size = found.size + piece.size
+  found.is_code = found.is_code or place.image.layout.machine == "avr" and matches(piece.name, AVR_CODE)
   found.is_ordinary = found.is_ordinary and is_ordinary(piece, held)
   if found.origins[#found.origins] ~= placement.origin_of(piece) then
     table.insert(found.origins, placement.origin_of(piece))
@@ -301,7 +308,8 @@ end
 ---@param options lope.PlacementOptions
 ---@return string?
 function placement.difference(new, old, options)
-  if new.image.layout.flags ~= old.image.layout.flags then
+  local ignored = old.image.layout.machine == "avr" and AVR_RELAXABLE or 0
+  if new.image.layout.flags | ignored ~= old.image.layout.flags | ignored then
     return "its header names another ABI"
   end
   for _, name in ipairs(lists.keys(lists.merge(old.tables, new.tables))) do

@@ -4,6 +4,7 @@ local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
 local compilers = require("lope.toolchains.compilers")
 local lists = require("lope.util.lists")
+local relaxation = require("lope.build.relaxation")
 
 --- How one unit is built. Without a role it takes LLVM's edits, or gcc's flags.
 ---
@@ -15,7 +16,7 @@ local lists = require("lope.util.lists")
 ---@field role ("kept"|"apart"|"merged"|"flags")?
 ---@field edits table<string, any>? None means the compiler's plain level for size.
 
---- How a link is run: the rung of the ladder, and the edits for the code that the link generates.
+--- How a link is run: the rung of the ladder, and the edits for the link and the code that it generates.
 ---@class lope.LinkSettings
 ---@field way "merged"|"link"|"units"
 ---@field edits table<string, any>?
@@ -74,10 +75,15 @@ function realise.link(link, objects, settings, generate)
   end
   -- clang's LTO reads its settings from the bitcode, but gcc's takes some from the link.
   local is_gcc = not link.command.is_bare and (compilers.identify(link.command) or {}).family == "gcc"
-  if settings.way == "link" and is_gcc then
-    return { objects = objects, before = require("lope.build.edit_flags").words(link.command, settings.edits or {}) }
+  local changes, edits = { objects = objects }, lists.merge(settings.edits or {})
+  if edits[relaxation.SETTING] == "on" and not relaxation.settled_by(link.command) then
+    changes.after, changes.relaxes = relaxation.flags(), true
   end
-  return { objects = objects }
+  edits[relaxation.SETTING] = nil
+  if settings.way == "link" and is_gcc then
+    changes.before = require("lope.build.edit_flags").words(link.command, edits)
+  end
+  return changes
 end
 
 return realise

@@ -28,6 +28,14 @@ local PATTERNS = text.words([[
   ^__tablejump ^__prologue_saves__$ ^__epilogue_restores__$ ^__do_copy_data$ ^__do_clear_bss$
 ]])
 
+--- Whether a routine saves or restores registers for its caller. Even a program without a C library may link those.
+---@param name string
+---@return boolean
+function library.is_shared_prologue(name)
+  local is_of_avr = name == "__prologue_saves__" or name == "__epilogue_restores__"
+  return is_of_avr or name:find("^__riscv_save_") ~= nil or name:find("^__riscv_restore_") ~= nil
+end
+
 ---@param name string
 ---@return boolean
 function library.has(name)

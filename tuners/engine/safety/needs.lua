@@ -22,6 +22,9 @@ local text = require("lope.util.text")
 ---@field fortified string? It checks the sizes of buffers, as far as the early passes can work them out.
 ---@field fusable string? Its multiplications may be fused with additions, as the early passes leave them.
 ---@field loose_rounding string? Any pass may change how its floating-point code rounds.
+---@field no_helpers string? Its link may lack the runtime library's routines that save and restore registers.
+---@field own_registers string? It keeps a variable in a register that those routines would restore.
+---@field fixed_jumps string? The linker must not shorten its calls and jumps.
 ---@field kept string? --keep names one of its functions.
 ---@field inseparable string? Its functions cannot be given to the code generator in parts.
 ---@field kept_inseparable string? And that function's code cannot be generated apart.
@@ -100,6 +103,12 @@ local NEEDS = {
     ]]),
     absent = { "fixed_inlining" },
   },
+  -- Compilers leave handlers and naked functions their own prologues. gcc makes no tail call under either flag.
+  {
+    edits = words("-mcall-prologues -msave-restore"),
+    absent = { "no_helpers", "own_registers", "placed", "tail_loops", "guarded" },
+  },
+  { edits = words("-mrelax"), absent = { "fixed_jumps" } },
   { edits = words("finish:mergefunc"), absent = { "unshielded" } },
   { edits = words("action:mergefunc"), absent = { "mergeable" } },
   {

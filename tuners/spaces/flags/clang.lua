@@ -5,6 +5,7 @@ local discovery = require("lope.flags.discovery")
 local driver = require("lope.flags.driver")
 local knobs = require("lope.llvm.knobs")
 local lists = require("lope.util.lists")
+local target_options = require("lope.flags.target_options")
 local text = require("lope.util.text")
 
 --- LEVEL is the level that the flags of `clang.space` change, and so the one to give before them.
@@ -86,7 +87,7 @@ function clang.listed(program, level, target)
       options[#options + 1] = option
     end
   end
-  return options
+  return lists.join(options, target_options.listed("clang", triple))
 end
 
 ---@param program string
@@ -112,7 +113,7 @@ local function priors_for(triple)
   local portfolio = lists.map(trained.portfolio, function(listed)
     return (listed:gsub("opt:", ""):gsub("codegen:", ""))
   end)
-  return { weights = {}, portfolio = portfolio }
+  return target_options.priors(triple, { weights = {}, portfolio = portfolio })
 end
 
 --- Gives the space of flags for size, given the user's flags and a judge.

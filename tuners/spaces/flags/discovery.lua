@@ -17,6 +17,7 @@ local requests = require("lope.flags.requests")
 ---@field fixed_by string[] Patterns for the flags by which a user settles it.
 ---@field needs string? The `allow` that it needs.
 ---@field is_early boolean? It acts before code is generated, so it may change what is inlined or fused.
+---@field needs_image boolean? It is searched only where the link is tried too.
 ---@field priors table<string, number>? By value.
 
 local discovery = {}
@@ -65,7 +66,7 @@ end
 ---@return string[]
 function discovery.words(option, value)
   if #option.form == 0 then
-    return { value == "on" and option.name or "-fno-" .. option.name:sub(3) }
+    return { value == "on" and option.name or option.name:sub(1, 2) .. "no-" .. option.name:sub(3) }
   end
   return lists.map(option.form, function(word)
     return (word:gsub("%%s", { ["%s"] = parameters.show(value) }))
@@ -151,7 +152,7 @@ function discovery.remembered(program, variant, discover)
     errors.fail("cannot find %s; install it, or give its path with --compiler", program)
   end
   local key =
-    table.concat({ "tried options", require("lope.core").version, cache.identity(program), variant }, "\n")
+    table.concat({ "tried flags", require("lope.core").version, cache.identity(program), variant }, "\n")
   local stored = cache.get(key)
   if not stored then
     stored = json.encode(discover())

@@ -93,7 +93,10 @@ function driver.compiler(name, program, level, discover, options, trained)
     version = found_for({}).version,
     baseline_name = name .. " " .. level,
     space = function(flags, judge)
-      local space = discovery.space(found_for(flags).options, options.allow)(flags, judge)
+      local searched = lists.filter(found_for(flags).options, function(option)
+        return not option.needs_image
+      end)
+      local space = discovery.space(searched, options.allow)(flags, judge)
       if trained then
         space:adopt(trained)
       end

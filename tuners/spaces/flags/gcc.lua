@@ -1,10 +1,11 @@
---- The gcc environment: the -f flags and --param values that the installed gcc lists.
+--- The gcc environment: the -f flags and --param values that the installed gcc lists, and its target's options.
 local compiler_flags = require("lope.compiler_flags")
 local discovery = require("lope.flags.discovery")
 local driver = require("lope.flags.driver")
 local fs = require("lope.util.fs")
 local gcc_flags = require("lope.flags.gcc_flags")
 local lists = require("lope.util.lists")
+local target_options = require("lope.flags.target_options")
 local text = require("lope.util.text")
 
 --- LEVEL is the level that the flags of `gcc.space` change, and so the one to give before them.
@@ -122,7 +123,7 @@ function gcc.listed(program, level)
       local flag = discovery.pattern(option.name)
       option.description = option.description or help:match("\n  " .. flag .. "%f[= ]%S* +([^\n]+)")
     end
-    return options
+    return lists.join(options, target_options.listed("gcc", discovery.ask({ program, "-dumpmachine" })))
   end)
 end
 
@@ -139,12 +140,12 @@ local function discover(program, level)
   }
 end
 
---- What scripts/train.lua has learned for a gcc's target.
+--- What scripts/train.lua has learned for a gcc's target, with that target's own options.
 ---@param program string
 ---@return table
 local function priors_for(program)
-  local all = require("lope.flags.gcc_priors")
-  return all[require("lope.llvm.knobs").family(discovery.ask({ program, "-dumpmachine" }))] or all.x86
+  local all, triple = require("lope.flags.gcc_priors"), discovery.ask({ program, "-dumpmachine" })
+  return target_options.priors(triple, all[require("lope.llvm.knobs").family(triple)] or all.x86)
 end
 
 --- Gives the space of flags for size, given the user's flags and a judge.

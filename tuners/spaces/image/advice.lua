@@ -1,5 +1,6 @@
 --- What the choices that are the user's would save. Each figure is a link with and without the choice,
 --- and a choice is offered only if its image passes the audit, as a candidate's must.
+local choices = require("lope.image.choices")
 local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
 local compilers = require("lope.toolchains.compilers")
@@ -7,10 +8,10 @@ local errors = require("lope.util.errors")
 local inputs = require("lope.build.inputs")
 local json = require("lope.util.json")
 local library = require("lope.image.library")
-local linker = require("lope.toolchains.linker")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
 local process = require("lope.process")
+local realise = require("lope.build.realise")
 
 ---@class lope.Advice
 ---@field change string
@@ -85,52 +86,87 @@ function advice.at_once(image)
   return { choices = json.array({}), calls = json.array(calls), libraries = json.array(libraries) }
 end
 
+--- The tuned build with a choice; nil where Lope generates the code that the choice would change.
+---@param image lope.Image
+---@param configuration lope.Configuration
+---@param tuned lope.Built
+---@param choice lope.Choice
+---@return lope.Built?
+local function tuned_with(image, configuration, tuned, choice)
+  local changes = lists.merge(tuned.changes, { after = lists.join(tuned.changes.after or {}, choice.linking) })
+  if choice.compiling then
+    if choice.is_lto or image.family ~= "gcc" then
+      return nil
+    end
+    local settings = image:settings(configuration).units
+    changes.objects = lists.merge(changes.objects)
+    for _, unit in ipairs(image:open_units()) do
+      local flags = lists.join(realise.flags(unit.command, settings[unit]), choice.compiling, { "-g0" })
+      local bytes = command.compile(unit.command, flags)
+      changes.objects[unit.hash] = image.scratch.path .. "/" .. inputs.keep(image.scratch.path, bytes)
+    end
+  end
+  return image:link_with(changes)
+end
+
+--- Whether an image with a choice passes the comparison and the audit, but for the files that the choice exchanges.
+---@param image lope.Image
+---@param changed lope.ReadImage
+---@param choice lope.Choice
+---@return boolean
+local function passes(image, changed, choice)
+  local exchanged = choice.is_lto and files_of_units(image) or nil
+  if choice.replaced then
+    exchanged = {}
+    for _, piece in ipairs(image.baseline.image.pieces) do
+      exchanged[piece.file] = compiler_flags.matches(piece.file, choice.replaced)
+    end
+    local pieces = lists.map(changed.pieces, function(piece)
+      return compiler_flags.matches(piece.file, choice.replaced) and lists.merge(piece, { file = "image.lto.o" })
+        or piece
+    end)
+    changed = lists.merge(changed, { pieces = pieces })
+  end
+  return not image.baseline:fault(changed, exchanged)
+end
+
+--- What a choice saves: on top of the tuning where that can be built, and otherwise in the user's own build.
+---@param image lope.Image
+---@param configuration lope.Configuration
+---@param tuned lope.Built
+---@param choice lope.Choice
+---@return lope.Advice?
+local function measured(image, configuration, tuned, choice)
+  local is_tuned = tuned.image ~= image.baseline.image
+  local changed = is_tuned and tuned_with(image, configuration, tuned, choice)
+  local before, note = changed and tuned or image.baseline, is_tuned and not changed and ", before tuning" or ""
+  changed = changed
+    or rebuilt(image, choice.compiling and image:open_units() or {}, choice.compiling or {}, choice.linking)
+  local bytes = before.sizes.flash - changed.sizes.flash
+  if bytes >= LEAST_BYTES and passes(image, changed.image, choice) then
+    return { change = choice.flags .. note .. (choice.condition and ", if " .. choice.condition or ""), bytes = bytes }
+  end
+end
+
 --- Measures the choices one by one. The caller may stop it at any time, and keep what is there.
 ---@param image lope.Image
 ---@param found lope.AllAdvice
-function advice.measure(image, found)
-  local words = image.link.command.words
-  local pool <close> = process.pool(1)
-  local function offer(list, change, bytes)
-    if bytes and bytes >= LEAST_BYTES then
-      table.insert(list, { change = change, bytes = bytes })
-      lists.sort_by(list, function(each)
-        return -each.bytes
+---@param configuration lope.Configuration? The search's winner.
+function advice.measure(image, found, configuration)
+  local function offer(each)
+    if each and each.bytes >= LEAST_BYTES then
+      table.insert(found.choices, each)
+      lists.sort_by(found.choices, function(choice)
+        return -choice.bytes
       end)
     end
   end
-  local function measure(change, compiling, linking, now_merged)
-    pool:start(function()
-      local changed = errors.protect(rebuilt, image, compiling[1] and image:open_units() or {}, compiling, linking)
-      local bytes = changed and image.baseline.sizes.flash - changed.sizes.flash or 0
-      offer(
-        found.choices,
-        change,
-        bytes >= LEAST_BYTES and not image.baseline:fault(changed.image, now_merged) and bytes
-      )
-    end)
+  local tuned = errors.protect(image.build, image, configuration or {}) or image:build({})
+  local unwind = object.split(object.read(tuned.image.bytes)).unwind
+  offer({ change = "dropping unwind tables, if nothing unwinds", bytes = unwind })
+  for _, choice in ipairs(choices.of(image)) do
+    offer((errors.protect(measured, image, configuration, tuned, choice)))
   end
-  local family = linker.family(image.link.command)
-  offer(
-    found.choices,
-    "dropping unwind tables, if nothing unwinds",
-    object.split(object.read(image.baseline.image.bytes)).unwind
-  )
-  if family == "lld" and not compiler_flags.find(words, { "%-Wl,%-%-icf" }) then
-    measure("-Wl,--icf=safe", {}, linker.pass("--icf=safe"))
-  end
-  if family ~= "wasm" and not compiler_flags.find(words, { "%-Wl,%-%-?gc%-sections" }) then
-    local sections = { "-ffunction-sections", "-fdata-sections" }
-    measure(
-      "-ffunction-sections -fdata-sections -Wl,--gc-sections, before tuning",
-      sections,
-      linker.pass("--gc-sections")
-    )
-  end
-  if not image.uses_lto and not image.link.command.is_bare then
-    measure("-flto, before tuning", { "-flto" }, { "-flto" }, files_of_units(image))
-  end
-  pool:wait()
 end
 
 return advice

@@ -11,6 +11,7 @@ local listing = require("lope.safety.listing")
 local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")
 local process = require("lope.process")
+local relaxation = require("lope.build.relaxation")
 
 ---@class lope.ByFlags: lope.Way
 ---@field private image lope.Image
@@ -25,7 +26,8 @@ ByFlags.__index = ByFlags
 local function own_code(image)
   local whole = image.baseline.auditor:listing()
   local routines = lists.filter(whole.routines, function(routine)
-    return not image.baseline.prebuilt[routine.name]
+    -- AVR's libgcc does not mark its routines as functions, so they are not known as prebuilt.
+    return not image.baseline.prebuilt[routine.name] and not routine.name:find("^__tablejump")
   end)
   return lists.merge(whole, { routines = routines })
 end
@@ -47,6 +49,27 @@ local function choices_of(units)
   return flags
 end
 
+--- What the link rules out for every unit.
+---@param image lope.Image
+---@return lope.Hazards
+local function link_hazards(image)
+  local link, hazards = image.link.command, {}
+  local has_runtime = lists.any(lists.join(link.words, image.baseline.image.files), function(word)
+    return word == "-lgcc" or word:find("libgcc%.a") or word:find("clang_rt%.builtins")
+  end)
+  if not has_runtime and (link.is_bare or compiler_flags.find(link.words, { "%-nostdlib$", "%-nodefaultlibs$" })) then
+    hazards.no_helpers = "the link has neither libgcc nor compiler-rt"
+  end
+  if image.baseline.image.layout.machine == "avr" then
+    local flag = relaxation.settled_by(link)
+    hazards.fixed_jumps = flag and ("the flag %s has settled that"):format(flag)
+      or (image.options.keep or {})[1] and "it would change the code that --keep names"
+      or relaxation.hazard(image.baseline.image)
+      or relaxation.distrust(link)
+  end
+  return hazards
+end
+
 ---@param image lope.Image
 ---@param units lope.ImageUnit[]
 ---@return lope.ByFlags
@@ -54,8 +77,10 @@ function ByFlags.new(image, units)
   local self = setmetatable({ image = image, space_of = {}, auditors = {}, spaces = {} }, ByFlags)
   self.name, self.tuner = image.uses_lto and "link" or "units", (image.uses_lto or #units == 1) and "odds" or "units"
   local known, options = {}, { keep = image.options.keep, placed = image.placed }
+  local of_link = link_hazards(image)
   local function survey(group, code)
     local flags, hazards = choices_of(group), edit_flags.hazards(code, lists.pluck(group, "command"), options)
+    hazards = lists.merge(hazards, of_link)
     local key = table.concat(lists.join(flags, lists.keys(hazards)), " ")
     if not known[key] then
       local about = { hazards = hazards, flags = flags, without = image.options.without or {} }

@@ -107,7 +107,7 @@ local function deliver(delivery, room, configurations, seconds)
   local found = advice.at_once(image)
   pool:start(function()
     -- Where the build links twice, a choice could part the two links in ways that one trial does not show.
-    return not delivery.is_linked_twice and advice.measure(image, found)
+    return not delivery.is_linked_twice and advice.measure(image, found, configurations[1])
   end)
   pool:wait({ choosing })
   delivery:write(delivered)
