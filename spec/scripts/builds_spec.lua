@@ -48,6 +48,19 @@ describe("a build gains", function()
     h.contains(table.concat(gains(logger.folder(), build).notes), ("the clang of LLVM %d"):format(h.major))
   end)
 
+  it("that links twice under one name, with a table of the first link's addresses", function()
+    local compiler = logger.CLANG .. " -O2 -flto"
+    local function link(entry)
+      local table = ("echo \"__attribute__((used)) const unsigned entry = %s;\" >table.c"):format(entry)
+      return ("; %s; lope cc %s -c table.c; lope cc %s -fuse-ld=lld -nostdlib -T link.ld start.o filter.o table.o -o fw.elf")
+        :format(table, compiler, compiler)
+    end
+    local address = ("0x$(llvm-nm-%d fw.elf | awk '/stage5/ { print $1 }')"):format(h.major)
+    local folder = logger.folder()
+    gains(folder, logger.build(compiler) .. link("1") .. link(address))
+    assert.equal(logger.must(folder, "echo " .. address):match("%w+"), h.read(folder .. "/table.c"):match("0x%x+"))
+  end)
+
   it("whose --measure needs what is made after the link", function()
     local build = PLAIN .. "; cksum <fw.elf >fw.sum"
     local measure = 'cksum <fw.elf | cmp - fw.sum && echo "signed 1"'

@@ -31,6 +31,20 @@ describe("a link that overflows", function()
     end)
   end
 
+  for name, compiler in pairs({ ["GNU ld"] = logger.GCC, lld = logger.CLANG .. " -fuse-ld=lld -w" }) do
+    it("into the next region is made to fit with " .. name, function()
+      local folder, build = logger.folder(), logger.build(compiler .. " -O2", "")
+      logger.must(folder, build)
+      local script, bytes = h.read(folder .. "/link.ld"), (h.size(folder .. "/fw.elf") - 8) // 4 * 4
+      local memory = ("LENGTH = 1 ? %d : 0  KEYS (r) : ORIGIN = %d, LENGTH = 64"):format(bytes, bytes)
+      script = script:gsub("LENGTH = 16K", memory):gsub("/DISCARD/", ".keys : { LONG(1) LONG(2) } > KEYS %0")
+      h.write(folder .. "/link.ld", (script:gsub("\n", "\r\n")))
+      local result, ended = logger.tune(folder, build)
+      assert.same({ 0, { used = 8, size = 64 } }, { ended.status, result.regions.KEYS })
+      logger.must(folder, build, { "LOPE_STRICT=1" })
+    end)
+  end
+
   it("that cannot be made to fit keeps its settings, and says what is largest", function()
     local folder, build = logger.folder(), logger.build(logger.GCC .. " -O2", "")
     set_flash(folder, 100)

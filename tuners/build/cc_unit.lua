@@ -190,7 +190,7 @@ function UnitJob:build()
     os.remove(parsed.output)
     result = compile(self:audited_flags())
   end
-  self.label.change = change
+  self.label.change = entry.role ~= "apart" and change or nil -- Such a unit has no settings that could be stale.
   if change and not entry.image then
     local line = "lope: %s: %s; its recipe is stale, and still applies under the audit\n"
     result.stderr = result.stderr .. line:format(text.printable(parsed.source), change)

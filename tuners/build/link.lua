@@ -407,6 +407,9 @@ function Link:try(changes)
     self:lay_out(mirror, changes, extra)
     os.remove(map)
     local more = linker.pass("-Map=" .. map, self.forgives and "--noinhibit-exec" or nil)
+    if next(extra) then
+      more = lists.join(more, linker.pass("--no-check-sections")) -- It may now run into the next region.
+    end
     return linker.run(link, lists.join(self:words(changes, mirror, self:untried()), linker.TRACE, more), directory)
   end
 

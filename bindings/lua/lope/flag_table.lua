@@ -19,7 +19,8 @@
 ---   folder      it names a folder of headers
 ---   target      it says what machine to generate code for
 ---   abi         it is a `target` flag that the linker's LTO ignores, since the bitcode has settled it
----   choice      it rules some of LLVM's edits in or out, or else code that LTO has merged must still obey it
+---   choice      it rules some of LLVM's edits in or out, or the merged module must still obey it. A tuning
+---               file may hold these flags, so no row of theirs has a * that could stand for another option
 local text = require("lope.util.text")
 
 local ROWS = [[
@@ -83,9 +84,12 @@ local ROWS = [[
 -Xnvlink value                  -Xcompiler value                -gencode value
 -ccbin value
 
--fno-*vectorize choice          -fno-unroll-loops choice        -ffreestanding choice
--f*omit-frame-pointer choice    -f*jump-tables choice           -f*optimize-sibling-calls choice
--m*outline choice               -m*global-merge choice          -mcmodel=* choice
+-fno-vectorize choice           -fno-slp-vectorize choice       -fno-tree-vectorize choice
+-fno-tree-slp-vectorize choice  -fno-unroll-loops choice        -ffreestanding choice
+-fomit-frame-pointer choice     -fno-omit-frame-pointer choice  -fjump-tables choice
+-fno-jump-tables choice         -foptimize-sibling-calls choice -fno-optimize-sibling-calls choice
+-moutline choice                -mno-outline choice             -mglobal-merge choice
+-mno-global-merge choice        -mcmodel=* choice
 
 --output value =-o              --compile =-c                   --assemble =-S
 --preprocess =-E                --language value =-x            --define-macro value =-D

@@ -122,9 +122,11 @@ function entries.whole(others, own, bystanders)
     return unit.image
   end)
   local loose = units_of.replacing(lists.difference(others.units, of_images), own.units)
-  local is_known = units_of.finder(others.units)
+  local is_known, is_own = units_of.finder(others.units), units_of.finder(own.units)
   bystanders = lists.filter(bystanders, function(entry)
-    return (is_known(entry) or {}).source ~= entry.source
+    -- A table that is compiled for each of two links must be built alike for both.
+    local is_table = (is_own(entry) or {}).role == "apart"
+    return not is_table and (is_known(entry) or {}).source ~= entry.source
   end)
   return { units = lists.join(of_images, loose, bystanders), images = lists.join(others.images, { own.image }) }
 end
