@@ -45,6 +45,15 @@ describe("a link that overflows", function()
     end)
   end
 
+  it("is measured where an old linker does not say by how much", function()
+    local folder = logger.folder({ ["main.c"] = "unsigned run(void); int main(void) { return run(); }" })
+    local build = "lope cc avr-gcc -mmcu=atmega328p -O3 -w main.c filter.c -o fw.elf"
+    logger.must(folder, build)
+    build = build .. " -Wl,--defsym=__TEXT_REGION_LENGTH__=" .. h.size(folder .. "/fw.elf") - 10
+    local result, ended = logger.tune(folder, build)
+    assert.same({ 0, { text = 10 } }, { ended.status, result.over.baseline })
+  end)
+
   it("that cannot be made to fit keeps its settings, and says what is largest", function()
     local folder, build = logger.folder(), logger.build(logger.GCC .. " -O2", "")
     set_flash(folder, 100)

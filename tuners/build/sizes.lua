@@ -115,19 +115,46 @@ function sizes.pieces_by_section(image)
   return by_section
 end
 
+--- By how much each region overflows. Where the linker has not said, it is as far as its sections run on.
+---@param image lope.ReadImage
+---@param regions lope.Region[]
+---@return table<string, integer>
+local function overflows_of(image, regions)
+  local overflows, spans = lists.merge(image.overflows), {}
+  for _, section in ipairs(image.layout.sections) do
+    table.insert(spans, { first = section.address, size = section.size })
+    table.insert(spans, { first = section.load_address, size = section.contents and section.size or 0 })
+  end
+  lists.sort_by(spans, function(span)
+    return span.first
+  end)
+  for _, region in ipairs(regions) do
+    local ending = region.origin + region.length
+    local reached = ending
+    for _, span in ipairs(overflows[region.name] == 1 and spans or {}) do
+      if span.first >= region.origin and span.first < reached + LEAST_FILL then
+        reached = math.max(reached, span.first + span.size)
+        overflows[region.name] = math.max(reached - ending, 1)
+      end
+    end
+  end
+  return overflows
+end
+
 ---@param image lope.ReadImage
 ---@param regions lope.Region[]
 ---@return lope.ImageSizes
 function sizes.count(image, regions)
+  local overflows = overflows_of(image, regions)
   local counted, stored = { flash = 0, ram = 0, regions = {} }, {}
   for _, region in ipairs(regions) do
-    counted.regions[region.name] = { used = 0, size = region.length, over = image.overflows[region.name] }
+    counted.regions[region.name] = { used = 0, size = region.length, over = overflows[region.name] }
   end
   local pieces = regions[1] and sizes.pieces_by_section(image) or {}
   for _, section in ipairs(image.layout.sections) do
     local bytes = section.size - fill_of(section, pieces[section.name])
-    local runs_in = region_at(regions, section.address, image.overflows)
-    local stored_in = section.contents and region_at(regions, section.load_address, image.overflows)
+    local runs_in = region_at(regions, section.address, overflows)
+    local stored_in = section.contents and region_at(regions, section.load_address, overflows)
     for _, name in ipairs(lists.join({ runs_in }, { stored_in ~= runs_in and stored_in or nil })) do
       counted.regions[name].used = counted.regions[name].used + bytes
     end

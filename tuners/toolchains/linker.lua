@@ -181,7 +181,8 @@ function linker.defined_for_lto(said)
   return names
 end
 
---- By how many bytes each memory region overflows, as a linker has said it.
+--- By how many bytes each memory region overflows, as a linker has said it. An old GNU ld says only
+--- that one does, which counts as 1.
 ---@param said string
 ---@return table<string, integer>
 function linker.overflows(said)
@@ -189,7 +190,7 @@ function linker.overflows(said)
   for region, bytes in said:gmatch("region [`']([^']+)':? overflowed by (%d+) byte") do
     over[region] = math.max(over[region] or 0, math.tointeger(bytes))
   end
-  for region in said:gmatch("is not within region `([^']+)'") do
+  for region in said:gmatch("in region `([^']+)'") do
     over[region] = over[region] or 1
   end
   return over
