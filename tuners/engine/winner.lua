@@ -73,7 +73,9 @@ function winner.open(state, options)
     { env = "string", objective = "string", candidate = "table?", sources = "strings?", directory = "string" }
   check.fields(about, fields, "the row's comment", errors.fail)
   local name, given = about.env, { jobs = options.jobs }
-  if options.origin and trusted then
+  if name == "image" then
+    errors.fail("it is a result for an image, which its own build makes; explain or load its lope-tuning.json instead")
+  elseif options.origin and trusted then
     name = options.origin
     given.benchmark = about.sources and Benchmark.new({ sources = about.sources, directory = about.directory }, true)
   elseif options.origin or not environments.is_built_in(name) then

@@ -178,6 +178,8 @@ return function(argv)
     local on_result = given.json and summaries.json or summaries.project
     lope.tune_project(lists.merge(common, { project = given.project, check = given.check, on_result = on_result }))
     return 0
+  elseif given.env == "image" or fs.name(given.input[1] or "") == "lope-tuning.json" then
+    errors.misuse("an image is tuned by --image FILE, with --build the first time")
   elseif given.check then
     errors.misuse("--check goes with --project or --build; for one program use --run")
   elseif (given.compiler or given.allow[1]) and not environments.accepts(given.env, "compiler") then

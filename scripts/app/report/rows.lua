@@ -69,6 +69,9 @@ function rows.qualify(row)
   if details then
     row.stood = details.best >= details.baseline
     row.is_checked = not row.stood and not tostring(details.checked):find("^not checked")
+    if details.env == "image" then -- Its words start with the audit, which runs nothing.
+      row.is_checked = details.is_checked == true
+    end
     if row.stood and details.reached and details.reached > details.baseline then
       row.own = rows.score(row, details.reached)
     end
