@@ -72,6 +72,12 @@ describe("a target's own option", function()
     h.contains(advice_for(image), "-mrelax, if no code counts on")
   end)
 
+  it("is advice where it exchanges the C library", function()
+    local source = '#include <stdio.h>\nvoid show(int value) { printf("%d", value); }'
+    local _ <close>, image = open("arm-none-eabi-gcc -mthumb -mcpu=cortex-m4", source, "--specs=nosys.specs")
+    h.contains(advice_for(image), "--specs=nano.specs")
+  end)
+
   it("is not searched for a single file, whose link is unknown", function()
     local benchmark = { sources = h.folder({ ["a.c"] = SOURCE }) .. "/a.c", flags = { "-mmcu=atmega328p" } }
     local env <close> = lope.make("gcc", { benchmark = benchmark, compiler = "avr-gcc" })

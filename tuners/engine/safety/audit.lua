@@ -83,7 +83,7 @@ end
 local function undefined(tuned, baseline, options)
   for _, name in ipairs(lists.difference(tuned.object.undefined, baseline.object.undefined)) do
     local is_supplied = library.has(name:match("^[^@]*")) and not options.freestanding
-    is_supplied = is_supplied or options.is_linked_next and library.is_shared_prologue(name)
+    is_supplied = is_supplied or options.is_linked_next == true and library.is_shared_prologue(name)
     if options.linkable then
       is_supplied = options.linkable[name] ~= nil
     end

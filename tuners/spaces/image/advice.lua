@@ -10,6 +10,7 @@ local json = require("lope.util.json")
 local library = require("lope.image.library")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
+local placement = require("lope.build.placement")
 local process = require("lope.process")
 local realise = require("lope.build.realise")
 
@@ -95,7 +96,7 @@ end
 local function tuned_with(image, configuration, tuned, choice)
   local changes = lists.merge(tuned.changes, { after = lists.join(tuned.changes.after or {}, choice.linking) })
   if choice.compiling then
-    if choice.is_lto or image.family ~= "gcc" then
+    if choice.is_lto or image.family == "clang" then
       return nil
     end
     local settings = image:settings(configuration).units
@@ -109,25 +110,29 @@ local function tuned_with(image, configuration, tuned, choice)
   return image:link_with(changes)
 end
 
---- Whether an image with a choice passes the comparison and the audit, but for the files that the choice exchanges.
+--- Where an image has put all that does not come from some libraries.
+---@param read lope.ReadImage
+---@param libraries string[] Patterns for their files.
+---@return lope.Placement
+local function placement_without(read, libraries)
+  local pieces = lists.filter(read.pieces, function(piece)
+    return not compiler_flags.matches(piece.file, libraries)
+  end)
+  return placement.of(lists.merge(read, { pieces = pieces }))
+end
+
+--- Whether an image with a choice passes the comparison and the audit. Another C library has other code
+--- and other constructors, so there only the rest of the image can be compared.
 ---@param image lope.Image
 ---@param changed lope.ReadImage
 ---@param choice lope.Choice
 ---@return boolean
 local function passes(image, changed, choice)
-  local exchanged = choice.is_lto and files_of_units(image) or nil
   if choice.replaced then
-    exchanged = {}
-    for _, piece in ipairs(image.baseline.image.pieces) do
-      exchanged[piece.file] = compiler_flags.matches(piece.file, choice.replaced)
-    end
-    local pieces = lists.map(changed.pieces, function(piece)
-      return compiler_flags.matches(piece.file, choice.replaced) and lists.merge(piece, { file = "image.lto.o" })
-        or piece
-    end)
-    changed = lists.merge(changed, { pieces = pieces })
+    local own = placement_without(image.baseline.image, choice.replaced)
+    return not placement.difference(placement_without(changed, choice.replaced), own, { bitcode = {} })
   end
-  return not image.baseline:fault(changed, exchanged)
+  return not image.baseline:fault(changed, choice.is_lto and files_of_units(image) or nil)
 end
 
 --- What a choice saves: on top of the tuning where that can be built, and otherwise in the user's own build.

@@ -76,7 +76,7 @@ function choices.of(image)
     linking = linker.pass("--gc-sections"),
   })
   local has_full_newlib = lists.any(image.baseline.image.pieces, function(piece)
-    return piece.file:find("/lib[cg]%.a%(lib_?[ac]_?a?%-")
+    return piece.file:find("/lib[cg]%.a%(libc?_a%-")
   end)
   add(is_gcc and has_full_newlib and not link.is_bare, {
     flags = "--specs=nano.specs",
