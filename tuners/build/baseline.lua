@@ -138,7 +138,9 @@ function Baseline:fault(image, now_merged)
   if not moved and self.overridden[1] then
     moved = lto_faults.of_overrides(self.overridden, listing.read(image.bytes), place)
   end
-  moved = moved or image.is_relaxed and relaxation.hazard(self.image)
+  if not moved and image.is_relaxed then
+    moved = relaxation.hazard(self.image)
+  end
   if moved then
     return { error_type = "placement", error_details = moved }
   end
