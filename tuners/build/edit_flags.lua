@@ -8,7 +8,6 @@ local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")
 local process = require("lope.process")
-local survey = require("lope.safety.survey")
 local text = require("lope.util.text")
 
 local edit_flags = {}
@@ -33,12 +32,30 @@ local function ask(question, parsed, flags)
     if question == "space" then
       known[key] = compiler.space(program, target)
     else
-      known[key] = discovery.remembered(program, key, function()
-        return compiler.listed(program, compilers.LEVELS[family], target)
-      end)
+      known[key] = compiler.listed(program, compilers.LEVELS[family], target)
     end
   end
   return known[key]
+end
+
+--- Those of some options that a compiler lists. Each is remembered by itself, since decoding the whole
+--- list would take as long as a small unit does to compile.
+---@param parsed lope.Command|lope.LinkCommand
+---@param flags string[]
+---@param names string[]
+---@return table[] options Each with its `position` in the list.
+local function options_named(parsed, flags, names)
+  local program, target = compilers.locate(parsed.compiler, parsed.directory), driver.target_flags(flags)
+  return lists.gather(names, function(name)
+    local key = text.command(lists.join({ "option", name, program }, target))
+    known[key] = known[key]
+      or discovery.remembered(program, key, function()
+        local listed = ask("listed", parsed, flags)
+        local position = lists.index(lists.pluck(listed, "name"))[name]
+        return position and lists.merge(listed[position], { position = position }) or {}
+      end)
+    return known[key].name and known[key]
+  end)
 end
 
 --- The flags that may be searched.
@@ -60,8 +77,8 @@ function edit_flags.words(parsed, edits, hazards)
   if not next(edits) then
     return { level }
   end
-  local options = lists.filter(ask("listed", parsed, theirs), function(option)
-    return edits[option.name] ~= nil
+  local options = lists.sort_by(options_named(parsed, theirs, lists.keys(edits)), function(option)
+    return option.position
   end)
   local make_space = discovery.space(options)
   local space = make_space({}, needs.judge({ hazards = hazards or {}, flags = theirs, without = {} }))
@@ -96,6 +113,7 @@ end
 ---@param options { keep: string[]?, placed: string[]? }
 ---@return lope.Hazards
 function edit_flags.hazards(listing, units, options)
+  local survey = require("lope.safety.survey") -- It loads the whole audit, which most compilations do not need.
   local flags = lists.join(table.unpack(lists.pluck(units, "flags")))
   local about = { flags = flags, sources = {} }
   local hazards = survey.hazards(listing, nil, about, options.keep or {}, lists.index(options.placed or {}))

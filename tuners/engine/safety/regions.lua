@@ -2,6 +2,12 @@
 --- code runs from another: flash while it is written, or RAM before start-up has filled it.
 local lists = require("lope.util.lists")
 
+--- A region of the linker script's MEMORY command.
+---@class lope.Region
+---@field name string
+---@field origin integer
+---@field length integer
+
 local regions = {}
 
 --- Sections with more than this between them were put apart on purpose, and not just aligned.
