@@ -3,6 +3,7 @@
 local Link = require("lope.build.link")
 local command = require("lope.toolchains.command")
 local core = require("lope.core")
+local digests = require("lope.build.digests")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local inputs = require("lope.build.inputs")
@@ -125,6 +126,10 @@ function Graph:link_of(path)
     function(link)
       return bytes and fs.name(link.command.output) == fs.name(path)
     end,
+    function(link) -- The build has stripped it.
+      local loaded = bytes and link.hash and errors.protect(digests.loaded, bytes)
+      return loaded and loaded == errors.protect(digests.loaded, fs.read(self:file(link.hash)))
+    end,
   }
   for _, test in ipairs(tests) do
     local found = lists.filter(self.links, test)
@@ -132,11 +137,19 @@ function Graph:link_of(path)
       return found[#found]
     end
   end
-  local outputs = lists.map(lists.slice(self.links, 1, 5), function(link)
-    return self:output_of(link)
+  -- Partial links make no image, and a build removes what it has linked only to try an option.
+  local whole = lists.filter(self.links, function(link)
+    return not link.is_partial
   end)
+  local lasting = lists.filter(whole, function(link)
+    return fs.kind(inputs.path_of(link.command.output, link.command.directory))
+  end)
+  local outputs = lists.keys(lists.index(lists.map(lasting[1] and lasting or whole, function(link)
+    return self:output_of(link)
+  end)))
   if outputs[1] then
-    errors.fail("the build did not link '%s' through lope cc; it linked %s", path, table.concat(outputs, ", "))
+    local named = table.concat(lists.slice(outputs, 1, 5), ", ")
+    errors.fail("the build did not link '%s' through lope cc; it linked %s", path, named)
   elseif self.units[1] then
     errors.fail("the build compiled through lope cc, but did not link through it; put lope cc before the linker too")
   end

@@ -72,9 +72,10 @@ function Link.new(step, store, maker_of)
     self.by_path[input.path] = input
     for _, object in ipairs(input.objects) do
       local maker = find_maker(object.hash)
-      self.partials[object.hash] = maker and Link.new(maker, store, function(hash)
-        return hash ~= object.hash and find_maker(hash) or nil
-      end)
+      self.partials[object.hash] = maker
+        and Link.new(maker, store, function(hash)
+          return hash ~= object.hash and find_maker(hash) or nil
+        end)
     end
   end
   return self
@@ -237,7 +238,7 @@ function Link:archive(input, objects, mirror)
     fs.write(scratch.path .. "/members", text.command(paths))
     fs.write(path, "!<arch>\n")
     if paths[1] then
-      process.output(lists.join(self:archiver(), { "qcs", path, "@" .. scratch.path .. "/members" }))
+      process.output(lists.join(self:archiver(), { "-qcs", path, "@" .. scratch.path .. "/members" }))
     end
   end)
 end
@@ -266,9 +267,11 @@ function Link:redirected_script(script, mirror)
   local with_files = script:gsub('([%s("])(/[^%s(),;:"*]+)', function(before, path)
     return before .. Link.redirected(path, mirror, files)
   end)
-  return (with_files:gsub('(SEARCH_DIR%s*%(%s*"?)(/[^%s)"]+)', function(before, path)
-    return before .. Link.redirected(path, mirror, folders)
-  end))
+  return (
+    with_files:gsub('(SEARCH_DIR%s*%(%s*"?)(/[^%s)"]+)', function(before, path)
+      return before .. Link.redirected(path, mirror, folders)
+    end)
+  )
 end
 
 --- Puts each input in a mirror, as it is after the changes.

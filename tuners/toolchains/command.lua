@@ -33,6 +33,9 @@ local DEEPEST_RESPONSE, MOST_WORDS, LARGEST_RESPONSE = 16, 200000, 16 << 20
 
 local BUILDS_NOTHING = compiler_flags.of_kind("other")
 
+--- The tools that neither compile nor link. A build with one prefix for its toolchain runs them through lope cc too.
+local OTHER_TOOLS = lists.index({ "ar", "as", "nm", "objcopy", "objdump", "ranlib", "readelf", "size", "strip" })
+
 ---@param words string[]
 ---@param directory string
 ---@param depth integer
@@ -68,7 +71,7 @@ end
 ---@field output string?
 ---@field compiles boolean
 ---@field words string[] All that follow the compiler, with its response files read.
----@field other string? The flag by which it builds neither an object nor an image.
+---@field other string? The flag or the tool by which it builds neither an object nor an image.
 
 ---@param argv string[]
 ---@param directory string
@@ -87,6 +90,8 @@ local function read(argv, directory)
     end
   end
   local found = { prefix = prefix, compiler = argv[first] or "", groups = {}, compiles = false }
+  local tool = fs.name(found.compiler):gsub("%-[%d.]+$", ""):match("[^-]*$")
+  found.other = OTHER_TOOLS[tool] and tool
   found.words = expand(lists.slice(argv, first + 1), directory, 0, {})
   for _, written in ipairs(compiler_flags.group(found.words)) do
     local group = compiler_flags.shortened(written)
