@@ -30,6 +30,7 @@ describe("a build gains", function()
       .. LINK
       .. "start.o l.a -o fw.elf",
     ["whose options take the next word"] = logger.build(GCC .. " --specs nano.specs --define-macro A", "--entry reset"),
+    ["whose image is a stripped copy"] = PLAIN .. "; mv fw.elf full.elf; arm-none-eabi-strip full.elf -o fw.elf",
     ["that clears the environment"] = ("env -i PATH=\"$PATH\" LOPE_HOME=\"$LOPE_HOME\" sh -c '%s'"):format(PLAIN),
     ["in a new folder each time, which it removes"] = 'here=$PWD; t=$(mktemp -d); cp *.c link.ld "$t"; '
       .. ('for u in start filter; do lope cc %s -c "$t/$u.c" -o "$t/$u.o"; done; '):format(GCC)
@@ -59,6 +60,13 @@ describe("a build gains", function()
     local folder = logger.folder()
     gains(folder, logger.build(compiler) .. link("1") .. link(address))
     assert.equal(logger.must(folder, "echo " .. address):match("%w+"), h.read(folder .. "/table.c"):match("0x%x+"))
+  end)
+
+  it("on the host, where the linker's own tables are not blamed on the start-up files", function()
+    local folder = logger.folder({ ["main.c"] = "unsigned run(void); int main(void) { return run(); }" })
+    h.write(folder .. "/table.c", "void *table[200] = { [0 ... 199] = table };") -- It needs 200 relocations.
+    local result = logger.tune(folder, "lope cc gcc -O2 -fPIE -pie main.c filter.c table.c -o fw.elf")
+    assert.same({ "it is prebuilt", true }, { result.untuned[1].reason, result.untuned[1].bytes < 1000 })
   end)
 
   it("whose --measure needs what is made after the link", function()

@@ -68,7 +68,8 @@ function Baseline.new(link, objects)
   self.regions = sizes.regions_of(self.image)
   self.sizes, self.place = sizes.count(self.image, self.regions), placement.of(self.image)
   self.prebuilt = prebuilt_symbols(link, self.place)
-  local options = { image = true, regions = self.regions[1] and self.regions, prebuilt = self.prebuilt }
+  local regions = sizes.stretched(self.image, self.regions)
+  local options = { image = true, regions = regions[1] and regions, prebuilt = self.prebuilt }
   self.auditor = Auditor.new(self.image.bytes, options)
   self.overridden, self.obstacle = lto_faults.overridden(resolutions), lto_faults.of_wrappers(self.image)
   if self.overridden[1] and not self.obstacle then

@@ -15,6 +15,11 @@ local object = require("lope.object")
 ---@field regions table<string, lope.RegionUse>
 ---@field main string? The region that stores the most.
 
+---@class lope.Padding
+---@field place string Such as "in .text".
+---@field bytes integer
+---@field region string?
+
 --- A linked image, read.
 ---@class lope.ReadImage: lope.Linked
 ---@field layout lope.Layout
@@ -35,6 +40,12 @@ local function is_apart(name)
   return lists.any(APART, function(pattern)
     return name:lower():find(pattern)
   end)
+end
+
+---@param region string
+---@return boolean
+local function is_flash(region)
+  return region:lower():find("flash") ~= nil or region:lower():find("rom") ~= nil
 end
 
 ---@param linked lope.Linked
@@ -116,6 +127,7 @@ function sizes.pieces_by_section(image)
 end
 
 --- By how much each region overflows. Where the linker has not said, it is as far as its sections run on.
+--- A linker also holds the first values of data against no region, if the script places them with AT(ADDRESS).
 ---@param image lope.ReadImage
 ---@param regions lope.Region[]
 ---@return table<string, integer>
@@ -123,22 +135,73 @@ local function overflows_of(image, regions)
   local overflows, spans = lists.merge(image.overflows), {}
   for _, section in ipairs(image.layout.sections) do
     table.insert(spans, { first = section.address, size = section.size })
-    table.insert(spans, { first = section.load_address, size = section.contents and section.size or 0 })
+    local stored = { first = section.load_address, size = section.contents and section.size or 0 }
+    local is_copied = stored.size > 0 and stored.first ~= section.address
+    stored.is_unchecked = is_copied and not region_at(regions, stored.first + stored.size - 1, image.overflows)
+    table.insert(spans, stored)
   end
   lists.sort_by(spans, function(span)
     return span.first
   end)
   for _, region in ipairs(regions) do
     local ending = region.origin + region.length
-    local reached = ending
-    for _, span in ipairs(overflows[region.name] == 1 and spans or {}) do
-      if span.first >= region.origin and span.first < reached + LEAST_FILL then
+    local reached, is_unsaid = ending + (overflows[region.name] or 0), overflows[region.name] == 1
+    for _, span in ipairs(spans) do
+      if (is_unsaid or span.is_unchecked) and span.first >= region.origin and span.first < reached + LEAST_FILL then
         reached = math.max(reached, span.first + span.size)
-        overflows[region.name] = math.max(reached - ending, 1)
+        overflows[region.name] = reached - ending
       end
     end
   end
   return overflows
+end
+
+--- The regions as an image fills them: one that has overflowed reaches to the end of its contents, and
+--- takes the place of any empty region that they run into.
+---@param image lope.ReadImage
+---@param regions lope.Region[]
+---@return lope.Region[]
+function sizes.stretched(image, regions)
+  local starts = lists.index(lists.pluck(image.layout.sections, "address"))
+  local overflows = overflows_of(image, regions)
+  return lists.gather(regions, function(region)
+    local over = overflows[region.name]
+    if over then
+      return lists.merge(region, { length = region.length + over })
+    end
+    local is_overrun = overflows[region_at(regions, region.origin, overflows)] ~= nil
+    return (starts[region.origin] or not is_overrun) and region
+  end)
+end
+
+--- The padding among what an image stores, largest first. It lies within a section, or within a region
+--- between one section and the next.
+---@param image lope.ReadImage
+---@param regions lope.Region[]
+---@return lope.Padding[]
+function sizes.padding(image, regions)
+  local stored = lists.filter(image.layout.sections, function(section)
+    return section.contents and section.size > 0
+  end)
+  lists.sort_by(stored, function(section)
+    return section.load_address
+  end)
+  local overflows = overflows_of(image, regions)
+  local found, pieces, last_region, reached = {}, sizes.pieces_by_section(image), nil, 0
+  for _, section in ipairs(stored) do
+    local region = region_at(regions, section.load_address, overflows)
+    local gap, fill = section.load_address - reached, fill_of(section, pieces[section.name])
+    if region and region == last_region and gap >= LEAST_FILL then
+      table.insert(found, { place = "before " .. section.name, bytes = gap, region = region })
+    end
+    if fill > 0 then
+      table.insert(found, { place = "in " .. section.name, bytes = fill, region = region })
+    end
+    last_region, reached = region, section.load_address + section.size
+  end
+  return lists.sort_by(found, function(padding)
+    return -padding.bytes
+  end)
 end
 
 ---@param image lope.ReadImage
@@ -160,7 +223,7 @@ function sizes.count(image, regions)
     end
     if not is_apart(section.name) and not is_apart(runs_in or "") and section.name ~= ".relro_padding" then
       local is_copied = section.address ~= section.load_address
-      local is_in_flash = section.contents and stored_in and stored_in == runs_in and stored_in:lower():find("flash")
+      local is_in_flash = stored_in and stored_in == runs_in and is_flash(stored_in)
       counted.flash = counted.flash + (section.contents and bytes or 0)
       if (section.is_writable or is_copied) and not is_in_flash then
         counted.ram = counted.ram + bytes

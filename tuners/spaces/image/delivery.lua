@@ -50,6 +50,18 @@ Delivery.__index = Delivery
 local PATIENCE = 10 -- In runs of the untuned check.
 local MOST_FAULTY = 8 -- Finding each such unit takes several builds.
 
+--- The files that builds usually make of an image. One whose link fails has not shown which it makes.
+---@param path string
+---@return string[]
+local function usual_copies(path)
+  local copies = {}
+  for _, ending in ipairs(text.words(".bin .hex .ihex .srec .s19 .uf2 .dfu .img .eep")) do
+    table.insert(copies, path .. ending)
+    table.insert(copies, path:gsub("%.[^./]*$", "") .. ending)
+  end
+  return copies
+end
+
 ---@param project lope.ImageProject
 ---@param fields table `check` and `judge`.
 ---@return lope.Delivery
@@ -59,7 +71,8 @@ function Delivery.new(project, fields)
   self.trial, self.wanted, self.results = ("%s/.lope-tuning-%d.json"):format(image.graph.root, core.pid()), {}, {}
   self.twins, self.lock = twins.find(image), project.lock(image.graph.root)
   self.is_linked_twice = self.twins[1] and true
-  self.undo = Undo.new(lists.join(image.graph:written(), project.derived, { project.path, self.trial }))
+  local derived = lists.join(project.derived, image.step.hash and {} or usual_copies(project.path))
+  self.undo = Undo.new(lists.join(image.graph:written(), derived, { project.path, self.trial }))
   self.own = image.step.hash and self:remember_files() or nil
   return self
 end

@@ -5,6 +5,7 @@ local json = require("lope.util.json")
 local levels = require("lope.build.levels")
 local lists = require("lope.util.lists")
 local placement = require("lope.build.placement")
+local sizes = require("lope.build.sizes")
 local text = require("lope.util.text")
 local tuning_file = require("lope.build.tuning_file")
 
@@ -38,10 +39,15 @@ local tuning_file = require("lope.build.tuning_file")
 
 local outcome = {}
 
-local MOST_LARGEST = 8
+local MOST_LARGEST, MOST_PADDINGS = 8, 3
 
 --- A search with fewer trials than this has hardly begun.
 local FEWEST_TRIALS = 30
+
+--- The tables that a linker makes itself. GNU ld's map lists them under the first file of the link.
+local LINKER_TABLES = text.words([[
+  ^%.dyn ^%.rel[ar]?%. ^%.i?plt ^%.i?got ^%.gnu%.[hv] ^%.hash$ ^%.interp$ ^%.eh_frame_hdr$ ^%.note%.gnu
+]])
 
 local METHODS = {
   merged = "the module that the linker merges, function by function",
@@ -57,6 +63,9 @@ local function stored_by_file(image, read)
   local is_stored, bytes = {}, {}
   for _, section in ipairs(read.layout.sections) do
     is_stored[section.name] = section.contents ~= nil
+      and not lists.any(LINKER_TABLES, function(pattern)
+        return section.name:find(pattern)
+      end)
   end
   for _, piece in ipairs(read.pieces) do
     local origin = placement.origin_of(piece)
@@ -154,6 +163,29 @@ local function describe_check(delivery, delivered)
   return passed .. (delivery.own and "" or "; --check could not be run on your own build, which does not link")
 end
 
+--- Says so where padding hides a gain: in a region that overflows, or outside any region, where it counts.
+---@param image lope.Image
+---@param built lope.Built
+---@return string?
+local function padding_note(image, built)
+  local has_gained = built.sizes.flash < image.baseline.sizes.flash
+  local hiding = lists.filter(sizes.padding(built.image, image.baseline.regions), function(padding)
+    if padding.region then
+      return built.image.overflows[padding.region]
+    end
+    return not has_gained and not image.baseline.regions[1]
+  end)
+  if not hiding[1] then
+    return nil
+  end
+  local places = lists.map(lists.slice(hiding, 1, MOST_PADDINGS), function(padding)
+    return ("%d bytes %s"):format(padding.bytes, padding.place)
+  end)
+  local line = "padding grows as the code before it shrinks, so the image gets smaller only in steps: %s"
+  local remedy = hiding[1].region and "" or "; with a MEMORY region in the linker script, Lope counts it as free"
+  return line:format(table.concat(places, ", ")) .. remedy
+end
+
 ---@param delivery lope.Delivery
 ---@param delivered lope.Delivered?
 ---@return string[]
@@ -218,7 +250,7 @@ function outcome.of(delivery, room, delivered)
       or nil,
     largest = region and json.array(largest_of(built.image, region ~= before.main and region:lower() ~= "flash")),
     untuned = untuned_of(image, built.image, delivered and delivered.faulty or {}),
-    notes = notes_of(delivery, delivered),
+    notes = lists.join({ padding_note(image, built) }, notes_of(delivery, delivered)),
   }
 end
 
