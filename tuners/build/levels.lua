@@ -47,7 +47,7 @@ end
 function levels.remark(prevailing, ours)
   if prevailing ~= ours then
     return ("the build is at %s; its tuned units are now built at %s"):format(prevailing, ours)
-      .. ", which is part of the gain and may run slower"
+      .. (prevailing == "-Oz" and "" or ", which is part of the gain and may run slower")
   end
 end
 

@@ -219,6 +219,9 @@ function summaries.image(summary)
   local ordinary = summary.ordinary
   if ordinary and ordinary < summary.best then
     add("Saved", ("less than by the compiler's own level for size, which gives %d bytes"):format(ordinary))
+  elseif ordinary and ordinary > summary.baseline then
+    local line = "all by the search, from a level that is %d bytes larger than your build"
+    add("Saved", line:format(ordinary - summary.baseline))
   elseif ordinary then
     local line = "%d bytes by the compiler's own level for size, and %d more by the search"
     add("Saved", line:format(summary.baseline - ordinary, ordinary - summary.best))
