@@ -32,6 +32,18 @@ sources = ["start.c", "filter.c"]
     assert.equal(result.baseline, next_size())
   end)
 
+  it("for Kbuild has dependency files that its fixdep can read, which splits them at spaces", function()
+    local folder = logger.folder()
+    local build = logger.build(logger.GCC .. " -O2", ""):gsub(" %-c ", " -Wp,-MD,.$u.o.d%0")
+    logger.tune(folder, build)
+    logger.must(folder, build, STRICT)
+    local names = {}
+    for word in h.read(folder .. "/.filter.o.d"):match(":(.*)"):gmatch("[^ \\\n][^ ]*") do
+      table.insert(names, (word:gsub("%W+$", "")))
+    end
+    assert.same({ "filter.c", "lope-tuning.json", "lope-tuning.json" }, names)
+  end)
+
   it("for Arduino puts lope cc before every tool, and has LTO objects in an archive", function()
     local folder = logger.folder({ ["main.c"] = "unsigned run(void); int main(void) { return run(); }" })
     local build = ([[

@@ -227,8 +227,8 @@ function UnitJob:finish()
   if path and rules and ending and fs.name(self.path) == tuning_file.NAME then
     local name = command.relative(self.path, "/", core.real_path(parsed.directory) or parsed.directory)
     name = name:gsub("[ #]", "\\%0"):gsub("%$", "$$")
-    -- With a rule of its own the file may be deleted. Kbuild's fixdep reads only the first rule.
-    fs.write(path, ("%s \\\n %s%s%s:\n"):format(rules:sub(1, ending), name, rules:sub(ending + 1), name))
+    -- With a rule of its own the file may be deleted. An older Kbuild's fixdep ends a name only at a space.
+    fs.write(path, ("%s \\\n %s %s%s:\n"):format(rules:sub(1, ending), name, rules:sub(ending + 1), name))
   end
 end
 
