@@ -69,6 +69,11 @@ describe("a build gains", function()
     assert.same({ "it is prebuilt", true }, { result.untuned[1].reason, result.untuned[1].bytes < 1000 })
   end)
 
+  it("at gcc's -Oz, and stays at that level", function()
+    local result = gains(logger.folder(), logger.build(logger.GCC .. " -Oz", ""))
+    assert.same({ "z", {} }, { result.configuration["-O"], lists.join(result.notes) })
+  end)
+
   it("whose --measure needs what is made after the link", function()
     local build = PLAIN .. "; cksum <fw.elf >fw.sum"
     local measure = 'cksum <fw.elf | cmp - fw.sum && echo "signed 1"'

@@ -156,7 +156,7 @@ end)
 describe("a variable that the linker script has no rule for", function()
   local function placed_in(section)
     local symbol = { name = "count", kind = "object", origin = "a.o", piece = { name = section, output = section } }
-    local layout = { entry = 0, sections = {} }
+    local layout = { flags = 0, entry = 0, sections = {} }
     return { image = { layout = layout }, symbols = { count = symbol }, functions = {}, undefined = {}, tables = {} }
   end
 

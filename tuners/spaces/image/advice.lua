@@ -50,7 +50,7 @@ end
 ---@return integer?
 function advice.ordinary(image, faulty)
   local level, jobs = compilers.LEVELS[image.family], image.options.jobs
-  if image.prevailing == level then
+  if image.prevailing == level or image.prevailing == "-Oz" then
     return nil
   end
   image.say("measuring what plain %s gives", level)

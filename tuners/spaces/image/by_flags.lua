@@ -108,6 +108,12 @@ function ByFlags.new(image, units)
   self.spaces = lists.map(lists.keys(known), function(key)
     return known[key]
   end)
+  -- gcc's flags are searched from -Os. A build that has chosen -Oz would lose by that in every first trial.
+  for _, space in ipairs(image.family == "gcc" and image.prevailing == "-Oz" and self.spaces or {}) do
+    space.portfolio = lists.map(space.portfolio, function(configuration)
+      return space:adapt(lists.merge(configuration, { ["-O"] = "z" }))
+    end)
+  end
   return self
 end
 

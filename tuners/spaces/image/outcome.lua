@@ -192,7 +192,10 @@ end
 local function notes_of(delivery, delivered)
   local image, remembered = delivery.image, delivery.project.remembered
   local notes = lists.join(image.reasons, delivery.notes)
-  notes[#notes + 1] = delivered and levels.remark(image.prevailing, compilers.LEVELS[image.family]) or nil
+  if delivered then
+    local chosen = delivered.configuration["-O"]
+    notes[#notes + 1] = levels.remark(image.prevailing, chosen and "-O" .. chosen or compilers.LEVELS[image.family])
+  end
   if delivered and delivered.others[1] then
     local line = "%s shares tuned units with this image, so it has changed too; it passes the same audit"
     table.insert(notes, line:format(table.concat(delivered.others, ", ")))
