@@ -13,6 +13,7 @@ runner.TIME_LIMIT = 300
 
 ---@class lope.Behaviour: lope.ProcessResult
 ---@field files table<string, string> A hash of each output file.
+---@field each lope.Behaviour[]? What each run command did, where there are several. `seconds` is then their sum.
 
 --- A command that needs a shell gets one. The program's path is quoted for it.
 ---@param command string|string[]
@@ -30,11 +31,19 @@ local function argv_of(command, program)
   end)
 end
 
+--- A benchmark's run commands. One that has none is run without arguments.
 ---@param benchmark lope.Benchmark
+---@return (string|string[])[]
+function runner.commands(benchmark)
+  return lists.join({ benchmark.run or "{}" }, benchmark.more_runs or {})
+end
+
+---@param benchmark lope.Benchmark
+---@param command string|string[]
 ---@param program string
 ---@param timeout number
 ---@return lope.Behaviour
-function runner.run(benchmark, program, timeout)
+local function run_command(benchmark, command, program, timeout)
   if benchmark.refused then
     errors.fail("%s", benchmark.refused)
   end
@@ -46,7 +55,7 @@ function runner.run(benchmark, program, timeout)
   for name, contents in pairs(benchmark.run_files or {}) do
     fs.write(directory .. "/" .. name, contents)
   end
-  local argv = argv_of(benchmark.run or "{}", program)
+  local argv = argv_of(command, program)
   local result = process.run(argv, { directory = directory, timeout = timeout }) --[[@as lope.Behaviour]]
   result.files = {}
   for _, name in ipairs(benchmark.outputs or {}) do
@@ -59,6 +68,29 @@ function runner.run(benchmark, program, timeout)
   return result
 end
 
+--- Runs a program by each of its benchmark's commands, until one of them takes too long.
+---@param benchmark lope.Benchmark
+---@param program string
+---@param timeout number For each command.
+---@return lope.Behaviour behaviour That of the first command that fails, or else of the first of all.
+function runner.run(benchmark, program, timeout)
+  local each, seconds = {}, 0
+  for i, command in ipairs(runner.commands(benchmark)) do
+    each[i] = run_command(benchmark, command, program, timeout)
+    seconds = seconds + each[i].seconds
+    if each[i].timed_out then
+      break
+    end
+  end
+  if not (benchmark.more_runs or {})[1] then
+    return each[1]
+  end
+  local failed = lists.find(each, function(result)
+    return not result.ok
+  end)
+  return lists.merge(failed or each[1], { each = each, seconds = seconds })
+end
+
 --- Runs the baseline, which must end by itself and print what its dataset expects.
 ---@param benchmark lope.Benchmark
 ---@param program string
@@ -66,14 +98,19 @@ end
 ---@return lope.Behaviour? reference
 ---@return string? message
 function runner.reference(benchmark, program, timeout)
-  if fs.kind(program) and not table.concat(argv_of(benchmark.run or "{}", "\0")):find("\0") then
-    return nil, "its run command has no {}, so it would never run the program that is built"
+  for _, command in ipairs(runner.commands(benchmark)) do
+    if fs.kind(program) and not table.concat(argv_of(command, "\0")):find("\0") then
+      return nil, "its run command has no {}, so it would never run the program that is built"
+    end
   end
   local result = runner.run(benchmark, program, timeout or runner.TIME_LIMIT)
-  local shell_failed = result.status == 126 or result.status == 127 or not result.ok and result.stderr:find("^sh: ")
-  if result.timed_out or result.signal or shell_failed then
-    return nil, "the baseline " .. process.describe(result)
-  elseif benchmark.expected and result.stdout ~= benchmark.expected then
+  for _, one in ipairs(result.each or { result }) do
+    local shell_failed = one.status == 126 or one.status == 127 or not one.ok and one.stderr:find("^sh: ")
+    if one.timed_out or one.signal or shell_failed then
+      return nil, "the baseline " .. process.describe(one)
+    end
+  end
+  if benchmark.expected and result.stdout ~= benchmark.expected then
     return nil, "the baseline does not print the output that its dataset expects"
   end
   return result
@@ -164,6 +201,15 @@ end
 function runner.difference(result, reference, tolerance)
   local function failure(kind, details)
     return { error_type = kind, error_details = details }
+  end
+  if result.each and reference.each then
+    for i, one in ipairs(result.each) do
+      local found = runner.difference(one, reference.each[i], tolerance)
+      if found then
+        return failure(found.error_type, ("with run command %d, %s"):format(i, found.error_details))
+      end
+    end
+    return nil
   end
   if result.timed_out or result.status ~= reference.status then
     local kind = result.timed_out and "timeout" or result.signal and "crash" or "wrong_status"

@@ -21,6 +21,7 @@ local text = require("lope.util.text")
 ---@field flags string[]
 ---@field directory string
 ---@field run string|string[]|nil
+---@field more_runs string[]? Further run commands, each of which is run and compared as `run` is.
 ---@field cannot_run string? Why there is no run command.
 ---@field refused string? Why it must not be run unless the user says how.
 ---@field run_files table<string, string>? Written to a fresh folder, in which the program then runs.
@@ -146,6 +147,18 @@ function Benchmark:with(flags, run)
   if run or #flags > 0 then
     copy.expected = nil
   end
+  return copy
+end
+
+--- A copy that is run by each of these commands. Without any, it is the benchmark itself.
+---@param commands string[]
+---@return lope.Benchmark
+function Benchmark:with_runs(commands)
+  if not commands[1] then
+    return self
+  end
+  local copy = self:with({}, commands[1])
+  copy.more_runs = lists.slice(commands, 2)
   return copy
 end
 

@@ -33,7 +33,9 @@ local function make_parser()
   parser:option("--evals", "The most candidates to measure."):convert(cli.number("--evals", "count"))
   parser:option("--jobs", "Compilations at once. Default: one for each core."):convert(cli.number("--jobs", "count"))
   parser:option("--seed", "Default: 0."):convert(cli.number("--seed", "integer"))
-  parser:option("--run", "How to run the program, {} standing for it. Its behaviour is then checked.")
+  parser
+    :option("--run", "How to run the program, {} standing for it. Its behaviour is then checked. It may be repeated.")
+    :count("*")
   parser
     :option("--tolerance", "How far numbers in its output may differ, relatively.")
     :convert(cli.number("--tolerance", "positive"))
@@ -76,12 +78,10 @@ end
 ---@return lope.Benchmark?
 local function benchmark_of(given, flags)
   if #given.input > 1 or (given.input[1] and Benchmark.is_path(given.input[1])) then
-    return Benchmark.new(
-      { sources = given.input, flags = flags, run = given.run },
-      (given.env or ""):find("%.lua$") ~= nil
-    )
-  elseif given.input[1] or given.run or flags[1] then
-    return resolve(given.input[1] or Benchmark.DEFAULT):with(flags, given.run)
+    local has_own_build = (given.env or ""):find("%.lua$") ~= nil
+    return Benchmark.new({ sources = given.input, flags = flags }, has_own_build):with_runs(given.run)
+  elseif given.input[1] or given.run[1] or flags[1] then
+    return resolve(given.input[1] or Benchmark.DEFAULT):with(flags):with_runs(given.run)
   end
 end
 

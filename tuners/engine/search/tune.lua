@@ -40,6 +40,7 @@ tune.OPTIONS = {
   keep = "strings?",
   without = "strings?",
   objective = "string|function?",
+  run = "string|strings?",
   measure = "string?",
   limits = "strings?",
   check = "string?",
@@ -327,6 +328,9 @@ function Job:set_up()
   local options, env = self.options, self.env
   local benchmark = env.find_benchmark(options.benchmark or env.benchmark or Benchmark.DEFAULT)
   local is_own = type(options.objective) == "function" -- Such as an image's, which has its limits.
+  if options.run and not is_own then
+    benchmark = benchmark:with_runs(options.run)
+  end
   local warm_up = not is_own and env.compiler.warm_up or nil
   local ready = in_time(self, {
     function()
@@ -511,6 +515,7 @@ function tune.run(options)
   local started = core.clock()
   check.fields(options, tune.OPTIONS, "lope.tune")
   options = lists.merge({ time = not options.evals and DEFAULT_SECONDS or nil }, options)
+  options.run = type(options.run) == "string" and { options.run } or options.run
   local task = "lope tune "
     .. tostring(type(options.benchmark) == "table" and options.benchmark.name or options.benchmark or "")
   task = (options.env_options or {}).image and "lope tune --image " .. options.env_options.image or task
