@@ -63,6 +63,15 @@ for toolchain, units in pairs({ clang = "some", lto = "none" }) do
       h.contains(env:observe("Assembly"), ".type checksum")
     end)
 
+    it("generates one function's code with options of its own, in the search and in the user's build", function()
+      local own = { ["own:checksum"] = "-regalloc=basic" }
+      local images, failures = env:evaluate({ own, { ["own:checksum"] = "none" } }, "Image")
+      assert.same({}, failures)
+      assert.is_true(images[1] ~= images[2])
+      env.compiler.save(env.parameters:check(own))
+      assert.equal(env:evaluate({ own }, "size")[1], rebuilt(folder))
+    end)
+
     for kind, tuner in pairs({ ["a user's file"] = h.write(folder .. "/mine.lua", PROBING), ["a pack's tuner"] = false }) do
       it("gives " .. kind .. " probes and details, and builds what it found", function()
         local out = h.folder()

@@ -19,6 +19,7 @@ local native = require("lope.native")
 local process = require("lope.process")
 local summary = require("lope.llvm.summary")
 local text = require("lope.util.text")
+local tools = require("lope.llvm.tools")
 
 local module = {}
 
@@ -78,33 +79,30 @@ local function design_of(session, configuration)
   return design
 end
 
---- Has workers optimise a module, and cut it into the parts whose code is generated apart.
+--- Has workers optimise a module, and the stock tool cut it into the parts whose code is generated apart.
 ---@param session lope.LlvmSession
 ---@param design lope.Design
 ---@return { bitcode: string, options: string[] }[] parts
 local function optimise(session, design)
-  local parts, plans, moved = {}, {}, {}
-  local function add(kind, functions, options)
-    local plan = Plan.new(session.program.benchmark.directory)
-    local optimised = build.add_optimiser(plan, session.program, Plan.PROGRAM, design)
-    if functions[1] then
-      plan:add(kind, "part.bc", { input = { optimised }, symbol = functions })
-    end
-    table.insert(plans, plan.settings)
-    table.insert(parts, { options = options })
+  local directory = session.program.benchmark.directory
+  local plan = Plan.new(directory)
+  build.add_optimiser(plan, session.program, Plan.PROGRAM, design)
+  local made, failures = batches.complete(native.Session.submit(session, { plan.settings }, "Bitcode"))
+  local whole = errors.expect(made[1], failures[1] and failures[1].error_details)
+  if not design.parts[1] then
+    return { { bitcode = whole, options = design.codegen } }
   end
-  for _, part in ipairs(design.parts) do
-    moved = lists.join(moved, part.functions)
+  local function cut(kind, functions, options)
+    local cutting = Plan.new(directory)
+    cutting.files["whole.bc"] = whole
+    cutting:add(kind, "part.bc", { word = { tools.find("llvm-extract") }, input = { "whole.bc" }, symbol = functions })
+    return { bitcode = cutting:recipe("part.bc"):build("a part of the module"), options = options }
   end
-  add("remainder", moved, design.codegen)
-  for _, part in ipairs(design.parts) do
-    add("extract", part.functions, part.codegen)
-  end
-  local made, failures = batches.complete(native.Session.submit(session, plans, "Bitcode"))
-  for i, part in ipairs(parts) do
-    part.bitcode = errors.expect(made[i], failures[i] and failures[i].error_details)
-  end
-  return parts
+  local moved = lists.join(table.unpack(lists.pluck(design.parts, "functions")))
+  local parts = process.map(design.parts, function(part)
+    return cut("extract", part.functions, part.codegen)
+  end)
+  return lists.join({ cut("remainder", moved, design.codegen) }, parts)
 end
 
 --- Runs a plan, or takes what it has made before of the same input.
