@@ -141,7 +141,8 @@ static bool tend(lope_process *process) {
     drain(process, ERRORS);
     return drain(process, OUTPUT) && process->interactive;
   }
-  int status = child_end(&process->child);
+  struct rusage usage = {0};
+  int status = child_end_measured(&process->child, &usage);
   drain(process, OUTPUT);
   drain(process, ERRORS);
   for (int i = 0; i < CHANNELS; i++)
@@ -149,6 +150,9 @@ static bool tend(lope_process *process) {
   state->finished = true;
   state->timed_out = !exited;
   state->seconds = now - process->started;
+  state->processor_seconds = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+                             (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+  state->waits = usage.ru_nvcsw > 0 ? usage.ru_nvcsw - 1 : 0; /* Its exit counts as one. */
   state->exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
   state->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   state->output_hash = XXH64_digest(&process->hash);

@@ -85,13 +85,15 @@ lope_status child_start(child *out, const lope_command *command, const int strea
   return failure ? lope_fail(err, LOPE_EIO, "cannot run '%s': %m", command->argv[0]) : LOPE_OK;
 }
 
-int child_end(child *started) {
+int child_end(child *started) { return child_end_measured(started, NULL); }
+
+int child_end_measured(child *started, struct rusage *usage) {
   int status = 0;
   if (started->pid == 0)
     return status;
   kill(-started->pid, SIGKILL); /* Not yet reaped, so the id is still this group's. */
   kill(started->pid, SIGKILL);  /* It may have left the group. */
-  while (waitpid(started->pid, &status, 0) < 0 && errno == EINTR)
+  while (wait4(started->pid, &status, 0, usage) < 0 && errno == EINTR)
     continue;
   close_if_open(&started->lifeline);
   started->pid = 0;

@@ -4,6 +4,7 @@
 
 #include <lope/process.h>
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 typedef struct {
@@ -18,6 +19,9 @@ lope_status child_start(child *out, const lope_command *command, const int strea
 
 /* Kills the group and returns the leader's wait status, which is its own if it had exited. */
 int child_end(child *started);
+
+/* The same, and says what the leader and the children that it waited for have used. */
+int child_end_measured(child *started, struct rusage *usage);
 
 static inline void close_if_open(int *descriptor) {
   if (*descriptor >= 0)

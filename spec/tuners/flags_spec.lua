@@ -140,7 +140,7 @@ describe("run time", function()
       assert.is_true((before == "run") == (event == "end") and (event ~= "run" or building == 0))
       runs, before = runs + (event == "run" and 1 or 0), event
     end
-    assert.equal(5 + 4 + 2 * (result.speedup.pairs + 1), runs) -- The baseline, the one other program, the final pairs.
+    assert.is_true(runs <= 5 + 2 * 16 + 2 * result.speedup.pairs) -- The baseline, one race, and the final pairs.
   end)
 
   it("is an objective of the llvm environment too", function()

@@ -19,6 +19,7 @@ local lists = require("lope.util.lists")
 ---@class lope.Plan
 ---@field directory string Where its commands run.
 ---@field files table<string, string> Its own files that exist from the start, by name.
+---@field check string? For its recipe.
 ---@field settings string[] Keys and values in turn, as the C library takes them.
 local Plan = {}
 Plan.__index = Plan
@@ -33,6 +34,13 @@ local ORDER = { "word", "input", "implied", "option", "attribute", "passes", "sy
 
 --- Stands for the scratch folder in the commands that the C library writes.
 local FOLDER = "\2"
+
+--- Stands for one of the plan's own files, at the end of a word.
+---@param name string
+---@return string
+function Plan.own(name)
+  return FOLDER .. "/" .. name
+end
 
 ---@param directory string
 ---@return lope.Plan
@@ -68,7 +76,7 @@ end
 ---@return lope.Recipe
 function Plan:recipe(artifact)
   local recipe = Recipe.new(self.directory, artifact)
-  recipe.files = lists.merge(self.files)
+  recipe.files, recipe.check = lists.merge(self.files), self.check
   for _, record in ipairs(errors.expect(core.plan_commands(self.settings, FOLDER))) do
     local kind, name, text = table.unpack(record, 1, 3)
     if kind == "file" then

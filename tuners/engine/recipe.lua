@@ -17,6 +17,7 @@ local text = require("lope.util.text")
 ---@field steps lope.RecipeStep[]
 ---@field artifact string The temporary file that is the result.
 ---@field last string? What the last step makes, where that may not be the result.
+---@field check string? A command of the shell's that replay.sh runs first, to warn of something.
 local Recipe = {}
 Recipe.__index = Recipe
 
@@ -103,6 +104,23 @@ local function shell_word(word)
   return (word:gsub("[^\0]+", text.quote):gsub("\0", '"$tmp"'))
 end
 
+local BASE64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+
+--- Bytes as the lines that `base64 -d` reads.
+---@param bytes string
+---@return string
+local function base64(bytes)
+  local encoded = bytes:gsub("..?.?", function(group)
+    local bits, digits = string.unpack(">I3", group .. "\0\0"), ""
+    for i = 0, #group do
+      local digit = (bits >> (18 - 6 * i) & 63) + 1
+      digits = digits .. BASE64:sub(digit, digit)
+    end
+    return digits .. ("="):rep(3 - #group)
+  end)
+  return (encoded:gsub(("."):rep(100), "%0\n"))
+end
+
 --- The shell's commands for the recipe, given $tmp.
 ---@private
 ---@param space string What goes before each option that may start a line.
@@ -111,11 +129,13 @@ end
 function Recipe:commands(space, after)
   local commands = { "cd " .. text.quote(self.directory) }
   for _, name in ipairs(lists.keys(self.files)) do
-    local lines = {}
-    for line in self.files[name]:gsub("\n$", ""):gsub("$", "\n"):gmatch("(.-)\n") do
+    local lines, is_binary = {}, self.files[name]:find("\0") ~= nil
+    local contents = is_binary and base64(self.files[name]) or self.files[name]
+    for line in contents:gsub("\n$", ""):gsub("$", "\n"):gmatch("(.-)\n") do
       lines[#lines + 1] = text.quote(line)
     end
-    commands[#commands + 1] = ("printf '%%s\\n' %s >\"$tmp\"/%s"):format(table.concat(lines, space), name)
+    local decoder = is_binary and " | base64 -d" or ""
+    commands[#commands + 1] = ("printf '%%s\\n' %s%s >\"$tmp\"/%s"):format(table.concat(lines, space), decoder, name)
   end
   for _, step in ipairs(self.steps) do
     local command, used = "", 0
@@ -155,6 +175,9 @@ function Recipe:script()
       return ('case $out in %s cp "$tmp"/%s "$out"; exit ;; esac'):format(test, step.yields)
     end
   end)
+  if self.check then
+    table.insert(commands, 2, self.check)
+  end
   return ('%s%s\ncp "$tmp"/%s "$out"\n'):format(PREAMBLE, table.concat(commands, "\n"), self.last or self.artifact)
 end
 

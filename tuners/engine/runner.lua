@@ -11,6 +11,9 @@ local runner = {}
 --- How long a baseline may run.
 runner.TIME_LIMIT = 300
 
+--- The options of lope.make that say how programs are run and compared.
+runner.OPTIONS = { tolerance = "positive?", run_timeout = "positive?" }
+
 ---@class lope.Behaviour: lope.ProcessResult
 ---@field files table<string, string> A hash of each output file.
 ---@field each lope.Behaviour[]? What each run command did, where there are several. `seconds` is then their sum.
@@ -56,7 +59,8 @@ local function run_command(benchmark, command, program, timeout)
     fs.write(directory .. "/" .. name, contents)
   end
   local argv = argv_of(command, program)
-  local result = process.run(argv, { directory = directory, timeout = timeout }) --[[@as lope.Behaviour]]
+  local options = { directory = directory, timeout = timeout, environment = benchmark.environment }
+  local result = process.run(argv, options) --[[@as lope.Behaviour]]
   result.files = {}
   for _, name in ipairs(benchmark.outputs or {}) do
     local contents = errors.protect(fs.read, directory .. "/" .. name)

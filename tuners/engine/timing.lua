@@ -1,39 +1,81 @@
 --- Run time as an objective, for any environment that can build a program.
 ---
 --- Builds run side by side. Timed runs start only once every build has ended, and go one at a time.
+---
+--- A machine's speed drifts, so a candidate is never compared with a time from earlier. It races the
+--- leader, which is the search's best so far: each round runs both, until it is plain which is faster.
+--- Its cost is the leader's, scaled by the result, and is below the leader's only if it clearly won.
+--- So one lucky time can neither win the search nor keep later candidates from winning. What is
+--- reported comes from `confirm`, whose runs are new, and so unbiased by the search's choice.
 local Plan = require("lope.plan")
 local batches = require("lope.batches")
+local candidates = require("lope.candidates")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
+local paired = require("lope.paired")
 local process = require("lope.process")
 local runner = require("lope.runner")
 local stats = require("lope.util.stats")
 
-local REPEATS = 3
-local LOSER = 1.25 -- A run this much slower than the best is not repeated.
-local FEWEST_PAIRS, MOST_PAIRS = 5, 30
-local CONFIDENCE = 0.99
+local BASELINE_RUNS, STRAY_WAITS = 4, 3
 local LEAST_GAIN = 1.01 -- Two copies of one program can differ by less, through their layout alone.
+
+--- A race. Margins are in standard errors: to win early, to win in the last round, and to stay in.
+local FEWEST_ROUNDS, MOST_ROUNDS = 3, 16
+local EARLY_MARGIN, LAST_MARGIN, STAYING_MARGIN = 3, 1.7, 0.7
+local LOSER, DEAR_SECONDS = 1.3, 0.2 -- A long run that is this much slower than the leader's is not repeated.
+local NOISE_SAMPLES = 100
+
+--- The final comparison. It ends early once it is beyond doubt. The profile-guided build is an ordinary
+--- one, and not the best of many tries, so less is asked of it.
+local FEWEST_PAIRS, MOST_PAIRS = 5, 60
+local CONFIDENCE, GUIDED_CONFIDENCE, BEYOND_DOUBT = 0.95, 0.6, 0.9999
 
 ---@class lope.TimingOptions
 ---@field jobs integer
 ---@field recipe fun(candidate: table?): lope.Recipe Its artifact is an executable. Nil is the baseline.
 ---@field benchmark fun(candidate: table?): lope.Benchmark Says how to run it.
+---@field object string? The file beside the executable that is the object to audit.
 ---@field tolerance number?
 ---@field time_limit number? For each run.
+
+--- A candidate's program.
+---@class lope.TimedProgram
+---@field recipe lope.Recipe
+---@field folder table
+---@field benchmark lope.Benchmark
+---@field path string?
+---@field hash string? Of its code.
+---@field failure lope.Failure? In place of those two.
+
+--- The seconds that each run command took in one round, and their `total`.
+---@alias lope.Lap { [integer]: number, total: number }
+
+--- A candidate in a race. It has a `cost` once its race is over.
+---@class lope.Entry
+---@field built lope.TimedProgram
+---@field laps lope.Lap[]
+---@field cost number|false|nil
+---@field failure lope.Failure?
+---@field ratio number? Its time over the leader's, as measured, even where that is within the noise.
 
 ---@class lope.Timing: lope.TimingOptions
 ---@field pool lope.Pool
 ---@field reference lope.Behaviour
 ---@field baseline number
----@field base table The baseline, built.
----@field fastest number
+---@field base lope.TimedProgram
+---@field guided lope.TimedProgram? The compiler's own profile-guided build.
 ---@field build_seconds number
----@field timed table<string, { cost: number|false, failure: lope.Failure? }> By the hash of the code.
+---@field private leader { candidate: table?, built: lope.TimedProgram?, cost: number }
+---@field private guided_key string?
+---@field private kept table<string, lope.TimedProgram> Those that may lead next, by their candidates' keys.
+---@field private timed table<string, lope.Entry> By the hash of the code.
+---@field private repeats number[] The latest ratios of a program's time to its time in the round before.
+---@field private final table<lope.TimedProgram, lope.Lap[]>? The laps of the last final comparison.
 local Timing = {}
 Timing.__index = Timing
 
@@ -49,13 +91,13 @@ local function code_hash(bytes, run)
 end
 
 ---@param candidate table?
----@return table built `path`, or else `failure`.
+---@return lope.TimedProgram
 function Timing:build(candidate)
   local recipe, folder = self.recipe(candidate), fs.scratch()
   local built = { recipe = recipe, folder = folder, benchmark = self.benchmark(candidate) }
-  local ok, why = recipe:run(folder.path)
+  local _, why = recipe:run(folder.path)
   local path = folder.path .. "/" .. recipe.artifact
-  if ok and (#recipe.steps == 0 or fs.kind(path)) then
+  if not why and (#recipe.steps == 0 or fs.kind(path)) then
     built.path, built.hash = path, code_hash(fs.kind(path) and fs.read(path) or "", built.benchmark.run)
   else
     built.failure = { error_type = "build", error_details = why or "the build wrote no program" }
@@ -63,41 +105,85 @@ function Timing:build(candidate)
   return built
 end
 
---- One run, checked against the baseline's.
----@param built table
----@return number? seconds
----@return lope.Failure?
-function Timing:run(built)
-  local result = runner.run(built.benchmark, built.path, self.time_limit or runner.patience(self.reference))
-  local failure = runner.difference(result, self.reference, self.tolerance)
-  return not failure and result.seconds or nil, failure
+--- How long one run command may take.
+---@return number
+function Timing:patience()
+  return self.time_limit or runner.patience(self.reference)
 end
 
---- A warm-up, then the median of a few runs.
----@param built table
----@return number|false
+--- The time of a run. A program that never waits would take just its processor time on an idle machine,
+--- so that is used, and other work on the machine then disturbs it far less. Where the baseline did not
+--- wait, a few waits are taken to be the system's, as when it moves a new process to another core.
+---@param result lope.ProcessResult
+---@param reference lope.ProcessResult
+---@return number
+local function seconds_of(result, reference)
+  local has_waited = result.waits > (reference.waits == 0 and STRAY_WAITS or 0)
+  return has_waited and result.seconds or math.min(math.max(result.processor_seconds, 1e-6), result.seconds)
+end
+
+--- Runs a program once by each run command, and checks it against the baseline.
+---@param built lope.TimedProgram
+---@return lope.Lap?
 ---@return lope.Failure?
-function Timing:measure(built)
-  local times = {}
-  for i = 0, REPEATS do
-    local seconds, failure = self:run(built)
-    if not seconds then
-      return false, failure
-    elseif seconds > self.fastest * (i == 0 and 2 * LOSER or LOSER) and #times == 0 then
-      return seconds
-    end
-    if i > 0 then
-      table.insert(times, seconds)
+function Timing:lap(built)
+  local result = runner.run(built.benchmark, built.path, self:patience())
+  local failure = runner.difference(result, self.reference, self.tolerance)
+  if failure then
+    return nil, failure
+  end
+  local lap, references = {}, self.reference.each or { self.reference }
+  for i, run in ipairs(result.each or { result }) do
+    references[i].waits = built == self.base and math.min(references[i].waits, run.waits) or references[i].waits
+    lap[i] = seconds_of(run, references[i])
+  end
+  lap.total = stats.mean(lap) * #lap
+  return lap
+end
+
+--- In each round, the time of some laps over that of others.
+---@param laps lope.Lap[]
+---@param others lope.Lap[]
+---@param command integer? All together by default.
+---@return number[]
+local function ratios_of(laps, others, command)
+  local ratios = {}
+  for round = 1, math.min(#laps, #others) do
+    ratios[round] = laps[round][command or "total"] / others[round][command or "total"]
+  end
+  return ratios
+end
+
+--- The first of several run commands with which a program takes over `bound` times as long as its rival.
+---@param laps lope.Lap[]
+---@param rival lope.Lap[]
+---@param bound number
+---@return integer?
+local function lost_command(laps, rival, bound)
+  for command = 1, #laps[1] > 1 and #laps[1] or 0 do
+    if paired.typical(ratios_of(laps, rival, command)) > bound then
+      return command
     end
   end
-  self.fastest = math.min(self.fastest, stats.median(times))
-  return stats.median(times)
+end
+
+--- Learns the noise from the latest of one program's laps.
+---@private
+---@param laps lope.Lap[]
+function Timing:learn_noise(laps)
+  if #laps > 1 then
+    table.insert(self.repeats, laps[#laps].total / laps[#laps - 1].total)
+  end
+  if #self.repeats > NOISE_SAMPLES then
+    table.remove(self.repeats, 1)
+  end
 end
 
 ---@param options lope.TimingOptions
 ---@return lope.Timing
 function Timing.new(options)
-  local self = setmetatable(lists.merge(options, { pool = process.pool(options.jobs), fastest = math.huge }), Timing)
+  local self =
+    setmetatable(lists.merge(options, { pool = process.pool(options.jobs), repeats = {}, kept = {} }), Timing)
   local started = core.clock()
   local base = self:build(nil)
   self.base, self.build_seconds = base, core.clock() - started
@@ -109,55 +195,205 @@ function Timing.new(options)
     return errors.fail("cannot time %s: %s", base.benchmark.name, why)
   end
   self.reference = reference
-  local seconds, failure = self:measure(base)
-  if failure then
-    errors.fail("cannot time %s, as two runs of the baseline differ: %s", base.benchmark.name, failure.error_details)
+  local laps = {}
+  for i = 1, BASELINE_RUNS do
+    local lap, failure = self:lap(base)
+    if failure then
+      errors.fail("cannot time %s, as two runs of the baseline differ: %s", base.benchmark.name, failure.error_details)
+    end
+    laps[i] = lap
+    self:learn_noise(laps)
   end
-  ---@cast seconds number
-  self.baseline, self.timed = seconds, { [base.hash] = { cost = seconds } }
+  self.baseline = stats.median(lists.pluck(laps, "total"))
+  self:restart()
   return self
 end
 
----@param candidates table[]
----@return lope.Batch
-function Timing:submit(candidates)
-  local built, tasks, costs, failures, timer = {}, {}, {}, {}, nil
-  for i, candidate in ipairs(candidates) do
-    tasks[i] = self.pool:start(function()
-      built[i] = self:build(candidate)
+--- Makes the baseline the leader, and forgets the costs that were measured against others.
+---@private
+function Timing:restart()
+  self.leader = { built = self.base, cost = self.baseline }
+  self.timed = { [self.base.hash] = { built = self.base, laps = {}, cost = self.baseline } }
+end
+
+--- The object that a program was linked from, where there is one to audit.
+---@private
+---@param built lope.TimedProgram
+---@return string?
+function Timing:object_of(built)
+  return self.object and errors.protect(fs.read, built.folder.path .. "/" .. self.object) or nil
+end
+
+--- Builds and checks the profile-guided build, which a winner must then beat too. It fails if that is unfit.
+---@param candidate lope.Configuration
+---@param fault fun(object: string?, candidate: lope.Configuration): string? Audits it.
+function Timing:admit_guided(candidate, fault)
+  local built = self:build(candidate)
+  local failure = built.failure or select(2, self:lap(built))
+  local why = failure and failure.error_details or fault(self:object_of(built), candidate)
+  if why then
+    built.folder:close()
+    errors.fail("the profile-guided build is refused, as %s", why)
+  end
+  self.guided, self.guided_key = built, candidates.key(candidate)
+end
+
+--- Removes a program, unless it is still needed.
+---@private
+---@param built lope.TimedProgram?
+function Timing:release(built)
+  if built and built ~= self.base and built ~= self.guided and built ~= self.leader.built then
+    built.folder:close()
+  end
+end
+
+--- Has later candidates race this one.
+---@param candidate table
+---@param cost number
+function Timing:follow(candidate, cost)
+  local key, former = candidates.key(candidate), self.leader.built
+  self.leader = { candidate = candidate, cost = cost, built = key == self.guided_key and self.guided or self.kept[key] }
+  self.kept[key] = nil
+  self:release(former)
+end
+
+--- Ends an entry's race if its laps so far settle it.
+---@private
+---@param entry lope.Entry
+---@param leader lope.Entry
+---@param cost number The leader's.
+function Timing:judge(entry, leader, cost)
+  local rounds, ratios = #entry.laps, ratios_of(entry.laps, leader.laps)
+  local ratio = rounds == 2 and math.min(ratios[1], ratios[2]) or paired.typical(ratios) -- One may be a stray.
+  local error = math.exp(paired.noise(self.repeats) / math.sqrt(rounds))
+  local margin = rounds < MOST_ROUNDS and EARLY_MARGIN or LAST_MARGIN
+  local is_faster = rounds >= FEWEST_ROUNDS and ratio * math.max(error ^ margin, LEAST_GAIN) < 1
+  local is_out = ratio > error ^ STAYING_MARGIN / LEAST_GAIN
+  if rounds == 1 then
+    is_out = ratio > LOSER * error and entry.laps[1].total > DEAR_SECONDS
+  end
+  if is_faster and not lost_command(entry.laps, leader.laps, error * LEAST_GAIN) then
+    entry.cost, entry.ratio = cost * ratio, ratio
+  elseif is_out or rounds == MOST_ROUNDS then
+    entry.cost, entry.ratio = cost * math.max(ratio, math.sqrt(LEAST_GAIN)), ratio
+  end
+end
+
+--- Runs some entries and the leader in turn, until each has a cost.
+---@private
+---@param entries lope.Entry[]
+function Timing:race(entries)
+  local leader, cost = { built = self.leader.built, laps = {} }, self.leader.cost
+  while entries[1] do
+    local order = lists.join(entries)
+    table.insert(order, (#order + #leader.laps % 2) // 2 + 1, leader)
+    for _, entry in ipairs(order) do
+      local lap, failure = self:lap(entry.built)
+      if failure and entry == leader then -- It is not the same on every run, so the baseline takes its place.
+        self:restart()
+        for _, each in ipairs(entries) do
+          each.cost, each.failure = false, failure
+        end
+        return
+      elseif failure then
+        entry.cost, entry.failure = false, failure
+      end
+      entry.laps[#entry.laps + 1] = lap
+    end
+    self:learn_noise(leader.laps)
+    entries = lists.filter(entries, function(entry)
+      if entry.cost == nil then
+        self:judge(entry, leader, cost)
+      end
+      return entry.cost == nil
     end)
   end
-  local function time_all()
-    for i, each in ipairs(built) do
-      local known = self.timed[each.hash] or { cost = false, failure = each.failure }
-      if each.hash and not self.timed[each.hash] then
-        known.cost, known.failure = self:measure(each)
-        self.timed[each.hash] = known
-      end
-      costs[i], failures[i] =
-        known.cost, known.failure and lists.merge(known.failure, { command = each.recipe:commandline() })
+end
+
+--- The entry for each program. Those with the same code share one.
+---@private
+---@param programs lope.TimedProgram[]
+---@return lope.Entry[] all
+---@return lope.Entry[] fresh Those that have yet to race.
+function Timing:enter(programs)
+  local all, fresh, seen = {}, {}, {}
+  for i, built in ipairs(programs) do
+    local known = self.timed[built.hash]
+    if built.failure then
+      all[i] = { built = built, laps = {}, cost = false, failure = built.failure }
+    elseif known and (known.cost ~= nil or seen[known]) then
+      all[i] = known
+    else
+      all[i] = { built = built, laps = {} }
+      self.timed[built.hash], seen[all[i]] = all[i], true
+      table.insert(fresh, all[i])
     end
   end
-  local function cancel()
-    for _, each in ipairs(lists.join(tasks, { timer })) do
-      process.cancel(each)
+  return all, fresh
+end
+
+--- Starts building a batch's candidates.
+---@private
+---@param list table[]
+---@param built lope.TimedProgram[] Is filled in.
+---@return lope.Task[]
+function Timing:start_builds(list, built)
+  local tasks = {}
+  for i, candidate in ipairs(list) do
+    tasks[i] = self.pool:start(function()
+      built[i] = self.guided and candidates.key(candidate) == self.guided_key and self.guided or self:build(candidate)
+    end)
+  end
+  return tasks
+end
+
+---@param list table[]
+---@return lope.Batch batch Its details have each candidate's `ratio`, and the object of one that may lead.
+function Timing:submit(list)
+  local built, entries, timer = {}, {}, nil
+  local tasks = self:start_builds(list, built)
+  local function time_all()
+    if not self.leader.built then -- Its program is gone, as after --resume.
+      local again = self:build(self.leader.candidate)
+      self.leader.built = again.path and again or self.base
     end
-    for _, each in pairs(built) do
-      each.folder:close()
+    local leader = self.leader.built
+    self.timed[leader.hash] = { built = leader, laps = {}, cost = self.leader.cost }
+    local fresh
+    entries, fresh = self:enter(built)
+    self:race(fresh)
+  end
+  local function finish()
+    for _, task in ipairs(lists.join(tasks, { timer })) do
+      process.cancel(task)
     end
+    for _, each in pairs(self.kept) do
+      self:release(each)
+    end
+    self.kept = {}
+    local costs, failures, details = {}, {}, {}
+    for i, each in pairs(built) do
+      local entry = entries[i] or {}
+      costs[i], details[i] = entry.cost, { ratio = entry.built == each and entry.ratio or nil }
+      failures[i] = entry.failure and lists.merge(entry.failure, { command = each.recipe:commandline() })
+      if entry.cost and entry.cost <= self.leader.cost then
+        self.kept[candidates.key(list[i])], details[i].product = each, self:object_of(each)
+      else
+        self:release(each)
+      end
+    end
+    batches.cancel_rest(costs, failures, #list)
+    return costs, failures, details
   end
   return batches.new(function(seconds)
     if not timer and self.pool:wait(nil, seconds) then
       timer = self.pool:start(time_all)
     end
     return timer ~= nil and self.pool:wait({ timer }, seconds)
-  end, function()
-    cancel()
-    return batches.cancel_rest(costs, failures, #candidates)
-  end, cancel)
+  end, finish, finish)
 end
 
----@param built table
+---@param built lope.TimedProgram
 ---@param cost number
 ---@return lope.Artifact
 function Timing:artifact(built, cost)
@@ -174,56 +410,117 @@ function Timing:artifact(built, cost)
   }
 end
 
---- Builds a candidate afresh and times it in pairs with the baseline, in alternating order.
+--- Why a program is not clearly faster than a rival; nil if it is.
+---@param laps lope.Lap[]
+---@param rival lope.Lap[]
+---@param confidence number
+---@return string?
+local function doubt(laps, rival, confidence)
+  local speedup = paired.speedup(ratios_of(rival, laps), confidence)
+  if speedup.low <= 1 or speedup.ratio < LEAST_GAIN then
+    return ("it is %.3f to %.3f times as fast (%g%% interval)"):format(speedup.low, speedup.high, confidence * 100)
+  end
+  local command = lost_command(laps, rival, LEAST_GAIN)
+  return command and ("it is slower with run command %d"):format(command)
+end
+
+--- Times a program, the baseline and the profile-guided build in rounds, each in every place in turn.
+---@private
+---@param built lope.TimedProgram
+---@param deadline number
+---@return table<lope.TimedProgram, lope.Lap[]>? laps
+---@return string? why
+function Timing:compare(built, deadline)
+  local sides, laps = { built, self.base, self.guided ~= built and self.guided or nil }, {}
+  for _, side in ipairs(sides) do
+    laps[side] = {}
+  end
+  for round = 1, MOST_PAIRS do
+    local started = core.clock()
+    for place = 1, #sides do
+      local side = sides[(place + round) % #sides + 1]
+      local lap, failure = self:lap(side)
+      if failure then
+        return nil, failure.error_details
+      end
+      laps[side][round] = lap
+    end
+    if round >= FEWEST_PAIRS then
+      local is_open = lists.any(lists.slice(sides, 2), function(rival)
+        return doubt(laps[built], laps[rival], BEYOND_DOUBT)
+      end)
+      if not is_open or 2 * core.clock() - started > deadline then
+        break
+      end
+    end
+  end
+  return laps
+end
+
+--- Builds a candidate afresh and times it against the baseline, and against the profile-guided build.
 ---@param candidate table?
 ---@param seconds number
----@return lope.Artifact? artifact Nil unless it is clearly faster.
+---@return lope.Artifact? artifact Nil unless it is clearly faster than the baseline.
 ---@return string? why
 function Timing:confirm(candidate, seconds)
   if not candidate then
     return self:artifact(self.base, self.baseline)
   end
-  local deadline, built = core.clock() + seconds * 0.8, self:build(candidate)
-  local _ <close> = built.folder
-  if built.failure then
-    return nil, built.failure.error_details
+  local deadline, guided = core.clock() + seconds * 0.8, self.guided
+  local is_guided = candidates.key(candidate) == self.guided_key
+  local built = is_guided and guided or self:build(candidate)
+  local _ <close> = not is_guided and built.folder or nil
+  local laps, why = is_guided and self.final or nil, built.failure and built.failure.error_details
+  if not laps and not why then
+    laps, why = self:compare(built, deadline)
   end
-  local times, ratios = { [self.base] = {}, [built] = {} }, {}
-  for pair = 0, MOST_PAIRS do
-    for _, side in ipairs(pair % 2 == 0 and { self.base, built } or { built, self.base }) do
-      local taken, failure = self:run(side)
-      if failure then
-        return nil, failure.error_details
-      end
-      times[side][pair] = taken -- Pair 0 is the warm-up.
-    end
-    ratios[pair] = times[self.base][pair] / times[built][pair]
-    if pair >= FEWEST_PAIRS and core.clock() + 2 * self.baseline > deadline then
-      break
-    end
+  if not laps then
+    return nil, why
   end
-  local low, high = stats.geomean_interval(ratios, CONFIDENCE)
-  if low < LEAST_GAIN then
-    return nil, ("no gain: it is %.3f to %.3f times as fast (%d%% interval)"):format(low, high, CONFIDENCE * 100)
+  self.final = laps
+  why = doubt(laps[built], laps[self.base], is_guided and GUIDED_CONFIDENCE or CONFIDENCE)
+  if why then
+    return nil, "no gain: " .. why
   end
-  local artifact = self:artifact(built, stats.geomean(times[built]))
-  artifact.baseline = stats.geomean(times[self.base])
-  artifact.extra.speedup =
-    { ratio = stats.geomean(ratios), low = low, high = high, confidence = CONFIDENCE, pairs = #ratios }
+
+  local baseline = stats.median(lists.pluck(laps[self.base], "total"))
+  local speedup = paired.speedup(ratios_of(laps[self.base], laps[built]), CONFIDENCE)
+  local artifact = self:artifact(built, baseline / speedup.ratio)
+  artifact.baseline, artifact.extra.speedup = baseline, speedup
+  if is_guided then
+    artifact.extra.guided = { cost = artifact.cost }
+  elseif guided then
+    local beyond = paired.speedup(ratios_of(laps[guided], laps[built]), CONFIDENCE)
+    artifact.extra.guided = { cost = artifact.cost * beyond.ratio, speedup = beyond }
+    why = not doubt(laps[guided], laps[self.base], GUIDED_CONFIDENCE) and doubt(laps[built], laps[guided], CONFIDENCE)
+    artifact.gives_way = why and "against the profile-guided build, " .. why or nil
+  end
   return artifact
+end
+
+--- Removes the programs that it holds.
+function Timing:close()
+  for _, built in pairs(lists.merge(self.kept, { self.base, self.guided }, { leader = self.leader.built })) do
+    built.folder:close()
+  end
 end
 
 --- The objective's fields that do not depend on the environment.
 ---@return table
 function Timing:objective()
+  self:restart()
+  self.final = nil
   return {
     name = "runtime",
     unit = "s",
     noisy = true,
     baseline = self.baseline,
-    confirm_seconds = self.build_seconds + 2 * (FEWEST_PAIRS + 3) * (self.baseline + 0.002),
-    submit = function(candidates)
-      return self:submit(candidates)
+    confirm_seconds = self.build_seconds + 3 * (FEWEST_PAIRS + 3) * (self.reference.seconds + 0.002),
+    submit = function(list)
+      return self:submit(list)
+    end,
+    follow = function(candidate, cost)
+      self:follow(candidate, cost)
     end,
     confirm = function(candidate, seconds)
       return self:confirm(candidate, seconds)

@@ -7,6 +7,7 @@ local environments = require("lope.environments")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
+local profile = require("lope.profile")
 local resolve = require("lope.datasets.resolve")
 local result_file = require("lope.result_file")
 local states = require("lope.states")
@@ -93,6 +94,11 @@ function winner.open(state, options)
   local env, candidate = environments.make(name, given), about.candidate
   if candidate and getmetatable(candidate) ~= core.json_array then
     candidate = env.parameters:configuration(candidate)
+    for setting in pairs(about.objective == "runtime" and candidate or {}) do
+      if profile.is_needed_by(setting) then
+        env.parameters.left_out[setting] = "it needs the profile, which only the result's replay.sh has"
+      end
+    end
   end
   return { env = env, objective = about.objective, candidate = candidate }
 end

@@ -77,6 +77,9 @@ static int process_result(lua_State *L) {
     set_integer(L, "status", state->exit_code);
   lua_pushnumber(L, state->seconds);
   lua_setfield(L, -2, "seconds");
+  lua_pushnumber(L, state->processor_seconds);
+  lua_setfield(L, -2, "processor_seconds");
+  set_integer(L, "waits", state->waits);
   set_bytes(L, "stdout", lope_buffer_bytes(&state->output));
   set_bytes(L, "stderr", lope_buffer_bytes(&state->errors));
   set_integer(L, "stdout_hash", (lua_Integer)state->output_hash);

@@ -22,6 +22,7 @@ local text = require("lope.util.text")
 ---@field directory string
 ---@field run string|string[]|nil
 ---@field more_runs string[]? Further run commands, each of which is run and compared as `run` is.
+---@field environment string[]? NAME=VALUE additions for its runs.
 ---@field cannot_run string? Why there is no run command.
 ---@field refused string? Why it must not be run unless the user says how.
 ---@field run_files table<string, string>? Written to a fresh folder, in which the program then runs.

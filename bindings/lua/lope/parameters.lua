@@ -18,6 +18,7 @@ local text = require("lope.util.text")
 ---@field part string? The function that it alone affects.
 ---@field trait string? What it has in common with that parameter of other functions.
 ---@field instructions integer? The size of the function that it is a trait of.
+---@field trips integer? How often the loop that it unrolls repeats, if that is seldom.
 ---@field description string?
 ---@field withheld string? Why it is to be left out of its space.
 
@@ -272,6 +273,29 @@ function parameters.permitted(list, judge)
   return self
 end
 
+--- Adds the parameters that it does not have yet. Internal.
+---@param list lope.Parameter[]
+function Parameters:extend(list)
+  for _, parameter in ipairs(list) do
+    if not self.by_name[parameter.name] then
+      self[#self + 1], self.by_name[parameter.name] = parameter, parameter
+    end
+  end
+end
+
+--- Leaves out the parameters whose names pass a test. Internal.
+---@param test fun(name: string): boolean
+---@param why string
+function Parameters:withdraw(test, why)
+  for i = #self, 1, -1 do
+    local name = self[i].name
+    if test(name) then
+      table.remove(self, i)
+      self.by_name[name], self.left_out[name] = nil, why
+    end
+  end
+end
+
 --- The parameter of this name, listed or not.
 ---@param name any
 ---@return lope.Parameter?
@@ -419,6 +443,8 @@ function Parameters:allows(configuration)
   end
   return true
 end
+
+---@alias lope.TrainedPriors { weights: table<string, number>, portfolio: string[] }
 
 --- Takes in what scripts/train.lua has learned, as far as it suits these parameters. Internal.
 ---@param trained { weights: table<string, number>, portfolio: string[] }

@@ -23,6 +23,8 @@ local process = {}
 ---@field timed_out boolean?
 ---@field truncated boolean?
 ---@field seconds number
+---@field processor_seconds number
+---@field waits integer How often it slept, or waited for input, a thread or a child.
 ---@field stdout string
 ---@field stderr string
 ---@field stdout_hash integer Of all the output, kept or not.
@@ -67,7 +69,16 @@ end
 function process.run(argv, options)
   local handle <close>, why = process.spawn(argv, options)
   if not handle then
-    return { ok = false, status = 127, seconds = 0, stdout = "", stderr = why or "", stdout_hash = 0 }
+    return {
+      ok = false,
+      status = 127,
+      seconds = 0,
+      processor_seconds = 0,
+      waits = 0,
+      stdout = "",
+      stderr = why or "",
+      stdout_hash = 0,
+    }
   end
   while true do
     process.await(handle)

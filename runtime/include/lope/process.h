@@ -25,6 +25,8 @@ typedef struct {
   double seconds;
   lope_buffer output, errors;
   uint64_t output_hash; /* Of all standard output, kept or not. */
+  double processor_seconds;
+  long waits; /* How often it slept, or waited for input, a thread or a child. */
 } lope_process_state;
 
 /* The child leads a new process group. The whole group is killed when the leader exits, when its

@@ -73,6 +73,14 @@ local function describe_search(result)
   return ("%s in %.1f s (%s, seed %d)%s"):format(searched, result.seconds, result.tuner, result.seed, probes)
 end
 
+---@param speedup lope.Speedup
+---@param rival string
+---@return string
+local function describe_speedup(speedup, rival)
+  local line = "%.3f times as fast as %s; %.3f to %.3f at %g%% confidence"
+  return line:format(speedup.ratio, rival, speedup.low, speedup.high, speedup.confidence * 100)
+end
+
 ---@param result table
 ---@param folder string
 function summaries.program(result, folder)
@@ -81,18 +89,17 @@ function summaries.program(result, folder)
   end
   print(text.paint("bold", text.printable(result.name)) .. ": " .. result.objective)
   local verdict = gain(result.baseline, result.best, result.objective == "runtime" and "less time" or "smaller")
-  print(
-    text.columns(
-      { { "  " .. result.baseline_name, amount(result.baseline) }, { "  tuned", amount(result.best), verdict } },
-      "lr"
-    )
-  )
+  local rows, guided = { { "  " .. result.baseline_name, amount(result.baseline) } }, result.guided
+  rows[#rows + 1] = guided and { "  with a profile", amount(guided.cost) }
+  rows[#rows + 1] = { "  tuned", amount(result.best), verdict }
+  print(text.columns(rows, "lr"))
 
   local lines, add = labelled()
-  local speedup, sizes = result.speedup, result.sizes
-  if speedup then
-    local line = "%.3f times as fast; %.3f to %.3f at %g%% confidence"
-    add("Speed", line:format(speedup.ratio, speedup.low, speedup.high, speedup.confidence * 100))
+  local sizes = result.sizes
+  add("Speed", result.speedup and describe_speedup(result.speedup, result.baseline_name))
+  if guided then
+    local own = "the result is the compiler's own profile-guided build"
+    add("Speed", guided.speedup and describe_speedup(guided.speedup, "the profile-guided build") or own)
   end
   if sizes then
     local parts = lists.gather({ "code", "unwind", "data" }, function(part)

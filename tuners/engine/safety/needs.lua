@@ -98,7 +98,7 @@ local NEEDS = {
   { edits = words("[efml]*:reg2mem *-disable-cgp"), absent = { "tail_loops" } },
   {
     edits = words([[
-      drop:inline* [!fd]*inlin* finish:again -fipa-cp-clone=on -fipa-icf*=on
+      profile drop:inline* [!fd]*inlin* finish:again -fipa-cp-clone=on -fipa-icf*=on
       -fsplit-cold-code=on -fconserve-stack=on large-* -O=0 -O=1 -O=2 -O=3 -O=s
     ]]),
     absent = { "fixed_inlining" },
@@ -136,7 +136,7 @@ local NEEDS = {
   },
   {
     edits = words(
-      "drop:* first:* early:* middle:* last:* late:* finish:* opt:* action:* *:no-jump-tables* fn:*inline:*"
+      "profile drop:* first:* early:* middle:* last:* late:* finish:* opt:* action:* *:no-jump-tables* fn:*inline:*"
     ),
     absent = { "kept" },
   },

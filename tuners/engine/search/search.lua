@@ -243,6 +243,9 @@ function Search:record(key, trial)
   end
   if trial.cost < best.cost then
     self.best = trial
+    if self.objective.follow then
+      self.objective.follow(trial.candidate, trial.cost)
+    end
     self.history[#self.history + 1] =
       { seconds = core.clock() - self.started, evaluations = self.evaluations, cost = trial.cost }
     if self.previews and trial.cost < self.objective.baseline and not trial.excess then

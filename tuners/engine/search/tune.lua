@@ -23,8 +23,8 @@ local tune = {}
 local FORMAT = 1
 local DEFAULT_SECONDS = 10
 
---- The share of a budget that is kept for pruning, where candidates are dear or their costs noisy.
-local PRUNING_SHARE, NOISY_PRUNING_SHARE = 0.05, 0.15
+--- The share of a budget that is kept for pruning, where candidates are dear.
+local PRUNING_SHARE = 0.05
 
 --- Where each candidate is a whole build, pruning may take so many for each that --evals allows.
 local DEAR_PRUNING_TRIALS = 2
@@ -199,10 +199,9 @@ function Job:publish(artifact, candidate, complete)
 end
 
 --- The best candidate that a fresh build confirms, or else the baseline.
----@param shrunk table? To be tried first.
 ---@return lope.Artifact
 ---@return table? candidate
-function Job:confirm(shrunk)
+function Job:confirm()
   local objective, search = self.objective, self.search
   local ranked = lists.sort_by(lists.join({ search.best }, search.leaders), function(trial)
     return trial.cost
@@ -211,7 +210,8 @@ function Job:confirm(shrunk)
     return trial.cost < objective.baseline and not trial.excess and trial.candidate
   end)
   -- Each further test of a noisy objective is another chance of a false gain.
-  queue = objective.noisy and queue[1] and { shrunk or queue[1], shrunk and queue[1] } or queue
+  local fallback = not objective.has_limits and objective.fallback or nil
+  queue = objective.noisy and lists.join({ queue[1] }, { fallback }) or queue
 
   local index, stride, tried, rejected = 1, 1, {}, 0
   while queue[index] and core.clock() < self.latest do
@@ -223,11 +223,13 @@ function Job:confirm(shrunk)
           artifact, why = objective.confirm(candidate, self.latest - core.clock())
         end,
       })
-      if artifact and artifact.cost < (artifact.baseline or objective.baseline) then
+      if artifact and artifact.gives_way and fallback then
+        why = artifact.gives_way
+      elseif artifact and artifact.cost < (artifact.baseline or objective.baseline) then
         return artifact, candidate
       end
       rejected = rejected + 1
-      if rejected == 1 or objective.noisy then
+      if rejected == 1 then
         why = not finished and "there was no time to check it" or why or "a fresh build does not beat the baseline"
         self.notes[#self.notes + 1] = "the search's best gave way: " .. why
       end
@@ -242,24 +244,21 @@ end
 
 --- Drops the settings of the best configuration until each that is left earns something.
 ---@param run lope.Run
----@return table? pruned For a noisy objective, whose best trial it need not be.
 function Job:prune(run)
-  local search, objective, pruned = self.search, self.objective, nil
+  local search, objective = self.search, self.objective
   search:drive(function()
     repeat
       local best = search.best
       if best.cost >= objective.baseline or best.excess or candidates.kind(best.candidate) ~= "configuration" then
         return
       end
-      pruned = run:shrink(best.candidate, best.cost, objective.noisy and (objective.baseline - best.cost) / 4 or nil)
+      run:shrink(best.candidate, best.cost)
     until objective.noisy or search.best == best or not search:has_budget()
   end)
-  return pruned
 end
 
 --- Runs the tuner, then prunes its best configuration. Where Lope's own builds give exact costs, that
 --- takes what it needs of the time, and nothing of the evaluations.
----@return table? pruned
 function Job:explore()
   local options, env, objective, search = self.options, self.env, self.objective, self.search
   local suggested = not options.tuner and objective.tuner_options or {}
@@ -267,7 +266,7 @@ function Job:explore()
   local deadline, limit = search.deadline, search.limit
   local prunes = search.kind == "configuration" and env.parameters:size() > 100
   local is_exact = prunes and objective.is_exact
-  local share = (not prunes or is_exact) and 0 or objective.noisy and NOISY_PRUNING_SHARE or PRUNING_SHARE
+  local share = (not prunes or is_exact) and 0 or PRUNING_SHARE
   search.limit = limit < math.huge and limit - math.floor(limit * share) or limit
   search.deadline = deadline < math.huge and deadline - (deadline - core.clock()) * share or deadline
   search.saves_for_pruning = is_exact
@@ -286,7 +285,9 @@ function Job:explore()
   self.notes = lists.join(self.notes, { search:exhaustion() })
   search.deadline, search.limit, search.saves_for_pruning, search.is_free = deadline, limit, false, is_exact
   search.free_trials = objective.is_dear and DEAR_PRUNING_TRIALS * limit or math.huge
-  return prunes and self:prune(run) or nil
+  if prunes then
+    self:prune(run)
+  end
 end
 
 --- Readies the output folder: the baseline is there from the start, and each new best replaces it.
@@ -342,6 +343,10 @@ function Job:set_up()
   }) and in_time(self, {
     function()
       self.objective = is_own and options.objective(env) or make_objective(env, options.objective)
+      if self.objective.guide then
+        local left = self.started + (options.time or math.huge) - core.clock()
+        self.objective = lists.merge(self.objective, self.objective.guide(left))
+      end
       if self.limits then
         self.objective = self.limits:bound(self.objective)
       end
@@ -449,11 +454,11 @@ function Job:run()
   local _ <close> = errors.defer(function()
     core.on_signal(mode)
   end)
-  local ok, shrunk = errors.catch(self.explore, self)
+  local ok, raised = errors.catch(self.explore, self)
   if search.previews then
     search.previews:close()
   end
-  local failure = not ok and shrunk ---@type lope.Error|false
+  local failure = not ok and raised ---@type lope.Error|false
   if core.signal() then
     self.latest = math.min(self.latest, core.clock() + 2 + 3 * objective.confirm_seconds)
     self.notes[#self.notes + 1] = "interrupted; this is the best so far"
@@ -466,7 +471,7 @@ function Job:run()
     errors.raise(failure)
   end
   self:note_failures()
-  local artifact, candidate = self:confirm(ok and shrunk or nil)
+  local artifact, candidate = self:confirm()
   if search.breach and not candidate then
     table.insert(self.notes, "no smaller candidate is within the limits; the last: " .. search.breach)
   end

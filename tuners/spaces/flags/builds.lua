@@ -59,7 +59,9 @@ local survey = require("lope.safety.survey")
 ---@field known_count integer
 ---@field made_at number On the wall clock.
 ---@field auditor lope.Auditor?
+---@field judge lope.Judge
 ---@field timing lope.Timing?
+---@field profile lope.FlagProfile? Set by a search for run time.
 ---@field reference lope.Behaviour?
 local Builds = {}
 Builds.__index = Builds
@@ -84,6 +86,7 @@ function Builds.new(toolchain, benchmark, options)
   local hazards = toolchain.audited and self:survey() or {}
   local judge =
     needs.judge({ hazards = hazards, flags = benchmark.flags, without = options.without or {}, allow = options.allow })
+  self.judge = judge
   if toolchain.audited or options.without then
     self.space = toolchain.space(benchmark.flags, judge)
   end
@@ -127,12 +130,13 @@ end
 ---@param target string
 ---@return lope.Recipe
 function Builds:recipe(configuration, target)
-  return self.toolchain.recipe({
+  local recipe = self.toolchain.recipe({
     benchmark = self.benchmark,
     configuration = configuration or {},
     flags = self:flags(configuration),
     target = target,
   })
+  return configuration and configuration.profile and self.profile and self.profile.apply(recipe) or recipe
 end
 
 ---@param configuration lope.Configuration?
@@ -198,6 +202,7 @@ function Builds:timer()
       jobs = self.options.jobs,
       tolerance = self.options.tolerance,
       time_limit = self.options.run_timeout,
+      object = self.auditor and #self.benchmark.sources <= 1 and "unit1.o" or nil,
       recipe = function(configuration)
         return self:recipe(configuration, "program")
       end,
@@ -379,19 +384,6 @@ function Builds:measured_objective(name)
   }
 end
 
---- Run time. Every run is compared with the baseline's, and a new best's object is audited.
----@private
----@return table
-function Builds:runtime_objective()
-  local objective = self:timer():objective()
-  function objective.vet(configuration)
-    local built = self.auditor and self:observe(configuration, "Object")
-    local fault = built and self.auditor:fault(built)
-    return fault and { error_type = "audit", error_details = fault } or nil
-  end
-  return objective
-end
-
 --- A digest of what stored trials were measured on. Trial stores hold it, so its parts are fixed.
 ---@param cost number? The baseline's, where it repeats.
 ---@return string
@@ -403,7 +395,10 @@ function Builds:identity(cost)
     return table.concat(step, "\n")
   end)
   -- What a header does shows in the baseline: in its bytes where they repeat, or else in its cost.
-  local baseline = self.toolchain.reproducible and self:observe(self.space:configuration(), "Object") or cost or ""
+  local baseline = self.auditor and self.auditor.baseline
+    or self.toolchain.reproducible and self:observe(self.space:configuration(), "Object")
+    or cost
+    or ""
   local defaults = json.encode(self.space:complete({}))
   return core.hash(table.concat(lists.join(sources, commands, { defaults, baseline }), "\0"))
 end
@@ -417,7 +412,7 @@ function Builds:objective(name)
   end
   local objective
   if name == "runtime" then
-    objective = self:runtime_objective()
+    objective = require("lope.flags.runtime")(self)
   elseif self.toolchain.audited then
     objective = self:size_objective()
   else
@@ -427,7 +422,7 @@ function Builds:objective(name)
   return lists.merge(objective, {
     baseline_name = self.toolchain.baseline_name:gsub("%-O%w*$", level or "%0"),
     kinds = { "configuration", "sequence" },
-    tuner = "bandit",
+    tuner = objective.tuner or "bandit",
     identity = self:identity(not objective.noisy and objective.baseline or nil),
   })
 end

@@ -8,7 +8,7 @@ local text = require("lope.util.text")
 
 local compiler = {}
 
-compiler.OPTIONS = { tolerance = "positive?", run_timeout = "positive?" }
+compiler.OPTIONS = require("lope.runner").OPTIONS
 
 local LISTED_VALUES = 5 -- Of a number's range. Any other is still an action.
 

@@ -23,7 +23,7 @@ local requests = require("lope.flags.requests")
 local discovery = {}
 
 discovery.OPTIONS =
-  lists.merge(require("lope.flags.compiler").OPTIONS, { compiler = "string?", allow = "strings?", level = "string?" })
+  lists.merge(require("lope.runner").OPTIONS, { compiler = "string?", allow = "strings?", level = "string?" })
 discovery.OPTIONS.keep, discovery.OPTIONS.without = "strings?", "strings?"
 
 --- A compiler has taken some flags only if it then prints this function. Its exit status does not tell:
@@ -151,8 +151,7 @@ function discovery.remembered(program, variant, discover)
   if not fs.which(program) then
     errors.fail("cannot find %s; install it, or give its path with --compiler", program)
   end
-  local key =
-    table.concat({ "tried flags", require("lope.core").version, cache.identity(program), variant }, "\n")
+  local key = table.concat({ "accepted flags", require("lope.core").version, cache.identity(program), variant }, "\n")
   local stored = cache.get(key)
   if not stored then
     stored = json.encode(discover())

@@ -134,7 +134,7 @@ local function discover(program, level)
   return {
     version = discovery.ask({ program, "--version" }):match("[^\n]*"),
     options = discovery.accepted(
-      gcc.listed(program, level),
+      lists.join(gcc.listed(program, level), level == "-O3" and require("lope.flags.speed").gcc_options(program) or {}),
       { program, level, "-Werror", "-xc", "-S", "-", "-o", "-" }
     ),
   }

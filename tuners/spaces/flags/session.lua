@@ -172,6 +172,9 @@ function Session:objective(name, env)
     vet = function(candidate, product)
       return objective.vet(from_start(candidate), product)
     end,
+    follow = objective.follow and function(candidate, cost)
+      objective.follow(from_start(candidate), cost)
+    end,
     program = objective.program and function(candidate, product)
       return objective.program(from_start(candidate), product)
     end,

@@ -22,6 +22,7 @@ local tools = require("lope.llvm.tools")
 
 --- What a candidate does to a module, in order.
 ---@class lope.Design
+---@field opening (fun(plan: lope.Plan, input: string): string)? Adds steps before the stages, and gives their output.
 ---@field stages lope.Stage[]
 ---@field layers lope.Layer[]?
 ---@field closing lope.Stage? A last run of opt, after the layers.
@@ -143,7 +144,9 @@ end
 ---@return lope.Plan
 function build.plan(program, design)
   local plan = Plan.new(program.benchmark.directory)
-  local bitcode = build.add_optimiser(plan, program, program:add_front_end(plan), design)
+  local input = program:add_front_end(plan)
+  input = design.opening and design.opening(plan, input) or input
+  local bitcode = build.add_optimiser(plan, program, input, design)
   if not program.plain_sources[1] then
     build.add_back_end(plan, program, bitcode, design, Plan.OBJECT)
     return plan

@@ -83,7 +83,7 @@ function EditSpace:protection()
   return self.made.protection
 end
 
----@private
+--- Says why an edit may not be used on this program.
 ---@return fun(name: string, value: any): string?
 function EditSpace:judge()
   self.made.judge = self.made.judge

@@ -349,6 +349,9 @@ function edits.design(configuration, program, protection)
   local early =
     { passes = pipeline, options = lists.join(common, edits.chosen_options(configuration, "opt:")), attributes = {} }
   early.attributes = program:size_attributes()
+  if configuration["opt:-force-vector-width"] then -- Or else LLVM takes it as leave to reorder floating-point sums.
+    table.insert(early.options, "-hints-allow-reordering=false")
+  end
   local late = { options = lists.join(common), attributes = {} }
   apply_traits(configuration, functions, protection, early, late)
   apply_shields(configuration, functions, protection, program.summary, late)

@@ -249,50 +249,7 @@ end
 ---@param env lope.Env
 ---@return lope.Objective
 function objectives.runtime(env)
-  local session, program = parts_of(env)
-  local why = program:cannot_link()
-  if why then
-    errors.fail("cannot time %s: %s", program.benchmark.name, why)
-  end
-  local function plan_of(candidate)
-    return candidate and session:plan(candidate) or program:baseline_plan()
-  end
-  local timing = require("lope.timing").new({
-    jobs = env.jobs,
-    tolerance = session.tolerance,
-    time_limit = session.run_timeout,
-    recipe = function(candidate)
-      return program:linked(plan_of(candidate))
-    end,
-    benchmark = function()
-      return program.benchmark
-    end,
-  })
-  return lists.merge(timing:objective(), {
-    baseline_name = "clang " .. program.level,
-    kinds = { "configuration", "sequence" },
-    tuner = "odds",
-    identity = program.key,
-    submit = function(list)
-      return timing:submit(lists.map(list, function(candidate)
-        return candidates.kind(candidate) == "configuration" and candidate or lists.join(env.texts, candidate)
-      end))
-    end,
-    vet = function(candidate)
-      local files, failure = size.build(plan_of(candidate):recipe(Plan.OBJECT))
-      local fault = failure or session:auditor():fault(files[Plan.OBJECT])
-      return fault and { error_type = "audit", error_details = fault }
-    end,
-    changed_input = function()
-      local path = program:saved_input()
-      if path and size.build(plan_of(nil):recipe(Plan.OBJECT))[Plan.OBJECT] ~= program:baseline() then
-        return path
-      end
-    end,
-    close = function()
-      timing.base.folder:close()
-    end,
-  })
+  return require("lope.llvm.runtime")(env, (parts_of(env)))
 end
 
 return objectives

@@ -38,6 +38,7 @@ local tools = require("lope.llvm.tools")
 ---@field summary lope.ModuleSummary Set by the first session.
 ---@field made_at number On the wall clock.
 ---@field reference lope.Behaviour?
+---@field profiles lope.Profiles? Set by a search for run time.
 ---@field baseline_seconds number How long `baseline` took.
 ---@field private baseline_object string?
 ---@field private settings lope.Driver?
@@ -239,19 +240,21 @@ function Program:size_attributes()
 end
 
 --- Plain clang. Several sources are compiled one by one, and their objects put in one file.
+---@param more string[]? Further flags.
 ---@return lope.Plan
-function Program:baseline_plan()
+function Program:baseline_plan(more)
+  local flags = lists.join({ "-c" }, more or {})
   local plan, sources = Plan.new(self.benchmark.directory), self.benchmark.sources
   local attributes = self:size_attributes()
   if attributes[1] then
     local fields =
       { word = self:opt(), input = { self:add_front_end(plan) }, attribute = attributes, passes = { "forceattrs" } }
     local marked = plan:add("optimise", "marked.bc", fields)
-    plan:add("compile", Plan.OBJECT, { word = lists.join(self:clang(), { "-c" }), input = { marked } })
+    plan:add("compile", Plan.OBJECT, { word = lists.join(self:clang(), flags), input = { marked } })
   elseif #sources <= 1 then
-    self:add_compiles(plan, sources, { "-c" }, Plan.OBJECT)
+    self:add_compiles(plan, sources, flags, Plan.OBJECT)
   else
-    build.add_join(plan, self, self:add_compiles(plan, sources, { "-c" }, "unit%d.o"), Plan.OBJECT)
+    build.add_join(plan, self, self:add_compiles(plan, sources, flags, "unit%d.o"), Plan.OBJECT)
   end
   return plan
 end
@@ -285,9 +288,10 @@ end
 
 --- The recipe of a plan that ends with the object, with a step that links it.
 ---@param plan lope.Plan
+---@param more string[]? Further flags.
 ---@return lope.Recipe
-function Program:linked(plan)
-  local command = self:link_command()
+function Program:linked(plan, more)
+  local command = lists.join(self:link_command(), more or {})
   local fields = { word = { command[1] }, input = { Plan.OBJECT }, option = lists.slice(command, 2) }
   return plan:recipe(plan:add("link", Plan.EXECUTABLE, fields))
 end

@@ -166,6 +166,9 @@ end
 
 function Session:submit(prepared, observation)
   local submitted = lists.map(prepared, function(candidate)
+    if self.program.profiles and require("lope.llvm.guided").is_wanted(candidate) then
+      errors.fail("a configuration that follows a profile can be built only by a search for run time")
+    end
     return candidates.kind(candidate) == "configuration" and self:plan(candidate).settings or candidate
   end)
   return native.Session.submit(self, submitted, observation)

@@ -1,32 +1,16 @@
---- Priors for run time. They are set by judgement, not trained: timing is too noisy and too particular
---- to one machine for that. Edits of single functions go to those that are likely to be hot.
+--- Priors for run time: those that scripts/train_speed.lua has learned, and edits of single functions
+--- for those that are hot, or likely to be where there is no profile.
 local graph = require("lope.util.graph")
 local knobs = require("lope.llvm.knobs")
 local lists = require("lope.util.lists")
-local text = require("lope.util.text")
+local trained = require("lope.speed_priors").llvm
 
 local speed = {}
 
-local OPTION_WEIGHT, PASS_WEIGHT, HOT_WEIGHT = 200, 120, 150
+--- In the units of the trained weights: for an option that training has not tried, and for a hot function's traits.
+local OPTION_WEIGHT, HOT_WEIGHT = 10, 100
 
-local PORTFOLIO = {
-  "opt:-inline-threshold=1000 opt:-unroll-threshold=600",
-  "codegen:-tail-dup-pred-size=1000 codegen:-tail-dup-succ-size=1000",
-  "opt:-unroll-runtime=true opt:-unroll-allow-partial=true opt:-unroll-partial-threshold=400",
-  "opt:-unroll-runtime=false opt:-force-vector-width=1 opt:-slp-threshold=1000",
-  "opt:-vectorizer-maximize-bandwidth=true opt:-force-vector-interleave=4 opt:-runtime-memory-check-threshold=32",
-  "codegen:-x86-cmov-converter=false opt:-two-entry-phi-node-folding-threshold=20 opt:-phi-node-folding-threshold=20",
-  "codegen:-align-all-functions=6 codegen:-x86-experimental-pref-innermost-loop-alignment=6",
-  "codegen:-x86-branches-within-32B-boundaries=true codegen:-enable-ext-tsp-block-placement=true",
-}
-
-local PASSES = text.words([[
-  drop:loop-unroll drop:loop-vectorize drop:slp-vectorizer drop:simple-loop-unswitch drop:jump-threading drop:licm
-  drop:reassociate drop:tailcallelim late:licm middle:gvn-hoist finish:argpromotion codegen:-disable-lsr=true
-  codegen:-x86-cmov-converter=false codegen:-x86-cmov-converter-force-mem-operand=false codegen:-enable-misched=false
-  codegen:-jump-is-expensive=true codegen:-disable-machine-licm=true codegen:-min-jump-table-entries=1000
-  all:tune-zen opt:-two-entry-phi-node-folding-threshold=0
-]])
+local HOT_TRAITS = { "compact", "tune-zen", "no-jump-tables" }
 
 --- The functions that loop or recurse, and all that they call.
 ---@param summary lope.ModuleSummary
@@ -56,9 +40,6 @@ function speed.adopt(space, summary)
       end
     end
   end
-  for _, edit in ipairs(PASSES) do
-    weights[edit] = PASS_WEIGHT
-  end
   local hot = lists.filter(summary.functions, function(defined)
     return defined.name ~= "main"
   end)
@@ -68,8 +49,20 @@ function speed.adopt(space, summary)
       weights[("fn:%s:%s"):format(trait, defined.name)] = HOT_WEIGHT // math.max(#hot // 8, 1)
     end
   end
-  space:adopt({ weights = weights, portfolio = PORTFOLIO })
+  space:adopt({ weights = lists.merge(weights, trained.weights), portfolio = lists.join({ "" }, trained.portfolio) })
   return space
+end
+
+--- Moves the priors of single functions to those in which a profile shows that the time goes.
+---@param space lope.Parameters
+---@param shares table<string, number> Of the work, by function.
+function speed.focus(space, shares)
+  for _, parameter in ipairs(space) do
+    if parameter.trait then
+      local share = lists.index(HOT_TRAITS)[parameter.trait] and shares[parameter.part] or 0
+      space.priors[parameter.name] = HOT_WEIGHT * share
+    end
+  end
 end
 
 return speed

@@ -88,6 +88,9 @@
 ---@field tuner string The default.
 ---@field tuner_options table? For the default.
 ---@field first lope.Configuration? Where a search starts, if that is not the empty configuration.
+---@field guide (fun(seconds: number?): table)? Takes a profile for a search, and gives the fields that then change.
+---@field fallback lope.Configuration? An ordinary build, to hand over unless the winner is clearly better.
+---@field follow (fun(candidate: table, cost: number))? Is told of each new best.
 ---@field noisy boolean?
 ---@field is_exact boolean? Its candidates are Lope's own builds, with exact costs, so the winner is pruned in full.
 ---@field is_dear boolean? Each is a whole build, so pruning takes no more than a few times the trials allowed.
@@ -132,5 +135,6 @@
 ---@field recipe lope.Recipe?
 ---@field state { reward: number?, commandline: string }? In place of the ratio and the recipe.
 ---@field baseline number? Where it was measured again.
+---@field gives_way string? Why the objective's `fallback` should be handed over in its place.
 ---@field candidate table? Where it was simplified.
 ---@field extra table? More fields for result.json.

@@ -47,7 +47,11 @@ end
 
 local quantiles = {}
 
-local function t_quantile(confidence, degrees)
+--- The t within which this share of the distribution lies.
+---@param confidence number
+---@param degrees integer
+---@return number
+function stats.t_quantile(confidence, degrees)
   degrees = math.min(degrees, 1000)
   local key = degrees + confidence
   if not quantiles[key] then
@@ -79,7 +83,7 @@ function stats.geomean_interval(values, confidence)
   for _, value in ipairs(logs) do
     squares = squares + (value - mean) ^ 2
   end
-  local half = t_quantile(confidence, #logs - 1) * math.sqrt(squares / (#logs - 1) / #logs)
+  local half = stats.t_quantile(confidence, #logs - 1) * math.sqrt(squares / (#logs - 1) / #logs)
   return math.exp(mean - half), math.exp(mean + half)
 end
 

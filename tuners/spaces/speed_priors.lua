@@ -1,0 +1,5 @@
+return {
+  gcc = { weights = {}, portfolio = {} },
+  llvm = { weights = {}, portfolio = {} },
+  marks = { weights = {}, portfolio = {} },
+}
