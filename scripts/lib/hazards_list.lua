@@ -97,6 +97,7 @@ local programs = {
   hazard("weak_symbols.c", "x86-64 cortex-m0 rv32"),
   hazard("ram_section.c", "x86-64 cortex-m0 cortex-m4 rv32"),
   hazard("tail_calls.c", "x86-64 aarch64 cortex-m4 rv32", { flags = { all = "-foptimize-sibling-calls" } }),
+  hazard("tail_relay.c", "x86-64 aarch64 cortex-m4 rv32"),
   hazard("target_attribute.c", "x86-64"),
   hazard("frame_register.c", "x86-64 arm cortex-m4 rv32"),
   hazard("landing_pads.c", "x86-64 aarch64", {

@@ -141,6 +141,11 @@ describe("an edit is withheld", function()
       "fn:frame-pointer:h",
     },
     ["from a tail call into another file"] = { "int odd(int); int even(int n) { return odd(n); } int f(int n) { return n; }", "drop:tailcallelim", "fn:no-tail-calls:f" },
+    ["from a static function that a loop of jumps may enter, and not from one that is only called"] = {
+      h.data("hazards/tail_relay.c"),
+      "fn:no-tail-calls:relay",
+      "fn:no-tail-calls:aside",
+    },
     ["from a reader of its return address"] = { "static void *g(void) { return __builtin_return_address(0); } void *f(void) { return g(); }", "opt:-inline-threshold" },
     ["from a dynamic stack"] = { "void g(void *); void f(int n) { g(__builtin_alloca(n)); }", "late:sink" },
     ["from a volatile structure"] = { "volatile struct { int a[9]; } x, y; void f(void) { x = y; }", "codegen:-max-store-memcpy" },

@@ -86,7 +86,8 @@ local function having(functions, trait)
   end)
 end
 
---- The functions whose tail calls may lead back to them: by a pointer, a cycle or another file.
+--- The functions whose tail calls may lead back to them: by a pointer, a cycle or another file. A loop
+--- of jumps must also enter a function by a jump, so a static one that is only ever called is on none.
 ---@param calls lope.CallGraph
 ---@param summary lope.ModuleSummary
 ---@return table<lope.DefinedFunction, boolean>
@@ -99,7 +100,13 @@ local function tail_loops(calls, summary)
         return not summary.by_name[name] and not library.has(name)
       end)
   end)
-  local found = graph.reach(starts, graph.reverse(calls.functions, calls.tails))
+  local entries = lists.filter(calls.functions, function(defined)
+    return cycles[defined] or not defined.traits.internal or defined.traits.addressed
+  end)
+  local is_jumped_to, found = graph.reach(entries, calls.tails), {}
+  for defined in pairs(graph.reach(starts, graph.reverse(calls.functions, calls.tails))) do
+    found[defined] = is_jumped_to[defined] and true or nil
+  end
   found[summary.by_name.main or {}] = nil
   return found
 end
