@@ -44,6 +44,27 @@ local function hastenings(env, from, trait)
   return remedies
 end
 
+--- Exempting each function from the module's settings, which the others then keep.
+---@param env lope.Env
+---@param from lope.Weighed
+---@return lope.Remedy[]
+local function exemptions(env, from)
+  local remedies = {}
+  for name, size in pairs(from.parts) do
+    local changes = {}
+    for setting, value in pairs(env.parameters:exemption(from.candidate, name)) do
+      -- A trait that the function has of its own may be an earlier remedy, so it stays.
+      if value and value ~= (from.candidate[setting] or "") then
+        changes[setting] = value
+      end
+    end
+    if next(changes) then
+      table.insert(remedies, { name = name, weight = size, changes = changes })
+    end
+  end
+  return remedies
+end
+
 --- Going back to a safe candidate in one setting of the module, or in all those of one function.
 ---@param env lope.Env
 ---@param from lope.Configuration
@@ -178,19 +199,26 @@ local function survey(run, from, remedies)
   end
 end
 
---- One step towards the limits. It keeps hot functions from the outliner while that is cheap; then
---- takes settings back; and at last compiles hot functions for speed.
+--- One step towards the limits. While that is cheap, it keeps hot functions from the outliner, and then
+--- exempts them from the module's settings. Then it takes settings back, and at last compiles hot functions for speed.
 ---@param env lope.Env
 ---@param run lope.Run
 ---@param from lope.Weighed
 ---@param safe lope.Configuration
----@param state { is_outlining_spent: boolean? }
+---@param state { is_outlining_spent: boolean?, is_exempting_spent: boolean? }
 ---@return lope.Weighed?
 local function step_from(env, run, from, safe, state)
   if not state.is_outlining_spent then
     local step = descend(run, from, hastenings(env, from, "no-outline"))
     state.is_outlining_spent = price(from, step) > WORTH_REPAIR * from.size
     if step then
+      return step
+    end
+  end
+  if not state.is_exempting_spent then
+    local step = descend(run, from, exemptions(env, from))
+    state.is_exempting_spent = price(from, step) > WORTH_REPAIR * from.size
+    if not state.is_exempting_spent or step and step.excess == 0 then
       return step
     end
   end

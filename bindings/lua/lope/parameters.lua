@@ -210,6 +210,7 @@ end
 ---@field unlisted (fun(name: string): lope.Parameter?)? Gives those that are too many to list.
 ---@field refuses_word (fun(parameter: lope.Parameter, word: string): string?)? Says why one may not have a word.
 ---@field describes (fun(name: string, value: any): string?)? Gives a sentence about a parameter.
+---@field exempts (fun(configuration: lope.Configuration, name: string): table<string, any>)? For `exemption`.
 ---@field tally table? Where a tuner leaves what it learns, for training the priors.
 ---@field constraints (fun(configuration: lope.Configuration): boolean)[]
 ---@field portfolio lope.Configuration[] Known to do well, best first.
@@ -382,6 +383,20 @@ function Parameters:adapt(settings)
     end
   end
   return self:configuration(kept)
+end
+
+--- The changes that undo for one function, as far as they can, what a configuration does to them all.
+---@param configuration lope.Configuration
+---@param name string The function's.
+---@return table<string, any>
+function Parameters:exemption(configuration, name)
+  local changes = {}
+  for setting, value in pairs(self.exempts and self.exempts(configuration, name) or {}) do
+    if self:find(setting) and not self:refusal(setting, value) then
+      changes[setting] = value
+    end
+  end
+  return changes
 end
 
 --- A checked copy, with whole numbers as integers and without the settings that are left out.

@@ -5,6 +5,7 @@ local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
+local mending = require("lope.search.mending")
 local process = require("lope.process")
 
 ---@class lope.Trial
@@ -45,6 +46,7 @@ local process = require("lope.process")
 ---@field on_tick function?
 ---@field breach string? What the last candidate that broke a limit did.
 ---@field private checks_all boolean? Every trial is measured against the limits.
+---@field private is_mending boolean?
 ---@field private ran_dry boolean?
 ---@field overran boolean? The tuner ignored the end of its budget, and was stopped.
 ---@field private known table<string, number> Costs, by the hash of the candidate's key.
@@ -62,6 +64,9 @@ Search.__index = Search
 local MOST_REPEATS = 5000
 local MOST_RECENT, MOST_LEADERS = 4096, 256
 local LEAST_PROBE_SHARE = 0.02
+
+--- A candidate that the audit refuses is mended if it is this much cheaper than the best.
+local WORTH_MENDING = 0.001
 
 --- How long a tuner may ignore the end of its time before it is stopped. Without a time, the clock
 --- decides nothing: it may then run so many of Lua's instructions, which take about a minute.
@@ -213,6 +218,10 @@ function Search:vet(trials)
       trial.excess, trial.is_vetted, self.breach = trial.failure.excess, true, trial.failure.error_details
       trial.cost, trial.failure = math.ceil(trial.cost * (1 + trial.excess)), nil
     elseif trial.failure then
+      if trial.failure.error_type == "audit" and trial.details then
+        trial.details.size = trial.cost
+        trial.details.blamed = { unit = trial.failure.unit, ["function"] = trial.failure.blamed }
+      end
       trial.cost = math.huge
     else
       trial.is_vetted = true
@@ -221,6 +230,40 @@ function Search:vet(trials)
       end
     end
   end
+end
+
+--- Tries to save the cheapest of the trials that the audit has refused.
+---@private
+---@param trials lope.Trial[]
+function Search:mend(trials)
+  if self.is_mending or self.is_free or self.objective.noisy or self.kind ~= "configuration" then
+    return
+  end
+  local refused, bar = nil, math.min(self.best.cost, self.objective.baseline) * (1 - WORTH_MENDING)
+  for _, trial in ipairs(trials) do
+    local details = trial.details or {}
+    if details.blamed and (details.size or math.huge) < bar and candidates.kind(trial.candidate) == self.kind then
+      refused, bar = { candidate = trial.candidate, cost = math.huge, blamed = details.blamed }, details.size
+    end
+  end
+  if not refused then
+    return
+  end
+  local function try(list)
+    local attempts = {}
+    if self:has_budget() then
+      local costs, details = self:collect(self:submit(list, true))
+      for i, cost in ipairs(costs) do
+        attempts[i] = { candidate = list[i], cost = cost, blamed = (details[i] or {}).blamed }
+      end
+    end
+    return attempts
+  end
+  self.is_mending = true
+  local _ <close> = errors.defer(function()
+    self.is_mending = false
+  end)
+  mending.mend({ parameters = self.env.parameters, safe = self.best.candidate, try = try }, refused)
 end
 
 --- Takes in a measured candidate.
@@ -451,6 +494,7 @@ function Search:collect(ticket)
   for i, key in ipairs(ticket.keys) do
     costs[i], all_details[i] = self.known[key] or math.huge, (self.recent[key] or {}).details
   end
+  self:mend(trials)
   return costs, all_details
 end
 

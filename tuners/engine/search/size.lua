@@ -47,9 +47,9 @@ end
 function size.judge(auditor, behaviour)
   local differences = {}
   return function(bytes, candidate)
-    local fault, key = auditor:fault(bytes), core.hash(bytes)
+    local key, fault, blamed = core.hash(bytes), auditor:fault(bytes)
     if fault then
-      return { error_type = "audit", error_details = fault }
+      return { error_type = "audit", error_details = fault, blamed = blamed }
     elseif differences[key] == nil then
       differences[key] = behaviour.difference(bytes, candidate) or false
     end

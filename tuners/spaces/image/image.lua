@@ -42,7 +42,6 @@ local survey = require("lope.safety.survey")
 ---@field objects table<string, string> The file of each unit that has changed, by the hash of the user's.
 ---@field merged string? That of the merged module.
 ---@field changes lope.LinkChanges
----@field details table? What a tuner is told of it.
 
 ---@class lope.ImageOptions
 ---@field image string

@@ -170,17 +170,12 @@ function Builds:objective(name)
       return self:each(list, function(built)
         local parts = function_sizes(built)
         local details = { parts = parts, units = self:unit_sizes(built, parts), product = built }
-        built.details = details
         return self.room:cost(built.sizes), nil, details
       end)
     end,
     vet = function(candidate, product)
       local built = product or image:build(candidate) --[[@as lope.Built]]
-      local failure = self:judge(built)
-      if failure and built.details then
-        built.details.blamed = { unit = failure.unit, ["function"] = failure.blamed }
-      end
-      return failure
+      return self:judge(built)
     end,
     prober = way and way.prober and function(base)
       return way:prober(space.sort(base))

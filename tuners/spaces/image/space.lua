@@ -101,6 +101,7 @@ function space.join(spaces, units)
     end
     return why
   end
+  joined.exempts = spaces[1] and spaces[1].exempts
   function joined.describes(name, value)
     local rest = name:match("^@[^:]*:(.+)")
     return rest and joined:describe(rest, value) or spaces[1] and spaces[1]:describe(name, value)

@@ -136,6 +136,7 @@ function EditSpace:parameters()
     function space.refuses_word(parameter, word)
       return self:recipe_refusal(parameter, word)
     end
+    space.exempts = recipes.exemption
     function space.describes(name, value)
       return require("lope.llvm.descriptions").edit(name, value)
     end

@@ -5,6 +5,7 @@
 ---
 --- Tuning files name the steps, so none may change its meaning or its place in the order.
 local Protection = require("lope.llvm.protection")
+local knobs = require("lope.llvm.knobs")
 local lists = require("lope.util.lists")
 local text = require("lope.util.text")
 
@@ -26,6 +27,7 @@ local SHARE = "hoist-common-insts;sink-common-insts;switch-range-to-icmp"
 recipes.steps = {}
 for line in
   ([[
+  tails         -         sroa,tailcallelim
   unswitch      switches  lower-switch
   thread        -         jump-threading
   propagate     -         correlated-propagation
@@ -102,6 +104,32 @@ end
 ---@return string[]
 function recipes.options(value)
   return lists.difference(text.words(value), { recipes.NO_OPTIONS })
+end
+
+--- The steps that make up for what a pipeline may have left undone in a function, or have done twice.
+local CATCHING_UP = "tails combine clean"
+
+local EDITS_PIPELINE = lists.index(text.words("drop first early middle last late opt"))
+
+--- The settings that exempt a function from a configuration's edits. Its traits and code generation are
+--- then the baseline's. The optimiser's pipeline is one for the whole module, so the function only catches up.
+---@param configuration lope.Configuration
+---@param name string
+---@return table<string, any>
+function recipes.exemption(configuration, name)
+  local changes = { ["passes:" .. name] = "", ["own:" .. name] = "" }
+  for setting in pairs(configuration) do
+    local family = setting:match("^%l+")
+    if family == "codegen" then
+      changes["own:" .. name] = recipes.NO_OPTIONS
+    elseif EDITS_PIPELINE[family] then
+      changes["passes:" .. name] = CATCHING_UP
+    end
+  end
+  for _, trait in ipairs(knobs.traits) do -- A function's trait is the opposite of the module's.
+    changes[("fn:%s:%s"):format(trait.name, name)] = configuration["all:" .. trait.name] or false
+  end
+  return changes
 end
 
 --- The layers and parts that a configuration's settings for single functions make.

@@ -1,0 +1,163 @@
+--- Saves what it can of a configuration that would have been the best, had the audit not refused it.
+---
+--- The audit usually blames one function, and the gain is usually in all the others. So the search tries
+--- the configuration again with less and less of it applied to that function: without the function's own
+--- settings; with the function exempt from the module's; with its whole unit as the best has it. If the
+--- audit then blames another function, that one is given back too. If nothing helps, the settings of the
+--- whole program are halved until the few at fault are found. Each of these is an ordinary trial, and is
+--- audited as any other, so a poor guess costs only time.
+local candidates = require("lope.candidates")
+local lists = require("lope.util.lists")
+
+local mending = {}
+
+--- A configuration that has faults in more functions than this is given up.
+local MOST_BLAMED = 6
+
+--- What the audit blames, as far as that is known.
+---@class lope.Blame
+---@field function string?
+---@field unit string?
+
+--- A configuration that has been measured.
+---@class lope.Attempt
+---@field candidate lope.Configuration
+---@field cost number
+---@field blamed lope.Blame? Set if the audit refused it.
+
+--- What a search lends to the mending.
+---@class lope.Mender
+---@field parameters lope.Parameters
+---@field safe lope.Configuration The best so far.
+---@field try fun(list: lope.Configuration[]): lope.Attempt[] Gives none once the budget is spent.
+
+---@param setting string
+---@return string? name Of the function that it is for.
+local function function_of(setting)
+  return setting:match("fn:[^:]*:(.+)") or setting:match("passes:(.+)") or setting:match("own:(.+)")
+end
+
+--- The settings that pass a test, of those in which a configuration differs from the safe one.
+---@param mender lope.Mender
+---@param candidate lope.Configuration
+---@param test fun(setting: string): any
+---@return string[]
+local function differences(mender, candidate, test)
+  return lists.filter(lists.keys(lists.merge(candidate, mender.safe)), function(setting)
+    return candidate[setting] ~= mender.safe[setting] and setting ~= "level" and test(setting)
+  end)
+end
+
+--- A configuration with some settings as the safe one has them.
+---@param mender lope.Mender
+---@param candidate lope.Configuration
+---@param settings string[]
+---@return lope.Configuration
+local function taken_back(mender, candidate, settings)
+  local copy = lists.merge(candidate)
+  for _, setting in ipairs(settings) do
+    copy[setting] = mender.safe[setting]
+  end
+  return mender.parameters:configuration(copy)
+end
+
+--- A configuration in which one unit is built as in the safe one.
+---@param mender lope.Mender
+---@param candidate lope.Configuration
+---@param unit string
+---@return lope.Configuration
+local function without_unit(mender, candidate, unit)
+  local prefix, parameters, safe = "@" .. unit .. ":", mender.parameters, mender.safe
+  local own = differences(mender, candidate, function(setting)
+    return setting:sub(1, #prefix) == prefix
+  end)
+  local shared = differences(mender, candidate, function(setting)
+    return not function_of(setting) and parameters.by_name[setting] and safe[prefix .. setting] == nil
+  end)
+  local overrides = {}
+  for _, setting in ipairs(shared) do
+    overrides[prefix .. setting] = safe[setting] or parameters.by_name[setting].default
+  end
+  return parameters:configuration(taken_back(mender, candidate, own), parameters:adapt(overrides))
+end
+
+--- The ways to give back what is blamed, from the least to the most.
+---@param mender lope.Mender
+---@param refused lope.Attempt
+---@return lope.Configuration[]
+local function concessions(mender, refused)
+  local parameters, blamed = mender.parameters, refused.blamed or {}
+  local name, candidate, list = blamed["function"], refused.candidate, {}
+  if name then
+    local own = differences(mender, candidate, function(setting)
+      return function_of(setting) == name
+    end)
+    candidate = taken_back(mender, candidate, own)
+    table.insert(list, candidate)
+    table.insert(list, parameters:configuration(candidate, parameters:exemption(candidate, name)))
+  end
+  if blamed.unit then
+    table.insert(list, without_unit(mender, candidate, blamed.unit))
+  end
+  local known = lists.index({ candidates.key(refused.candidate), candidates.key(mender.safe) })
+  return lists.filter(list, function(concession)
+    return not known[candidates.key(concession)]
+  end)
+end
+
+--- Whether an attempt is rid of the fault for which another was refused. It may have a new one.
+---@param attempt lope.Attempt?
+---@param refused lope.Attempt
+---@return boolean
+local function is_progress(attempt, refused)
+  if not attempt or not attempt.blamed then
+    return attempt ~= nil and attempt.cost < math.huge
+  end
+  return attempt.blamed["function"] ~= refused.blamed["function"] or attempt.blamed.unit ~= refused.blamed.unit
+end
+
+--- Takes back half of the settings, then half of the half that helped, and so on.
+---@param mender lope.Mender
+---@param refused lope.Attempt
+---@return lope.Attempt? mended With the fewest taken back.
+local function bisect(mender, refused)
+  local suspects = differences(mender, refused.candidate, function(setting)
+    return not function_of(setting) or setting:find("inline:")
+  end)
+  local mended
+  while #suspects > 1 do
+    local halves = { lists.slice(suspects, 1, #suspects // 2), lists.slice(suspects, #suspects // 2 + 1) }
+    local attempts = mender.try(lists.map(halves, function(half)
+      return taken_back(mender, refused.candidate, half)
+    end))
+    local side = is_progress(attempts[1], refused) and 1 or is_progress(attempts[2], refused) and 2
+    if not side then
+      break
+    end
+    mended, suspects = attempts[side], halves[side]
+  end
+  return mended
+end
+
+--- Tries to mend a refused configuration. What passes the audit becomes the search's best by itself.
+---@param mender lope.Mender
+---@param refused lope.Attempt
+function mending.mend(mender, refused)
+  for _ = 1, MOST_BLAMED do
+    local mended
+    for _, concession in ipairs(concessions(mender, refused)) do
+      local attempt = mender.try({ concession })[1]
+      if is_progress(attempt, refused) then
+        mended = attempt
+        break
+      end
+    end
+    mended = mended or bisect(mender, refused)
+    if not mended or not mended.blamed then
+      return
+    end
+    refused = mended
+  end
+end
+
+return mending
