@@ -10,7 +10,9 @@ describe("a search by function", function()
     assert.is_true(result.probes > 0 and result.best < result.baseline)
     h.output({ "sh", out .. "/replay.sh", out .. "/again.o" })
     assert.is_true(h.read(out .. "/again.o") == h.read(out .. "/tuned.o"))
-    h.output({ lope.llvm_tool("llvm-dwarfdump"), "--verify", out .. "/again.o" })
+    -- An object of several parts has debug sections for each, which only a link puts together.
+    h.output({ h.clang, "-fuse-ld=lld", out .. "/again.o", "-o", out .. "/again" })
+    h.output({ lope.llvm_tool("llvm-dwarfdump"), "--verify", out .. "/again" })
   end)
 
   it("probes one function, at about the cost that it has in the whole", function()
