@@ -130,7 +130,7 @@ local function search_module(run, odds, share, fewest)
     trials, last, longest = trials + 1, run:progress(), math.max(longest, run:progress() - last)
   end)
   -- The longest wait may have gone on something else, such as a repair.
-  return (run:progress() - longest) / trials
+  return math.max((run:progress() - longest) / trials, run.pace)
 end
 
 --- Measures probes side by side until a share of the budget is spent. Those not reached have no cost.

@@ -29,17 +29,18 @@ plot %s
 ---@class bench.Image
 ---@field name string
 ---@field folder string
+---@field home string The LOPE_HOME of its searches.
 ---@field library integer? The bytes of .library in its first build.
 
 ---@return bench.Image[]
 local function copy_images(options, scratch)
   if not options.image[1] then
     fs.write(scratch .. "/Makefile", ("include %s/Makefile\n"):format(EXAMPLE))
-    return { { name = "firmware", folder = scratch } }
+    return { { name = "firmware", folder = scratch, home = scratch .. "/home" } }
   end
   return lists.map(options.image, function(path)
     process.output({ "cp", "-r", path, scratch })
-    return { name = fs.name(path), folder = scratch .. "/" .. fs.name(path) }
+    return { name = fs.name(path), folder = scratch .. "/" .. fs.name(path), home = scratch .. "/home" }
   end)
 end
 
@@ -48,12 +49,18 @@ local function make(toolchain, lto, launcher)
   return { "make", "-s", "-B", "TOOLCHAIN=" .. toolchain, "LTO=" .. lto, "LAUNCHER=" .. (launcher or "") }
 end
 
+--- Where and how an image's commands run.
+---@param image bench.Image
+local function options_of(image)
+  return { directory = image.folder, environment = { "LOPE_HOME=" .. image.home, "LOPE_MEMORY=on" } }
+end
+
 --- Builds an image, and gives its bytes of flash.
 ---@param image bench.Image
 ---@return integer bytes
 ---@return string file
 local function build(image, command)
-  process.output(command, { directory = image.folder })
+  process.output(command, options_of(image))
   local file = assert(lists.find(fs.list(image.folder), function(name)
     return name:find("%.elf$")
   end))
@@ -65,21 +72,23 @@ local function build(image, command)
   return read.size - image.library, file
 end
 
---- The bytes of the tuned image. The search starts from the folder's tuning file, if it has one.
+--- The bytes of the tuned image. The search goes on from the folder's tuning file and its cache.
 ---@param image bench.Image
 ---@return integer
 local function tune_on(image, toolchain, lto, seconds, ...)
   local command = make(toolchain, lto, text.quote(common.lope) .. " cc")
   local _, file = build(image, make(toolchain, lto))
   local arguments = { "--build", text.command(command), "--image", file, "--seed", "1", "--time", tostring(seconds) }
-  process.output(lists.join({ common.lope, "tune" }, arguments, { ... }), { directory = image.folder })
+  process.output(lists.join({ common.lope, "tune" }, arguments, { ... }), options_of(image))
   return (build(image, command))
 end
 
+--- The same, from nothing.
 ---@param image bench.Image
 ---@return integer
 local function tune(image, ...)
   os.remove(image.folder .. "/lope-tuning.json")
+  fs.remove(image.home)
   return tune_on(image, ...)
 end
 
@@ -137,6 +146,17 @@ measures["image-time"] = function(options)
   if options.plot then
     plot(options.plot, budgets, curves)
   end
+end
+
+--- Two searches, the second of which goes on from the first, against one of twice the time.
+measures["two-searches"] = function(options)
+  local scratch <close> = fs.scratch()
+  common.table(copy_images(options, scratch.path), { "first", "second", "one long" }, function(image)
+    local best, seconds = best_ordinary(image), 2 * options.seconds
+    local first = tune(image, "clang", "-flto", seconds)
+    local second = tune_on(image, "clang", "-flto", seconds)
+    return best / first, best / second, best / tune(image, "clang", "-flto", 2 * seconds)
+  end)
 end
 
 --- Tunes, edits the sources, and tunes again for a tenth of the time.

@@ -13,6 +13,7 @@ local compilers = require("lope.toolchains.compilers")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
+local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local llvm = require("lope.llvm")
 local native = require("lope.native")
@@ -126,8 +127,31 @@ local function run_step(plan, output, folder, input)
   return bytes
 end
 
---- Builds a module's object. Workers run the passes, and the stock clang generates the code, since only
---- that gives each function a section of its own, as the user's link expects.
+--- Workers run the passes, and the stock clang generates the code, since only that gives each function a
+--- section of its own, as the user's link expects.
+---@param session lope.LlvmSession
+---@param configuration lope.Configuration
+---@param folder string
+---@param flags string[]?
+---@return string object
+local function build_object(session, configuration, folder, flags)
+  local program = session.program
+  local emitter = setmetatable({ flags = lists.join(program.flags, flags or {}) }, { __index = program })
+  local joining = Plan.new(program.benchmark.directory)
+  local objects = process.map(optimise(session, design_of(session, configuration)), function(part, i)
+    local plan, input, output = Plan.new(program.benchmark.directory), ("part%d.bc"):format(i), ("part%d.o"):format(i)
+    plan.files[input] = part.bitcode
+    build.add_generator(plan, emitter, input, part.options, output)
+    joining.files[output] = run_step(plan, output, folder, not (flags or {})[1] and core.hash(part.bitcode) or nil)
+    return output
+  end)
+  if not objects[2] then
+    return joining.files[objects[1]]
+  end
+  return run_step(joining, build.add_reunion(joining, program, objects, Plan.OBJECT), folder, nil)
+end
+
+--- Builds a module's object, unless the cache has it.
 ---@param session lope.LlvmSession
 ---@param edits table<string, any>
 ---@param folder string For the object, and for what `flags` write beside it.
@@ -146,20 +170,23 @@ function module.generate(session, edits, folder, flags)
   if fault then
     errors.fail("%s", fault)
   end
-  local program = session.program
-  local emitter = setmetatable({ flags = lists.join(program.flags, flags or {}) }, { __index = program })
-  local joining = Plan.new(program.benchmark.directory)
-  local objects = process.map(optimise(session, design_of(session, space:check(edits))), function(part, i)
-    local plan, input, output = Plan.new(program.benchmark.directory), ("part%d.bc"):format(i), ("part%d.o"):format(i)
-    plan.files[input] = part.bitcode
-    build.add_generator(plan, emitter, input, part.options, output)
-    joining.files[output] = run_step(plan, output, folder, not (flags or {})[1] and core.hash(part.bitcode) or nil)
-    return output
-  end)
-  if not objects[2] then
-    return joining.files[objects[1]]
+  local configuration, clang = space:check(edits), session.program:clang()
+  if (flags or {})[1] then
+    return build_object(session, configuration, folder, flags)
   end
-  return run_step(joining, build.add_reunion(joining, program, objects, Plan.OBJECT), folder, nil)
+  local design, plan = session.space:design(configuration), Plan.new("/")
+  build.add_optimiser(plan, session.program, Plan.PROGRAM, design)
+  local inputs = { core.version, cache.identity(clang[1]), session.program.key, json.encode({ clang, design }) }
+  for _, name in ipairs(lists.keys(plan.files)) do
+    table.insert(inputs, plan.files[name])
+  end
+  local key = "module " .. table.concat(lists.join(inputs, plan.settings), "\0")
+  local bytes = cache.get(key)
+  if not bytes then
+    bytes = build_object(session, configuration, folder)
+    cache.put(key, bytes)
+  end
+  return bytes
 end
 
 return module

@@ -97,14 +97,14 @@ end
 ---@param batch lope.Batch
 ---@return any[] values
 ---@return table<integer, lope.Failure>
+---@return table[]? details
 function batches.complete(batch)
   local _ <close> = batch
   while not batch:wait(0.002) do
     errors.check_interrupt()
     process.pause()
   end
-  local values, failures = batch:finish()
-  return values, failures
+  return batch:finish()
 end
 
 --- The same batch, with `change` applied to each value. It may turn a value into a failure.

@@ -15,6 +15,7 @@ local make_space = require("lope.search.space")
 ---@field noisy boolean Whether measuring twice can give two costs.
 ---@field timed boolean Whether the clock can end the budget.
 ---@field limited boolean Whether the user has set limits. A trial that breaks one has `excess` in its details.
+---@field pace number The share of the time that a trial took in an earlier search, or 0. Remembered ones take none.
 ---@field seed integer
 ---@field package env table
 ---@field has_budget fun(self: lope.Run): boolean
@@ -47,6 +48,7 @@ function Run.new(primitives, env, about)
     noisy = about.noisy or false,
     timed = about.timed or false,
     limited = about.limited or false,
+    pace = about.pace or 0,
     seed = about.seed,
     env = env,
   }, Run)

@@ -29,7 +29,7 @@ local process = require("lope.process")
 ---@field saves_for_pruning boolean? The budget ends early by what pruning the best would take.
 ---@field is_free boolean? Trials are neither counted nor stored.
 ---@field free_trials number How many of those there may be.
----@field private pace number Seconds for each evaluation.
+---@field pace number Seconds for each evaluation.
 ---@field evaluations integer Different candidates measured, or being measured.
 ---@field probes integer Single functions measured. They count as evaluations by their share of the program.
 ---@field private prober lope.Prober?
@@ -469,7 +469,7 @@ function Search:collect(ticket)
     end
   end
   if self.probes == 0 then
-    self.pace = (core.clock() - self.started) / math.max(self.evaluations, 1)
+    self.pace = math.max((core.clock() - self.started) / math.max(self.evaluations, 1), self.objective.pace or 0)
   end
   self:vet(trials)
   for i, trial in ipairs(trials) do
@@ -542,6 +542,7 @@ function Search:run(seed, options)
     return self.best.candidate, self.best.cost, self.best.details
   end
   local about = { kind = self.kind, seed = seed, options = options, jobs = self.env.jobs }
+  about.pace = self.limit == math.huge and (self.objective.pace or 0) / (self.deadline - self.started) or 0
   about.timed, about.limited = self.deadline < math.huge, self.objective.has_limits
   return Run.new(
     primitives,

@@ -1,6 +1,7 @@
 --- lope.tune: sets a search up, runs its tuner, and reports only what a fresh build confirms.
 local Benchmark = require("lope.benchmark")
 local Limits = require("lope.limits")
+local Memory = require("lope.search.memory")
 local Previews = require("lope.search.previews")
 local Progress = require("lope.util.progress")
 local Search = require("lope.search.search")
@@ -111,6 +112,7 @@ end
 ---@field search lope.Search
 ---@field output lope.Output?
 ---@field limits lope.Limits?
+---@field memory lope.Memory?
 ---@field started number
 ---@field latest number By when all must be over: within 10% and 2 s of the time given.
 ---@field notes string[]
@@ -164,6 +166,7 @@ function Job:publish(artifact, candidate, complete)
     is_checked = artifact.is_checked and complete or false,
     evaluations = search.evaluations,
     probes = search.probes > 0 and search.probes or nil,
+    recalled = self.memory and self.memory.recalled > 0 and self.memory.recalled or nil,
     tested = search.evaluations,
     failed = search.failed,
     seconds = seconds,
@@ -350,6 +353,8 @@ function Job:set_up()
       if self.limits then
         self.objective = self.limits:bound(self.objective)
       end
+      self.memory = Memory.open(env, self.objective, options)
+      self.objective = self.memory and self.memory:wrap(self.objective) or self.objective
     end,
   })
   if not ready then
@@ -365,7 +370,9 @@ function Job:set_up()
   end
   env:seed(options.seed or 0)
   self.notes = { self.objective.remark }
-  self.seeds = lists.map(options.seeds or {}, function(seed)
+  -- A search by --evals must give the same result whatever is remembered, so it starts afresh.
+  local earlier = self.memory and not options.evals and self.memory:best() or nil
+  self.seeds = lists.map(lists.join(options.seeds or {}, { earlier }), function(seed)
     seed = type(seed) == "string" and json.read(seed) or seed
     local prepared = env:prepare(seed)
     return candidates.kind(prepared) == "configuration" and prepared or seed
@@ -486,6 +493,9 @@ function Job:run()
   end
   if objective.deliver and not failure then
     artifact, candidate = objective.deliver(candidate, search, self.notes)
+  end
+  if self.memory and not failure then
+    self.memory:save(candidate, artifact.cost, search.pace)
   end
   self.error = failure and tostring(failure.message):match("[^\n]*") or nil
   local result = self:publish(artifact, candidate, true)

@@ -2,6 +2,7 @@
 local Auditor = require("lope.safety.auditor")
 local audit = require("lope.safety.audit")
 local batches = require("lope.batches")
+local cache = require("lope.util.cache")
 local candidates = require("lope.candidates")
 local compiler_flags = require("lope.compiler_flags")
 local core = require("lope.core")
@@ -317,6 +318,13 @@ function Builds:size_objective()
     end,
   })
   objective.confirm_seconds = 2 * (core.clock() - started)
+  function objective.content()
+    local benchmark, compiler = self.benchmark, self.toolchain.audited
+    local flags = compiler_flags.without(benchmark.flags, lists.join(compiler_flags.outputs, compiler_flags.side_files))
+    local seen =
+      process.run(lists.join(compiler, flags, { "-E" }, benchmark.sources), { directory = benchmark.directory })
+    return seen.ok and core.hash(self:identity(objective.baseline) .. cache.identity(compiler[1]) .. seen.stdout) or nil
+  end
   return objective
 end
 

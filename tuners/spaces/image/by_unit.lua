@@ -111,6 +111,9 @@ function ByUnit:prober(sorted)
     share = function(_, probe)
       return owner_of(probe):share(probe) / count
     end,
+    key = function(_, probe)
+      return owner_of(probe):key(probe)
+    end,
     submit = function(_, probes)
       return joined(lists.map(probes, function(probe)
         return owner_of(probe):submit({ probe })

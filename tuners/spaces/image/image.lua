@@ -1,5 +1,6 @@
 --- A linked image of a recorded build, and what each configuration makes of it.
 local Baseline = require("lope.build.baseline")
+local cache = require("lope.util.cache")
 local command = require("lope.toolchains.command")
 local compilers = require("lope.toolchains.compilers")
 local core = require("lope.core")
@@ -158,6 +159,32 @@ function Image:open_units()
   return lists.filter(self.units, function(unit)
     return not unit.note
   end)
+end
+
+--- A hash of all that decides which image a configuration gives. A unit counts by its source and its
+--- flags, since gcc's objects for LTO differ from one build to the next.
+---@return string
+function Image:content()
+  local link, is_unit = self.link.command, lists.index(lists.pluck(self.units, "hash"))
+  local function identity(parsed)
+    return cache.identity(compilers.locate(parsed.compiler, parsed.directory))
+  end
+  local units = lists.map(self.units, function(unit)
+    return { unit.name, unit.entry or unit.hash, identity(unit.command), unit.note or "", unit.fixed or {} }
+  end)
+  local inputs = lists.map(self.link.inputs, function(input)
+    local objects = lists.map(input.objects, function(each)
+      return (is_unit[each.hash] or self.link:is_partial(each)) and "built" or each.hash
+    end)
+    return objects[1] and objects or input.hash or cache.identity(input.path)
+  end)
+  return core.hash(json.encode({
+    units = units,
+    inputs = inputs,
+    link = { identity(link), link.words },
+    baseline = digests.loaded(self.baseline.image.bytes),
+    choices = { self.way and self.way.name or "", self.options.keep or {}, self.options.without or {} },
+  }))
 end
 
 --- What a configuration asks of each step.

@@ -4,6 +4,7 @@ local batches = require("lope.batches")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
+local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
 local process = require("lope.process")
@@ -165,6 +166,9 @@ function Builds:objective(name)
     is_exact = true,
     is_dear = true,
     identity = core.hash(table.concat(sources) .. image.baseline.sizes.flash .. (way and way.name or "")),
+    content = function()
+      return core.hash(image:content() .. json.encode(self.room.bounds))
+    end,
     confirm_seconds = 0.2,
     submit = function(list)
       return self:each(list, function(built)

@@ -4,11 +4,13 @@ local Auditor = require("lope.safety.auditor")
 local Plan = require("lope.plan")
 local Prober = require("lope.llvm.prober")
 local batches = require("lope.batches")
+local cache = require("lope.util.cache")
 local candidates = require("lope.candidates")
 local compiler_flags = require("lope.compiler_flags")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
+local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
 local observing = require("lope.env.observing")
@@ -111,6 +113,14 @@ function objectives.size(env)
     remark = program:size_attributes()[1]
       and "the IR was not made at -Oz, so the baseline and every configuration first mark its functions minsize",
     identity = program.key,
+    content = function()
+      local target = lists.map({ "cpu", "features", "abi" }, function(name)
+        return session:control("llvm.get_target_" .. name, "")
+      end)
+      local clang, space = program:clang(), session.space
+      local inputs = { program.key, core.hash(program:baseline()), clang, cache.identity(clang[1]) }
+      return core.hash(json.encode({ inputs, target, space.keep, space.without }))
+    end,
     confirm_seconds = 1.5 * program.baseline_seconds + 0.15 + core.clock() - started,
     preview = function(candidate)
       return preview(start, candidate, { [Plan.OBJECT] = "Object", [Plan.BITCODE] = "Bitcode" }, function(files)

@@ -16,6 +16,7 @@ local summary = require("lope.llvm.summary")
 ---@field private base lope.Configuration
 ---@field private module lope.ModuleSummary Of the optimised module.
 ---@field private native lope.NativeSession On that module, without its debug information.
+---@field private hash string Of that module.
 ---@field private positions table<string, integer> Of its functions.
 ---@field private instructions integer
 ---@field private callers table<string, string[]>
@@ -43,7 +44,8 @@ function Prober.new(session, base)
   if not made[1] then
     errors.fail("%s", failures[1].error_details)
   end
-  local handle = errors.expect(native.start(service, core.hash(made[1]), made[1]))
+  local hash = core.hash(made[1])
+  local handle = errors.expect(native.start(service, hash, made[1]))
   session:index_of("Object")
   for _, name in ipairs({ "cpu", "features", "abi" }) do
     handle:control("llvm.set_target_" .. name, session:control("llvm.get_target_" .. name, ""))
@@ -58,7 +60,7 @@ function Prober.new(session, base)
   end
   local positions = lists.index(lists.pluck(module.functions, "name"))
   local fields = { session = session, base = base, module = module, native = handle, positions = positions }
-  return setmetatable(lists.merge(fields, { callers = callers, instructions = instructions }), Prober)
+  return setmetatable(lists.merge(fields, { hash = hash, callers = callers, instructions = instructions }), Prober)
 end
 
 --- A lope.Objective's `prober`. Each one that it makes closes the one before.
@@ -164,6 +166,13 @@ function Prober:plan(probe)
   end
   build.add_generator(plan, program, input, design.codegen, Plan.OBJECT)
   return plan
+end
+
+--- Text that is equal for two probes of a program only if they make the same object.
+---@param probe lope.Probe
+---@return string
+function Prober:key(probe)
+  return self.hash .. table.concat(self:plan(probe).settings, "\0")
 end
 
 --- Starts making the object of each probe.

@@ -97,6 +97,8 @@
 ---@field has_limits boolean?
 ---@field program (fun(candidate: table?, object: string?): string)? What --measure is given.
 ---@field identity string Changes with the program, so that its trials are not mixed with those of another.
+---@field content (fun(): string?)? A hash of all that decides a candidate's size, under which sizes are remembered.
+---@field pace number? The seconds that a trial took in an earlier search, for when remembered ones take none.
 ---@field confirm_seconds number About how long `confirm` takes.
 ---@field submit fun(candidates: table[]): lope.Batch
 ---@field vet (fun(candidate: table, product: string?): lope.Failure?)? Checks a new best, given its details' `product`.

@@ -36,6 +36,12 @@ local function trim(limit)
   end
 end
 
+--- The most bytes that the folder may hold.
+---@return integer
+function cache.limit()
+  return math.tointeger(tonumber(os.getenv("LOPE_CACHE_BYTES") or "")) or DEFAULT_LIMIT
+end
+
 ---@param key string
 ---@return string?
 function cache.get(key)
@@ -53,7 +59,7 @@ end
 function cache.put(key, value)
   errors.protect(function()
     fs.write(fs.make_folder(folder()) .. "/" .. core.hash(key), core.hash(value) .. value)
-    local limit = math.tointeger(tonumber(os.getenv("LOPE_CACHE_BYTES") or "")) or DEFAULT_LIMIT
+    local limit = cache.limit()
     -- A build runs many short processes. Each starts at a random count, so that few measure the folder.
     unchecked = unchecked or tonumber(core.hash(core.pid() .. key):sub(1, 12), 16) % (limit // 16 + 1)
     unchecked = unchecked + #value + BLOCK
