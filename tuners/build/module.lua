@@ -45,6 +45,7 @@ end
 ---@return lope.LlvmSession
 function module.open(benchmark, bitcode, options)
   local program = Program.new(benchmark, "-Oz")
+  program.is_in_image = true
   program.placed = lists.index(options.placed or {})
   if bitcode then
     program.bitcode, program.key = bitcode, core.hash(bitcode)

@@ -99,6 +99,7 @@ local NEEDS = {
   {
     edits = words([[
       profile drop:inline* [!fd]*inlin* finish:again -fipa-cp-clone=on -fipa-icf*=on
+      pipeline all:speed fn:speed:* all:balance fn:balance:*
       -fsplit-cold-code=on -fconserve-stack=on large-* -O=0 -O=1 -O=2 -O=3 -O=s
     ]]),
     absent = { "fixed_inlining" },
@@ -135,9 +136,10 @@ local NEEDS = {
     absent = { "placed" },
   },
   {
-    edits = words(
-      "profile drop:* first:* early:* middle:* last:* late:* finish:* opt:* action:* *:no-jump-tables* fn:*inline:*"
-    ),
+    edits = words([[
+      drop:* first:* early:* middle:* last:* late:* finish:* opt:* action:* *:no-jump-tables* fn:*inline:*
+      profile pipeline all:speed fn:speed:* all:balance fn:balance:*
+    ]]),
     absent = { "kept" },
   },
   { edits = words("codegen:*"), absent = { "kept_inseparable" } },

@@ -7,6 +7,7 @@
 ---   codegen:-regalloc               an option of the code generator
 ---   all:frame-pointer               an attribute for every function
 ---   fn:frame-pointer:main           the opposite of that, for one function
+---   pipeline=speed                  in an image, the passes of -O3 in place of those of -Oz
 local Protection = require("lope.llvm.protection")
 local alias_types = require("lope.llvm.alias_types")
 local cache = require("lope.util.cache")
@@ -88,7 +89,8 @@ local function add_traits(add, family, program, protection)
   for _, trait in ipairs(knobs.traits) do
     local flag = compiler_flags.find(program.flags, trait.unless or {})
     local settled = flag and ("the flag %s has settled that"):format(flag)
-    if (trait.targets or family) == family and (not trait.fast or program.level == "-O3") then
+    local suits_program = (not trait.fast or program.level == "-O3") and (not trait.for_images or program.is_in_image)
+    if (trait.targets or family) == family and suits_program then
       if not trait.callee then
         local all = add("all:" .. trait.name)
         all.cheap, all.withheld = not trait.early, settled
@@ -179,6 +181,9 @@ local function list_edits(program, protection, rejected)
     end
   end
   add_traits(add, family, program, protection)
+  if program.is_in_image then
+    add("pipeline", { "size", "speed" }).description = "Runs the passes of -O3, and not those of -Oz."
+  end
   return list
 end
 
@@ -195,6 +200,12 @@ function edits.parameters(program, protection, judge)
   local trained = require("lope.llvm.priors")
   local family = knobs.trained_family(driver.triple)
   space:adopt(program.drops_unwind and trained[family .. "_image"] or trained[family] or trained.arm)
+  for _, parameter in ipairs(space) do -- A search for size has no use for these.
+    if parameter.name:find("^%l+:speed%f[:\0]") or parameter.name:find("^%l+:balance%f[:\0]") then
+      space.priors[parameter.name] = 0
+    end
+  end
+  space.priors["pipeline=speed"] = 0
   for _, defined in ipairs(program.summary.functions) do
     -- A function with one use is inlined anyway, and that nearly always pays.
     space.priors["fn:inline:" .. defined.name] = defined.uses > 1 and INLINE_WEIGHT or nil
@@ -241,8 +252,9 @@ local function apply_trait(stage, trait, defined, setting, protection)
     return
   elseif trait.add then
     table.insert(stage.attributes, name .. "," .. trait.add)
-  else
-    table.insert(stage.options, ("-force-remove-attribute=%s:%s"):format(name, trait.remove))
+  end
+  for _, attribute in ipairs(trait.remove or {}) do
+    table.insert(stage.options, ("-force-remove-attribute=%s:%s"):format(name, attribute))
   end
 end
 
@@ -262,6 +274,12 @@ local function apply_traits(configuration, functions, protection, early, late)
   for _, trait in ipairs(knobs.traits) do
     for _, defined in ipairs(used[trait.name] and functions or {}) do
       apply_trait(trait.early and early or late, trait, defined, setting, protection)
+    end
+  end
+  -- Only a caller that is built for speed heeds this hint, and it does so whatever the module's threshold is.
+  for _, defined in ipairs((used.speed or used.balance) and functions or {}) do
+    if not protection:lacks(defined, "inline") then
+      table.insert(early.attributes, defined.name .. ",inlinehint")
     end
   end
 end
@@ -338,7 +356,8 @@ function edits.design(configuration, program, protection)
   for _, place in ipairs(knobs.places) do
     inserted[place.after or "late"] = chosen_passes(configuration, place.name, knobs.insertable)
   end
-  local pipeline = each_pass(driver.pipeline, function(pass, name, occurrence)
+  local stock = configuration.pipeline == "speed" and program:pipeline_for_speed() or driver.pipeline
+  local pipeline = each_pass(stock, function(pass, name, occurrence)
     local dropped = configuration["drop:" .. name] or configuration["drop:" .. occurrence]
     local more = inserted[occurrence] or ""
     return (dropped and knobs.droppable[name] or pass) .. (more ~= "" and "," .. more or "")

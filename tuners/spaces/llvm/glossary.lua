@@ -361,6 +361,8 @@ glossary.traits = entries([[
   tune-zen Chooses the instructions of %s as for a Zen 3.
   no-jump-tables Compiles the switches of %s to comparisons, without tables.
   compact Optimises %s for size, so that it is not unrolled or vectorised.
+  balance Optimises %s as -Os would, and inlines what it calls more readily.
+  speed Optimises %s for speed, as -O2 would, and inlines what it calls more readily.
   inline Copies %s into every caller.
   noinline Keeps %s out of its callers.
 ]])

@@ -333,18 +333,19 @@ knobs.fast_codegen = options([[
 ---@field name string
 ---@field need lope.FunctionNeed What it needs of the function.
 ---@field add string? The attribute to add,
----@field remove string? or to remove.
+---@field remove string[]? or those to remove.
 ---@field early boolean? It goes on before the optimiser runs.
 ---@field callee boolean? It concerns the calls to the function.
 ---@field is_shared boolean? It concerns code that functions share, which a probe of one cannot judge.
 ---@field fast boolean? It is offered at -O3 alone.
+---@field for_images boolean? It is offered in an image alone, which is searched for speed from the level for size.
 ---@field targets string? The family that has it.
 ---@field unless string[]? Patterns for the flags by which the user has already chosen.
 
 ---@type lope.Trait[]
 knobs.traits = {
   { name = "frame-pointer", need = "frame", add = "frame-pointer=all", unless = { "%-f[no-]*omit%-frame%-pointer" } },
-  { name = "not-minsize", need = "plain", remove = "minsize" },
+  { name = "not-minsize", need = "plain", remove = { "minsize" } },
   { name = "no-outline", need = "plain", add = "nooutline=1", is_shared = true, unless = { "%-m[no-]*outline$" } },
   { name = "no-tail-calls", need = "tail", add = "disable-tail-calls=true", unless = { "%-f[no-]*optimize%-sibling" } },
   { name = "tune-atom", need = "plain", add = "tune-cpu=atom", targets = "x86", unless = { "%-mtune" } },
@@ -358,6 +359,8 @@ knobs.traits = {
     unless = { "%-f[no-]*jump%-tables" },
   },
   { name = "compact", need = "plain", add = "optsize", early = true, fast = true },
+  { name = "balance", need = "plain", remove = { "minsize" }, early = true, for_images = true },
+  { name = "speed", need = "plain", remove = { "minsize", "optsize" }, early = true, for_images = true },
   { name = "inline", need = "inline", add = "alwaysinline", early = true, callee = true },
   { name = "noinline", need = "noinline", add = "noinline", early = true, callee = true },
 }

@@ -31,6 +31,7 @@ local tools = require("lope.llvm.tools")
 ---@field plain_sources string[] Those that --keep names, which are compiled as they are.
 ---@field unused string[]? Its exported symbols that the linker will throw away.
 ---@field placed table<string, any>? The functions that the linker puts outside the main code region.
+---@field is_in_image boolean? It is a unit of an image, or its merged module.
 ---@field drops_unwind boolean? Its image holds no unwind tables.
 ---@field is_ir boolean It is one .ll or .bc file, which needs no compiling.
 ---@field bitcode string
@@ -208,6 +209,14 @@ end
 function Program:driver()
   self.settings = self.settings or Program.ask_driver(self:clang(), self.benchmark.directory)
   return self.settings
+end
+
+--- The passes that clang runs at -O3, with the user's flags.
+---@return string
+function Program:pipeline_for_speed()
+  local clang = self:clang()
+  clang[2] = "-O3"
+  return Program.ask_driver(clang, self.benchmark.directory).pipeline
 end
 
 --- opt, told what the worker knows about the target.
