@@ -30,6 +30,8 @@ local text = require("lope.util.text")
 ---@field baseline integer
 ---@field best integer
 ---@field build string? The command that it was tuned with, and then the options that last.
+---@field objective string? Where it is not the size.
+---@field run string[]?
 ---@field measure string?
 ---@field keep string[]?
 ---@field without string[]?
@@ -56,7 +58,8 @@ local INDEXED_FROM = 16 << 10
 --- Each kind's fields, in the order in which they are written.
 local FIELDS = {
   images = text.words([[
-    file=string name=string? build=string? measure=string? keep=strings? without=strings? limits=strings?
+    file=string name=string? build=string? objective=string? run=strings? measure=string?
+    keep=strings? without=strings? limits=strings?
     compiler=string target=string? definitions=string? way=string? position=string? is_linked_twice=boolean?
     baseline=integer best=integer choices=strings? placed=strings? audited=strings? shape=string? edits=table?
     functions=table?

@@ -31,7 +31,7 @@ local text = require("lope.util.text")
 ---@field private place (fun(program: string): string)? Puts a program where the command expects it, and says where.
 ---@field baseline string?
 ---@field private samples table<string, lope.Sample[]> By the program's hash.
----@field private is_noisy table<string, boolean>
+---@field is_noisy table<string, boolean> By the name of each number that varies between runs.
 ---@field private timeout number
 local Limits = {}
 Limits.__index = Limits
@@ -92,7 +92,6 @@ function Limits.new(command, limits, place)
 end
 
 --- Runs the command once.
----@private
 ---@param program string
 ---@return lope.Sample
 ---@return number seconds
@@ -127,7 +126,6 @@ function Limits:run(program)
 end
 
 --- At least so many samples of a program.
----@private
 ---@param program string
 ---@param count integer
 ---@return lope.Sample[]

@@ -211,6 +211,7 @@ end
 ---@field refuses_word (fun(parameter: lope.Parameter, word: string): string?)? Says why one may not have a word.
 ---@field describes (fun(name: string, value: any): string?)? Gives a sentence about a parameter.
 ---@field exempts (fun(configuration: lope.Configuration, name: string): table<string, any>)? For `exemption`.
+---@field units string[]? In an image, the units that take settings of their own, as "@UNIT:NAME".
 ---@field tally table? Where a tuner leaves what it learns, for training the priors.
 ---@field constraints (fun(configuration: lope.Configuration): boolean)[]
 ---@field portfolio lope.Configuration[] Known to do well, best first.

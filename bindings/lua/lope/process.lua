@@ -96,6 +96,21 @@ function process.pause()
   end
 end
 
+--- Lets tasks take turns at something. The function waits until it is free, and gives a value that frees it when closed.
+---@return fun(): table
+function process.turns()
+  local is_taken = false
+  return function()
+    while is_taken do
+      coroutine.yield({})
+    end
+    is_taken = true
+    return errors.defer(function()
+      is_taken = false
+    end)
+  end
+end
+
 --- How a command ended, with the start of what it said.
 ---@param result lope.ProcessResult
 ---@return string

@@ -167,7 +167,7 @@ end
 local function fit_lines(summary)
   return lists.map(lists.keys(summary.over.baseline), function(name)
     local was = ("%s was %s over"):format(name, text.count(summary.over.baseline[name], "byte"))
-    local region = summary.regions[name] or { used = name == "RAM" and summary.ram.best or summary.best }
+    local region = summary.regions[name] or { used = name == "RAM" and summary.ram.best or summary.flash.best }
     if summary.over.best[name] then
       return ("%s; it is still %d over"):format(was, summary.over.best[name])
     end
@@ -207,17 +207,37 @@ local function with_bytes(things)
     )
 end
 
+--- The objective, the flash and the RAM, before and after.
+---@param summary lope.ImageSummary|table
+---@return string
+local function totals_table(summary)
+  local flash = { "  flash", summary.flash.baseline, summary.flash.best }
+  local rows = { { "", "your build", "tuned" }, flash, { "  RAM", summary.ram.baseline, summary.ram.best } }
+  if summary.objective == "size" then
+    table.insert(flash, gain(summary.baseline, summary.best, "smaller"))
+    return text.columns(rows, "lrr")
+  end
+  local is_time, before, after = summary.objective == "runtime", summary.baseline, summary.best
+  local function shown(value)
+    return value < math.huge and (is_time and "%.4g" or "%.10g"):format(value) or "not run"
+  end
+  local row = { "  " .. (is_time and "seconds" or summary.objective), shown(before), shown(after) }
+  if before < after and after < math.huge then
+    table.insert(row, ("%.1f%% more, to be within the limits"):format(-percent(before, after)))
+  elseif after <= before and before < math.huge then
+    table.insert(row, gain(before, after, "less"))
+  end
+  table.insert(rows, 2, row)
+  return text.columns(rows, "lrr")
+end
+
 ---@param summary lope.ImageSummary|table With the fields of any result.
 function summaries.image(summary)
   for _, line in ipairs(fit_lines(summary)) do
     print(text.paint("bold", line) .. "\n")
   end
-  print(text.paint("bold", text.printable(summary.image)) .. ": size")
-  print(text.columns({
-    { "", "your build", "tuned" },
-    { "  flash", summary.baseline, summary.best, gain(summary.baseline, summary.best, "smaller") },
-    { "  RAM", summary.ram.baseline, summary.ram.best },
-  }, "lrr"))
+  print(text.paint("bold", text.printable(summary.image)) .. ": " .. summary.objective)
+  print(totals_table(summary))
   local regions = region_table(summary)
   if regions then
     print("\n" .. regions)
@@ -233,6 +253,7 @@ function summaries.image(summary)
     local line = "%d bytes by the compiler's own level for size, and %d more by the search"
     add("Saved", line:format(summary.baseline - ordinary, ordinary - summary.best))
   end
+  add("Speed", summary.speedup and describe_speedup(summary.speedup, "your build"))
   add_measurements(add, summary.measurements)
   add("Tuned", summary.way ~= "none" and ("%s; %s"):format(summary.method, describe_search(summary)))
   add("Behaviour", summary.checked)

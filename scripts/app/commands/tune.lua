@@ -1,4 +1,4 @@
---- lope tune: makes a program smaller or faster, or a project or a linked image smaller.
+--- lope tune: makes a program or a linked image smaller or faster, or a project smaller.
 local Benchmark = require("lope.benchmark")
 local cli = require("lope.cli")
 local environments = require("lope.environments")
@@ -24,7 +24,10 @@ local function make_parser()
     :argument("input", "A benchmark URI, or .c, .cpp, .cu, .ll or .bc files. Default: an embedded program.")
     :args("*")
   parser:option("--env", "llvm (the default), another name from `lope info`, FILE.lua or BACKEND.so.")
-  parser:option("--objective", "size (the default), instcount, runtime, or one of the environment's own.")
+  parser:option(
+    "--objective",
+    "size (the default), instcount, runtime, an environment's own, or a number of --measure."
+  )
   parser:option("--tuner", "A name from `lope info`, FILE.lua, or DATASET:NAME.")
   parser:option("--set", "An option of the tuner's."):argname("<option=value>"):count("*")
   parser
@@ -161,8 +164,8 @@ return function(argv)
     if not given.image then
       errors.misuse("--build and --image go together: the command that builds, and the file that it links")
     end
-    local own = "build image measure limit tuner set seed_config resume out trust json print_space"
-    refuse_strays(given, flags, own, "--build takes all from the build and tunes for size")
+    local own = "build image objective run measure limit tuner set seed_config resume out trust json print_space"
+    refuse_strays(given, flags, own, "--build takes all from the build")
     trust_packs(given)
     local image = { build = given.build, image = given.image }
     if given.print_space then
@@ -171,7 +174,8 @@ return function(argv)
       return 0
     end
     local on_result = given.json and summaries.json or summaries.image
-    lope.tune_image(lists.merge(common, measuring, searching, image, { check = given.check, on_result = on_result }))
+    local goal = { objective = given.objective, run = given.run[1] and given.run, check = given.check }
+    lope.tune_image(lists.merge(common, measuring, searching, image, goal, { on_result = on_result }))
     return 0
   elseif given.project then
     refuse_strays(given, flags, "project json", "--project takes each unit's flags from its file and tunes for size")

@@ -301,12 +301,12 @@ function Delivery:without_faulty(configuration, reason)
   return passed
 end
 
---- The smallest that passes of: some configurations, and each without the units that are at fault.
+--- The cheapest that passes of: some configurations, and each without the units that are at fault.
 ---@param configurations lope.Configuration[] The best first.
----@param cost_of fun(sizes: lope.ImageSizes): number
+---@param cost_of fun(delivered: lope.Delivered?): number Given nothing, the cost of the user's build.
 ---@return lope.Delivered?
 function Delivery:choose(configurations, cost_of)
-  local best, least = nil, cost_of(self.image.baseline.sizes)
+  local best, least = nil, cost_of(nil)
   for i, configuration in ipairs(configurations) do
     local delivered, why = self:attempt(configuration)
     if why then
@@ -319,8 +319,9 @@ function Delivery:choose(configurations, cost_of)
         ("the %s settings gave way: %s"):format(i == 1 and "best" or "next", why:match("[^\n]*"))
       )
     end
-    if delivered and cost_of(delivered.built.sizes) < least then
-      best, least = delivered, cost_of(delivered.built.sizes)
+    local cost = delivered and cost_of(delivered) or math.huge
+    if cost < least then
+      best, least = delivered, cost
     end
     if best and not why then
       break

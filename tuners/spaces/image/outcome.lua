@@ -19,8 +19,9 @@ local tuning_file = require("lope.build.tuning_file")
 ---@field path string
 ---@field image string
 ---@field build string
----@field baseline integer
----@field best integer
+---@field baseline number Of the objective, as is `best`.
+---@field best number
+---@field flash { baseline: integer, best: integer }
 ---@field ordinary integer? What the user's build gives at the level for size, if it is at another.
 ---@field ram { baseline: integer, best: integer }
 ---@field regions table<string, lope.RegionUse>
@@ -192,7 +193,7 @@ end
 local function notes_of(delivery, delivered)
   local image, remembered = delivery.image, delivery.project.remembered
   local notes = lists.join(image.reasons, delivery.notes)
-  if delivered then
+  if delivered and not remembered.objective then
     local chosen = delivered.configuration["-O"]
     notes[#notes + 1] = levels.remark(image.prevailing, chosen and "-O" .. chosen or compilers.LEVELS[image.family])
   end
@@ -206,6 +207,7 @@ local function notes_of(delivery, delivered)
   end
   local lasting = {}
   for option, values in pairs({
+    ["--objective"] = { remembered.objective },
     ["--keep"] = remembered.keep,
     ["--without"] = remembered.without,
     ["--limit"] = remembered.limits,
@@ -238,7 +240,11 @@ function outcome.of(delivery, room, delivered)
     build = delivery.project.build,
     baseline = before.flash,
     best = built.sizes.flash,
-    ordinary = delivered and advice.ordinary(image, delivered.faulty or {}),
+    flash = { baseline = before.flash, best = built.sizes.flash },
+    ordinary = delivered and not delivery.project.remembered.objective and advice.ordinary(
+      image,
+      delivered.faulty or {}
+    ) or nil,
     ram = { baseline = before.ram, best = built.sizes.ram },
     regions = built.sizes.regions,
     baseline_regions = before.regions,
@@ -261,8 +267,9 @@ end
 ---@param search lope.Search
 ---@param delivered lope.Delivered?
 ---@param options table
+---@param better string The word for a candidate that costs less.
 ---@return string[]
-function outcome.of_search(search, delivered, options)
+function outcome.of_search(search, delivered, options, better)
   local image = search.env.compiler.project.image
   if not image.way or require("lope.core").signal() then
     return {}
@@ -271,8 +278,8 @@ function outcome.of_search(search, delivered, options)
     local line = "the time allowed only %s; a search of this build needs about --time %d"
     return { line:format(text.count(search.evaluations, "trial"), math.ceil(trial * FEWEST_TRIALS)) }
   elseif not delivered and search.best.cost >= search.objective.baseline then
-    local line = "none of %s was both safe and smaller; a longer %s may find one"
-    return { line:format(text.count(search.evaluations, "candidate"), options.time and "--time" or "--evals") }
+    local line = "none of %s was both safe and %s; a longer %s may find one"
+    return { line:format(text.count(search.evaluations, "candidate"), better, options.time and "--time" or "--evals") }
   end
   return {}
 end

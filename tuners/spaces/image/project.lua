@@ -105,6 +105,7 @@ function Project.open(options)
   self.remembered =
     { build = self.build, keep = both(old.keep, options.keep), without = both(old.without, options.without) }
   self.remembered.measure, self.remembered.limits = old.measure, old.limits
+  self.remembered.objective, self.remembered.run = old.objective, old.run
 
   local given =
     { image = self.name, jobs = options.jobs, keep = self.remembered.keep, without = self.remembered.without }

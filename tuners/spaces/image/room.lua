@@ -57,7 +57,22 @@ function Room:excesses(sizes)
   return over
 end
 
---- What the search minimises: the flash, and any excess elsewhere that the baseline had already.
+--- By how many bytes the flash may still grow. It is negative where it is over, and nil where nothing bounds it.
+---@param sizes lope.ImageSizes
+---@return integer?
+function Room:free(sizes)
+  local free
+  for name, used in pairs(used_of(sizes)) do
+    local region = sizes.regions[name]
+    local most = math.min(self.bounds[name] or math.huge, region and region.size or math.huge)
+    if most < math.huge and (name == self.baseline.main or name:lower() == "flash") then
+      free = math.min(free or math.huge, region and region.over and -region.over or math.huge, most - used)
+    end
+  end
+  return free
+end
+
+--- What a search for size minimises: the flash, and any excess elsewhere that the baseline had already.
 ---@param sizes lope.ImageSizes
 ---@return integer
 function Room:cost(sizes)

@@ -12,10 +12,18 @@ local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
-local object = require("lope.object")
 local outcome = require("lope.image.outcome")
 local process = require("lope.process")
 local text = require("lope.util.text")
+
+--- What an image is tuned for. for_size.lua and for_speed.lua each have one.
+---@class lope.ImageGoal
+---@field objective lope.Objective
+---@field is_for_size boolean
+---@field better string The word for a candidate that costs less.
+---@field cost fun(self: any, configuration: lope.Configuration): number As the search counts it.
+---@field delivered_cost fun(self: any, delivered: lope.Delivered?): number Given nothing, that of the user's build.
+---@field report fun(self: any, delivered: lope.Delivered?, summary: table) Puts its own figures in a summary.
 
 local search = {}
 
@@ -54,22 +62,6 @@ local function begin_measuring(delivery, room, measure)
   end
 end
 
---- The options of the default tuner: how many functions are worth an object of their own, and which
---- have changed since the last tuning.
----@param project lope.ImageProject
----@return table
-local function tuner_options(project)
-  local image, old = project.image, project.stored.old
-  if not (image.way and image.way.prober) then
-    return {}
-  end
-  local now, before = object.read(image.baseline.image.bytes).functions, old and old.image.functions or {}
-  local changed = lists.filter(lists.keys(now), function(name)
-    return before[name] and before[name][1] ~= now[name]
-  end)
-  return { focus = table.concat(changed, " "), objects = math.floor(math.min(2 + image.graph.seconds / 0.25, 24)) }
-end
-
 --- Keeps the graph and both images, from which `lope explain` works.
 ---@param project lope.ImageProject
 ---@param delivered lope.Delivered
@@ -89,25 +81,27 @@ local function keep_for_explain(project, delivered)
 end
 
 --- Delivers the first of some configurations that passes, and writes the tuning file.
+---@param goal lope.ImageGoal
 ---@param delivery lope.Delivery
 ---@param room lope.Room
 ---@param configurations lope.Configuration[]
 ---@param seconds number? For advice, beyond what the build takes.
 ---@return table outcome
 ---@return lope.Delivered?
-local function deliver(delivery, room, configurations, seconds)
+local function deliver(goal, delivery, room, configurations, seconds)
   local image, delivered = delivery.image, nil
   -- Advice is measured on the core that a build often leaves idle, unless --measure needs a quiet machine.
   local pool <close> = process.pool(delivery.limits and 1 or 2)
   local choosing = pool:start(function()
-    delivered = delivery:choose(configurations, function(sizes)
-      return room:cost(sizes)
+    delivered = delivery:choose(configurations, function(each)
+      return goal:delivered_cost(each)
     end)
   end)
-  local found = advice.at_once(image)
+  local found = { choices = json.array({}), calls = json.array({}), libraries = json.array({}) }
+  found = goal.is_for_size and advice.at_once(image) or found
   pool:start(function()
     -- Where the build links twice, a choice could part the two links in ways that one trial does not show.
-    return not delivery.is_linked_twice and advice.measure(image, found, configurations[1])
+    return goal.is_for_size and not delivery.is_linked_twice and advice.measure(image, found, configurations[1])
   end)
   pool:wait({ choosing })
   delivery:write(delivered)
@@ -117,6 +111,7 @@ local function deliver(delivery, room, configurations, seconds)
   local project = delivery.project
   project.stored.old = delivered and delivered.entries
   local summary = outcome.of(delivery, room, delivered)
+  goal:report(delivered, summary)
   image.say("measuring the choices that are yours")
   pool:wait(nil, seconds)
   return lists.merge(summary, { advice = found }), delivered
@@ -156,47 +151,32 @@ local function begin(project, builds, options)
   return delivery
 end
 
---- The size objective, with the limits of --measure and with its delivery.
----@param plain lope.Objective
+--- The objective of a goal, with its delivery.
+---@param goal lope.ImageGoal
 ---@param delivery lope.Delivery
----@param builds lope.ImageBuilds
+---@param room lope.Room
 ---@param options table
 ---@return lope.Objective
-local function objective_of(plain, delivery, builds, options)
-  local project, image, limits = delivery.project, delivery.image, delivery.limits
-  local has_limits = limits ~= nil and limits.bounds[1] ~= nil
-  return lists.merge(plain, {
-    has_limits = has_limits,
-    tuner = has_limits and plain.prober and "limits" or plain.tuner,
-    tuner_options = tuner_options(project),
-    vet = function(candidate, built)
-      local failure = plain.vet(candidate, built)
-      if failure or not limits or not has_limits or next(built.image.overflows) then
-        return failure
-      end
-      local program = delivery:program_of(candidate, built)
-      local _, why = errors.protect(limits.baseline and core.clock or limits.set_baseline, limits, program)
-      return why and { error_type = "measurement", error_details = why } or limits:judge(program)
-    end,
+local function objective_of(goal, delivery, room, options)
+  local project, objective = delivery.project, goal.objective
+  return lists.merge(objective, {
     deliver = function(candidate, searched, notes)
       local progress <close> = options.progress and Progress.new(fs.name(project.name)) or nil
       project.progress = progress
       local seconds = core.clock() - searched.started
       local queue = { candidate }
       -- A search that has ended early may not have got as far as the old settings, or even the plain ones.
-      for _, other in ipairs({ project:stored_configuration(), not candidate and plain.first or nil }) do
+      for _, other in ipairs({ project:stored_configuration(), not candidate and objective.first or nil }) do
         local is_new = next(other) and not (queue[1] and candidates.key(other) == candidates.key(queue[1]))
-        local built = is_new and errors.protect(image.build, image, other, { jobs = image.options.jobs })
-        local cost = built and builds.room:cost(built.sizes) or math.huge
-        if cost < plain.baseline then
+        local cost = is_new and goal:cost(other) or math.huge
+        if cost < objective.baseline then
           table.insert(queue, candidate and cost < searched.best.cost and 1 or #queue + 1, other)
         end
       end
-      local found, delivered = deliver(delivery, builds.room, queue, options.time and 2)
+      local found, delivered = deliver(goal, delivery, room, queue, options.time and 2)
       found.seconds = seconds
-      found.notes = json.array(
-        lists.join(found.notes, project.image.way and notes or {}, outcome.of_search(searched, delivered, options))
-      )
+      local lacks = outcome.of_search(searched, delivered, options, goal.better)
+      found.notes = json.array(lists.join(found.notes, project.image.way and notes or {}, lacks))
       local artifact =
         { cost = found.best, baseline = found.baseline, checked = found.checked, files = {}, extra = found }
       artifact.is_checked = delivered ~= nil and options.check ~= nil and not delivered.is_replaced
@@ -205,21 +185,41 @@ local function objective_of(plain, delivery, builds, options)
   })
 end
 
+--- Settles the objective and the commands that it times. Those of the last tuning stand unless others are given.
+---@param remembered table
+---@param options table
+---@return string name
+local function choose_objective(remembered, options)
+  local name = options.objective or remembered.objective or "size"
+  if type(name) ~= "string" then
+    errors.misuse("an image's objective is size, runtime, or the name of a number that --measure prints")
+  elseif options.run and name ~= "runtime" then
+    errors.misuse("on an image, --run goes with --objective runtime; give a test to --check")
+  elseif name == "runtime" and remembered.run and not options.run then
+    local commands = text.printable(table.concat(remembered.run, "; "))
+    io.stderr:write(("lope: timing the command that was stored: %s\n"):format(commands))
+  end
+  remembered.objective = name ~= "size" and name or nil
+  remembered.run = name == "runtime" and (options.run or remembered.run) or nil
+  return name
+end
+
 ---@param project lope.ImageProject
 ---@param builds lope.ImageBuilds
 ---@param options table Those of lope.tune.
 ---@return lope.Preparation
 function search.prepare(project, builds, options)
-  if (options.objective or "size") ~= "size" then
-    errors.misuse("an image is tuned for size, not for %s", tostring(options.objective))
-  end
+  local name = choose_objective(project.remembered, options)
   local progress <close> = options.progress and Progress.new(fs.name(project.name)) or nil
   project.progress = progress
   local delivery, old = begin(project, builds, options), project:stored_configuration()
   project.progress = nil
   local changed = lists.merge(options, {
     objective = function(env)
-      return objective_of(assert(env:open():objective("size", env)), delivery, builds, options)
+      local plain = assert(env:open():objective("size", env))
+      local goal = name == "size" and require("lope.image.for_size").new(plain, delivery, builds)
+        or require("lope.image.for_speed").new(name, plain, delivery, builds)
+      return objective_of(goal, delivery, builds.room, options)
     end,
     seeds = lists.join({ next(old) and old }, options.seeds or {}),
     out = options.out or Graph.kept_in(project.image.graph.root, project.stored.identity.name) .. "-search",

@@ -63,6 +63,7 @@ end
 ---@return lope.Parameters
 function space.join(spaces, units)
   local joined = parameters.new(every_parameter(spaces))
+  joined.units = lists.keys(units)
   for _, each in ipairs(spaces) do
     for key, why in pairs(each.left_out) do
       local name, value = key:match("^(.-)=(.*)$")
