@@ -12,6 +12,9 @@ local measures = {}
 
 local EXAMPLE = common.folder .. "/../examples/firmware"
 
+local WITHIN_LIMITS = { "--measure", "make -s run", "--limit", "ticks=+1%", "--limit", "stack=+0%" }
+local FOR_SPEED = { "--measure", "make -s run", "--objective", "ticks", "--limit", "flash=+0%" }
+
 local PLOT = [[
 set terminal svg size 640,320 noenhanced font 'sans-serif,13' background 'white'
 set logscale x
@@ -109,9 +112,23 @@ function measures.images(options)
   common.table(copy_images(options, scratch.path), headings, function(image)
     local best, seconds = best_ordinary(image), 4 * options.seconds
     return best / tune(image, "clang", "-flto", seconds),
-      best / tune(image, "clang", "-flto", seconds, "--measure", "make -s run", "--limit", "ticks=+1%"),
+      best / tune(image, "clang", "-flto", seconds, table.unpack(WITHIN_LIMITS)),
       build(image, make("gcc", "-flto")) / tune(image, "gcc", "-flto", seconds),
       build(image, make("clang", "")) / tune(image, "clang", "", seconds)
+  end)
+end
+
+--- Each image's own ticks ÷ those of the fastest build that takes no more flash.
+measures["image-ticks"] = function(options)
+  local scratch <close> = fs.scratch()
+  common.table(copy_images(options, scratch.path), { "own ticks / tuned", "own bytes / tuned" }, function(image)
+    local function ticks()
+      return tonumber(process.output({ "make", "-s", "run" }, options_of(image)):match("ticks (%d+)"))
+    end
+    local own_bytes = build(image, make("clang", "-flto"))
+    local own_ticks = ticks()
+    local bytes = tune(image, "clang", "-flto", 4 * options.seconds, table.unpack(FOR_SPEED))
+    return own_ticks / ticks(), own_bytes / bytes
   end)
 end
 
