@@ -96,7 +96,7 @@ function process.pause()
   end
 end
 
---- Lets tasks take turns at something. The function waits until it is free, and gives a value that frees it when closed.
+--- Lets tasks take turns at something. The function waits for a turn, which lasts until its result is closed.
 ---@return fun(): table
 function process.turns()
   local is_taken = false
