@@ -3,7 +3,7 @@ package.path = arg[0]:gsub("bench/[^/]*$", "?.lua;") .. package.path
 local tablex = require("pl.tablex")
 
 local measures = tablex.union(require("bench.speed"), require("bench.search"))
-for _, module in ipairs({ "bench.scale", "bench.peers", "bench.images", "bench.runtime" }) do
+for _, module in ipairs({ "bench.scale", "bench.peers", "bench.images", "bench.firmware", "bench.runtime" }) do
   tablex.update(measures, require(module))
 end
 local names = tablex.keys(measures)
@@ -17,6 +17,9 @@ parser:option("--episodes", "Of training, for each program.", 2000):convert(tonu
 parser:option("--only", "A program's name, for steps, compilergym and runtime."):count("*")
 parser:option("--image", "A folder to use in place of the example firmware."):count("*")
 parser:option("--edit", "A shell command that changes a function of that image, for retune.")
+parser:option("--project", "A project's folder, for the measure of that name. It is copied.")
+parser:option("--build", "The command that builds all of it through lope cc.")
+parser:option("--output", "The image that the command links, from that folder.")
 parser:option("--plot", "An SVG file for image-time to draw.")
 parser:option("--amalgamation", "A large C file, such as sqlite3.c.")
 parser:option("--stock-search", "A tuner with the arguments of `lope tune`, to compare sizes with.")
