@@ -13,6 +13,7 @@ local object = require("lope.object")
 local placement = require("lope.build.placement")
 local process = require("lope.process")
 local realise = require("lope.build.realise")
+local with_clang = require("lope.image.with_clang")
 
 ---@class lope.Advice
 ---@field change string
@@ -146,6 +147,7 @@ local function measured(image, configuration, tuned, choice)
   local changed = is_tuned and tuned_with(image, configuration, tuned, choice)
   local before, note = changed and tuned or image.baseline, is_tuned and not changed and ", before tuning" or ""
   changed = changed
+    or choice.is_clang and with_clang.build(image)
     or rebuilt(image, choice.compiling and image:open_units() or {}, choice.compiling or {}, choice.linking)
   local bytes = before.sizes.flash - changed.sizes.flash
   if bytes >= LEAST_BYTES and passes(image, changed.image, choice) then

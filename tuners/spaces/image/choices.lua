@@ -11,6 +11,7 @@ local relaxation = require("lope.build.relaxation")
 ---@field compiling string[]? For every unit that may be tuned.
 ---@field linking string[]
 ---@field is_lto boolean? It has the link generate the units' code.
+---@field is_clang boolean? It has clang compile them.
 ---@field replaced string[]? Patterns for the libraries that it exchanges for others.
 
 local choices = {}
@@ -69,6 +70,13 @@ function choices.of(image)
     condition = "no code counts on the size or time of a jmp or call",
     linking = relaxation.flags(),
   })
+  -- gcc reaches neighbouring variables from one address, but not if each has a section of its own.
+  local has_data_sections = compiler_flags.find(link.words, { "%-fdata%-sections$" })
+  add(is_gcc and image.uses_lto and has_data_sections and machine ~= "avr", {
+    flags = "-fno-data-sections in the link",
+    condition = "the linker script picks no variable by the name of its section",
+    linking = { "-fno-data-sections" },
+  })
   add(family == "lld" and not has("%-Wl,.*%-%-icf", "%-%-icf"), of_linker("--icf=safe"))
   add(family ~= "wasm" and not has("%-Wl,.*%-gc%-sections", "%-%-?gc%-sections"), {
     flags = "-ffunction-sections -fdata-sections -Wl,--gc-sections",
@@ -100,6 +108,14 @@ function choices.of(image)
     not image.uses_lto and not link.is_bare,
     { flags = "-flto", compiling = { "-flto" }, linking = { "-flto" }, is_lto = true }
   )
+  add(is_gcc and family == "gnu" and not link.is_bare and machine ~= "avr", {
+    flags = "clang -Oz -flto in place of gcc",
+    condition = "your tests pass with it",
+    compiling = {},
+    linking = {},
+    is_lto = true,
+    is_clang = true,
+  })
   add(family == "lld" and not has("%-Wl,.*%-O2"), of_linker("-O2"))
   add(
     family ~= "wasm" and not has("%-.*%-sort%-section"),
