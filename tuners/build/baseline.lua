@@ -149,6 +149,17 @@ function Baseline:fault(image, now_merged)
   return fault and { error_type = "audit", error_details = fault, blamed = blamed } or nil
 end
 
+--- Its code, less that of its prebuilt libraries.
+---@return lope.Listing
+function Baseline:own_code()
+  local whole = self.auditor:listing()
+  local routines = lists.filter(whole.routines, function(routine)
+    -- AVR's libgcc does not mark its routines as functions, so they are not known as prebuilt.
+    return not self.prebuilt[routine.name] and not routine.name:find("^__tablejump")
+  end)
+  return lists.merge(whole, { routines = routines })
+end
+
 --- Tells the audit what only the IR of the merged module shows.
 ---@param session lope.LlvmSession
 function Baseline:learn_from(session)

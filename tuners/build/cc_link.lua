@@ -20,6 +20,7 @@ local lists = require("lope.util.lists")
 local process = require("lope.process")
 local realise = require("lope.build.realise")
 local run = require("lope.build.run")
+local text = require("lope.util.text")
 local tuning_file = require("lope.build.tuning_file")
 
 ---@class lope.LinkJob
@@ -35,6 +36,7 @@ local tuning_file = require("lope.build.tuning_file")
 ---@field private compared lope.Linked? The tuned image as the audit has seen it.
 ---@field private own table<string, string>? The user's own objects, by the hashes of the tuned ones.
 ---@field private session lope.LlvmSession? On the merged module.
+---@field private edits table<string, any>? The entry's, less those that an edit of the sources has ruled out.
 ---@field private generated string? That module's object.
 local LinkJob = {}
 LinkJob.__index = LinkJob
@@ -138,8 +140,10 @@ function LinkJob:changes(position)
     local edits = self.is_main and entry.edits or self.session.space:parameters():adapt(entry.edits or {})
     self.generated = self.store .. "/" .. inputs.keep(self.store, module.generate(self.session, edits, self.store))
   end
-  local settings =
-    lists.merge(entry, { position = position, way = entry.way == "merged" and not self.session and "units" or nil })
+  local settings = lists.merge(
+    entry,
+    { position = position, edits = self.edits, way = entry.way == "merged" and not self.session and "units" or nil }
+  )
   return realise.link(self.link, {}, settings, function()
     return self.generated
   end)
@@ -187,6 +191,25 @@ function LinkJob:require_labels()
   end
 end
 
+--- Leaves out the settings of single functions that the units which have changed now rule out.
+---@private
+---@param baseline lope.Baseline
+function LinkJob:restrict(baseline)
+  local edit_flags, edits = require("lope.build.edit_flags"), self.entry.edits or {}
+  local is_tuned = lists.index(lists.map(self.units, function(unit)
+    return unit.flags .. " " .. unit.source
+  end))
+  local changed = lists.gather(lists.keys(self.labels), function(hash)
+    local label = self.labels[hash]
+    return label.digest and not is_tuned[label.digest] and label.command
+  end)
+  if changed[1] and lists.any(lists.keys(edits), require("lope.flags.gcc_passes").read) then
+    local hazards = edit_flags.hazards(baseline:own_code(), changed, self.entry)
+    local flags = lists.join(self.command.words, table.unpack(lists.pluck(changed, "flags")))
+    self.edits = lists.merge(edit_flags.part(self.command, edits, hazards, flags))
+  end
+end
+
 --- Compares the tuned image with the user's, or fails with the reason why it may not replace it.
 ---@private
 ---@return lope.LinkChanges? changes Nil if the user's own link fails too.
@@ -200,6 +223,8 @@ function LinkJob:compare()
     return nil
   elseif self.session then
     baseline:learn_from(self.session)
+  else
+    self:restrict(baseline)
   end
   local positions, why = { "end" }, nil
   if self.session then
@@ -300,7 +325,9 @@ function LinkJob:build()
       return nil
     elseif passed.objects == self.own then
       return self:build_untuned()
-    elseif passed.position ~= changes.position then
+    elseif
+      passed.position ~= changes.position or text.command(passed.before or {}) ~= text.command(changes.before or {})
+    then
       result, image, publish = self.link:run(passed)
     end
     digest = image and self:digest(image)

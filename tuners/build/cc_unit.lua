@@ -165,7 +165,9 @@ function UnitJob:build()
       return require("lope.build.clang_unit").front_end(parsed, scratch.path, colour)
     end
     local argv = lists.join(parsed.prefix, command.argv(parsed, lists.join(flags, colour)))
-    return process.run(argv, { output_limit = 1 << 28 })
+    local result = process.run(argv, { output_limit = 1 << 28 })
+    result.stderr = compilers.without_pass_notes(result.stderr)
+    return result
   end
 
   -- The unit has seldom changed, so it is compiled while that is found out.

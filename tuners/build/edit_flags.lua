@@ -5,6 +5,7 @@ local compilers = require("lope.toolchains.compilers")
 local discovery = require("lope.flags.discovery")
 local driver = require("lope.flags.driver")
 local errors = require("lope.util.errors")
+local gcc_passes = require("lope.flags.gcc_passes")
 local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")
 local process = require("lope.process")
@@ -66,6 +67,33 @@ function edit_flags.space(parsed, about)
   return ask("space", parsed, parsed.flags)(about.flags, needs.judge(about))
 end
 
+--- Parts some edits into those for a whole command, and those for single functions that are not ruled out.
+---@param parsed lope.Command|lope.LinkCommand
+---@param edits table<string, any>
+---@param hazards lope.Hazards?
+---@param theirs string[] The user's flags.
+---@return table<string, any> whole
+---@return table<string, any> of_functions
+function edit_flags.part(parsed, edits, hazards, theirs)
+  local whole, of_functions, flags = {}, {}, {}
+  for name, value in pairs(edits) do
+    local flag = gcc_passes.read(name)
+    if flag then
+      of_functions[name], flags[flag] = value, true
+    else
+      whole[name] = value
+    end
+  end
+  if not next(flags) or compiler_flags.find(theirs, gcc_passes.FIXED_BY) then
+    return whole, {}
+  end
+  local judge = needs.judge({ hazards = hazards or {}, flags = theirs, without = {} })
+  local options = options_named(parsed, parsed.flags or parsed.words, lists.keys(flags))
+  local space = discovery.space(options)(compiler_flags.without_level(theirs), judge)
+  gcc_passes.offer(space, compilers.locate(parsed.compiler, parsed.directory), judge)
+  return whole, space:adapt(of_functions)
+end
+
 --- The level for size and the flags of some edits, less those that are ruled out. The edits may come
 --- from a tuning file, so each must be an optimisation that this compiler lists.
 ---@param parsed lope.Command|lope.LinkCommand
@@ -77,51 +105,65 @@ function edit_flags.words(parsed, edits, hazards)
   if not next(edits) then
     return { level }
   end
-  local options = lists.sort_by(options_named(parsed, theirs, lists.keys(edits)), function(option)
+  local whole, of_functions = edit_flags.part(parsed, edits, hazards, theirs)
+  local options = lists.sort_by(options_named(parsed, theirs, lists.keys(whole)), function(option)
     return option.position
   end)
   local make_space = discovery.space(options)
   local space = make_space({}, needs.judge({ hazards = hazards or {}, flags = theirs, without = {} }))
-  local fault = space:fault(edits)
+  local fault = space:fault(whole)
   if fault then
     errors.fail("%s", fault)
   end
-  local unsettled = make_space(compiler_flags.without_level(theirs)):adapt(space:check(edits))
-  return lists.join({ level }, discovery.flags(unsettled, space))
+  local unsettled = make_space(compiler_flags.without_level(theirs)):adapt(space:check(whole))
+  local passes = gcc_passes.words(compilers.locate(parsed.compiler, parsed.directory), of_functions)
+  return lists.join({ level }, discovery.flags(unsettled, space), passes)
 end
 
 --- Why a unit for RISC-V must restore no register that it has not saved itself.
----@param parsed lope.Command
+---@param source string
+---@param seen string? Its text, preprocessed.
 ---@return string?
-local function own_registers(parsed)
-  local flags = compiler_flags.without(compiler_flags.without_precompiled(parsed.flags), compiler_flags.side_files)
-  local argv = lists.join({ parsed.compiler }, flags, { "-w", "-E", "-P", parsed.source })
-  local preprocessed = process.run(argv, { directory = parsed.directory, output_limit = 1 << 30 })
-  if not preprocessed.ok then
-    return ("%s could not be preprocessed to see how it uses registers"):format(parsed.source)
+local function own_registers(source, seen)
+  if not seen then
+    return ("%s could not be preprocessed to see how it uses registers"):format(source)
   end
-  for name in preprocessed.stdout:gmatch('%f[%w_]register%s[^;{}=]-asm_*%s*%(%s*"(%w+)"') do
+  for name in seen:gmatch('%f[%w_]register%s[^;{}=]-asm_*%s*%(%s*"(%w+)"') do
     if compiler_flags.matches(name, SAVED_REGISTERS) then
-      return ("%s keeps a variable in the register %s"):format(parsed.source, name)
+      return ("%s keeps a variable in the register %s"):format(source, name)
     end
+  end
+end
+
+--- Why no pass may be turned on for a function of a unit.
+---@param source string
+---@param seen string? Its text, preprocessed.
+---@return string?
+local function own_options(source, seen)
+  if not seen or seen:find("optimize_*%s*%(") or seen:find("GCC%s+optimize") then
+    return ("%s may give a function optimisation options of its own"):format(source)
   end
 end
 
 --- What rules flags out for some units.
 ---@param listing lope.Listing Of their machine code.
 ---@param units lope.Command[]
----@param options { keep: string[]?, placed: string[]? }
+---@param options { keep: string[]?, placed: string[]?, jobs: integer? }
 ---@return lope.Hazards
 function edit_flags.hazards(listing, units, options)
   local survey = require("lope.safety.survey") -- It loads the whole audit, which most compilations do not need.
-  local flags = lists.join(table.unpack(lists.pluck(units, "flags")))
-  local about = { flags = flags, sources = {} }
+  local about = { flags = lists.join(table.unpack(lists.pluck(units, "flags"))), sources = {} }
   local hazards = survey.hazards(listing, nil, about, options.keep or {}, lists.index(options.placed or {}))
-  for _, parsed in ipairs(units) do
-    hazards.fixed_inlining = hazards.fixed_inlining or survey.fixed_inlining(parsed)
-    if listing.machine == "riscv" then
-      hazards.own_registers = hazards.own_registers or own_registers(parsed)
-    end
+  local of_sources = process.map(units, function(parsed)
+    local fixed_inlining, seen = survey.fixed_inlining(parsed)
+    return {
+      fixed_inlining = fixed_inlining,
+      own_options = own_options(parsed.source, seen),
+      own_registers = listing.machine == "riscv" and own_registers(parsed.source, seen) or nil,
+    }
+  end, options.jobs or 1)
+  for _, found in ipairs(of_sources) do
+    hazards = lists.merge(found, hazards)
   end
   return hazards
 end

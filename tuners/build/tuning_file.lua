@@ -118,6 +118,19 @@ local function shares_edits(unit, image)
   return image ~= nil and image.way ~= "merged" and (unit.role or "flags") == "flags"
 end
 
+--- The edits that an image's units start from. Those for single functions are for its link alone.
+---@param image lope.TunedImage
+---@return table<string, any>
+local function shared_edits(image)
+  local edits = {}
+  for name, value in pairs(image.edits or {}) do
+    if not name:find("^fn:") then
+      edits[name] = value
+    end
+  end
+  return edits
+end
+
 ---@param images lope.TunedImage[]
 ---@return table<string, lope.TunedImage>
 local function by_name(images)
@@ -152,7 +165,7 @@ function tuning_file.parse(written, path)
     if not unit.compiler or not unit.image and not unit.role and not (unit.baseline and unit.best) then
       errors.fail("%s: %s: it needs a 'compiler', a 'baseline' and a 'best'", path, unit.file)
     elseif tuning.format >= 3 and shares_edits(unit, image) then
-      local edits = lists.merge(image.edits or {})
+      local edits = shared_edits(image)
       for _, name in ipairs(unit.without or {}) do
         edits[name] = nil
       end
@@ -210,7 +223,7 @@ local function abridged(unit, image)
     written.compiler = nil
   end
   if image and shares_edits(unit, image) then
-    local own, shared = lists.merge(unit.edits or {}), image.edits or {}
+    local own, shared = lists.merge(unit.edits or {}), shared_edits(image)
     written.without = lists.difference(lists.keys(shared), lists.keys(own))
     for name, value in pairs(shared) do
       if own[name] == value then

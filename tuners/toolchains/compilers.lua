@@ -65,4 +65,13 @@ function compilers.identify(parsed)
   return known[path]
 end
 
+--- What a compiler has printed, less the note that gcc adds for each function whose passes Lope has changed.
+---@param printed string
+---@return string
+function compilers.without_pass_notes(printed)
+  return (printed:gsub("[^\n]*\n", function(line)
+    return line:find("able pass %l+%-%S+ for function") and ""
+  end))
+end
+
 return compilers

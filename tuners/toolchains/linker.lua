@@ -98,11 +98,13 @@ function linker.run(link, words, directory)
     table.insert(lines, '"' .. word:gsub('["\\]', "\\%0") .. '"')
   end
   fs.write(scratch.path .. "/words", table.concat(lines, "\n"))
-  return process.run({ compilers.locate(link.compiler, link.directory), "@" .. scratch.path .. "/words" }, {
+  local result = process.run({ compilers.locate(link.compiler, link.directory), "@" .. scratch.path .. "/words" }, {
     directory = directory or link.directory,
     environment = { "TMPDIR=" .. scratch.path, "LANGUAGE=C" },
     output_limit = 1 << 28,
   })
+  result.stderr = compilers.without_pass_notes(result.stderr)
+  return result
 end
 
 --- Which linker a command runs.

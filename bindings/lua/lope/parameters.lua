@@ -19,6 +19,10 @@ local text = require("lope.util.text")
 ---@field trait string? What it has in common with that parameter of other functions.
 ---@field instructions integer? The size of the function that it is a trait of.
 ---@field trips integer? How often the loop that it unrolls repeats, if that is seldom.
+---@field is_early boolean? It is a flag that acts before code is generated.
+---@field is_for_functions boolean? One function can have this flag too, as `fn:FLAG:FUNCTION`.
+---@field unit string? For such a setting, the unit that defines the function.
+---@field is_of_link boolean? And whether the link takes it, in place of that unit's compilation.
 ---@field description string?
 ---@field withheld string? Why it is to be left out of its space.
 

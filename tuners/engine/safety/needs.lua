@@ -24,6 +24,7 @@ local text = require("lope.util.text")
 ---@field loose_rounding string? Any pass may change how its floating-point code rounds.
 ---@field no_helpers string? Its link may lack the runtime library's routines that save and restore registers.
 ---@field own_registers string? It keeps a variable in a register that those routines would restore.
+---@field own_options string? It gives a function optimisation options of its own.
 ---@field fixed_jumps string? The linker must not shorten its calls and jumps.
 ---@field kept string? --keep names one of its functions.
 ---@field inseparable string? Its functions cannot be given to the code generator in parts.
@@ -109,6 +110,7 @@ local NEEDS = {
     edits = words("-mcall-prologues -msave-restore"),
     absent = { "no_helpers", "own_registers", "placed", "tail_loops", "guarded" },
   },
+  { edits = words("fn:-f*=on"), absent = { "own_options" } },
   { edits = words("-mrelax"), absent = { "fixed_jumps" } },
   { edits = words("finish:mergefunc"), absent = { "unshielded" } },
   { edits = words("action:mergefunc"), absent = { "mergeable" } },

@@ -94,7 +94,8 @@ end
 
 --- Why the inlining of a source must stay as it is, for a reason that its machine code does not show.
 ---@param unit { compiler: string, flags: string[], source: string, directory: string? }
----@return string?
+---@return string? why
+---@return string? text The source, preprocessed.
 function survey.fixed_inlining(unit)
   local flags = compiler_flags.without(compiler_flags.without_precompiled(unit.flags), compiler_flags.side_files)
   local argv = lists.join({ unit.compiler }, flags, { "-w", "-E", "-P", unit.source })
@@ -104,9 +105,10 @@ function survey.fixed_inlining(unit)
   end
   for _, word in ipairs(FRAME_WORDS) do
     if preprocessed.stdout:find(word, 1, true) then
-      return ("%s uses %s"):format(unit.source, word)
+      return ("%s uses %s"):format(unit.source, word), preprocessed.stdout
     end
   end
+  return nil, preprocessed.stdout
 end
 
 return survey

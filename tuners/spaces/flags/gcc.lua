@@ -4,7 +4,9 @@ local discovery = require("lope.flags.discovery")
 local driver = require("lope.flags.driver")
 local fs = require("lope.util.fs")
 local gcc_flags = require("lope.flags.gcc_flags")
+local gcc_passes = require("lope.flags.gcc_passes")
 local lists = require("lope.util.lists")
+local process = require("lope.process")
 local target_options = require("lope.flags.target_options")
 local text = require("lope.util.text")
 
@@ -142,23 +144,45 @@ end
 
 --- What scripts/train.lua has learned for a gcc's target, with that target's own options.
 ---@param program string
+---@param target string[]? The flags that choose the processor, where the code is firmware.
 ---@return table
-local function priors_for(program)
+local function priors_for(program, target)
   local all, triple = require("lope.flags.gcc_priors"), discovery.ask({ program, "-dumpmachine" })
-  return target_options.priors(triple, all[require("lope.llvm.knobs").family(triple)] or all.x86)
+  local family = triple:find("^avr") and "avr" or require("lope.llvm.knobs").family(triple)
+  local general, firmware = all[family == "arm" and "arm" or "x86"], nil
+  if family == "avr" or family == "riscv" then
+    firmware = all[family]
+  elseif family == "arm" and target then
+    local macros = process.run(lists.join({ program }, target, { "-dM", "-E", "-xc", "-" }), { input = "" }).stdout
+    firmware = macros:find("__thumb2__") and all.thumb2 or macros:find("__thumb__") and all.thumb1
+  end
+  if not firmware then
+    return target_options.priors(triple, general)
+  end
+  -- Firmware is trained on a short list of edits, so the others keep some of their general weight.
+  local weights = lists.merge(firmware.weights)
+  for key, weight in pairs(general.weights) do
+    weights[key] = (weights[key] or 0) + weight // 4
+  end
+  local portfolio = lists.join(firmware.portfolio, general.portfolio)
+  return target_options.priors(triple, { weights = weights, portfolio = portfolio })
 end
 
 --- Gives the space of flags for size, given the user's flags and a judge.
 ---@param program string
----@return fun(flags: string[], judge: function?): lope.Parameters
-function gcc.space(program)
+---@param target string[]? The flags that choose the processor.
+---@return fun(flags: string[], judge: lope.Judge): lope.Parameters
+function gcc.space(program, target)
   local found = discovery.remembered(program, "-Os", function()
     return discover(program, "-Os")
   end)
-  local make_space, trained = discovery.space(found.options), priors_for(program)
+  local make_space, trained = discovery.space(found.options), priors_for(program, target)
   return function(flags, judge)
     local space = make_space(flags, judge)
     space:adopt(trained)
+    if not compiler_flags.find(flags, gcc_passes.FIXED_BY) then
+      gcc_passes.offer(space, program, judge)
+    end
     return space
   end
 end

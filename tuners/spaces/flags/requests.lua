@@ -41,7 +41,7 @@ local REQUESTS = {
   { flags = "-f~devirtualize*", settles = "-fdevirtualize*" },
   { flags = "-f~gcse*", settles = "-fgcse*" },
   { flags = "-f~tree-pre -f~tree-partial-pre", settles = "-ftree-pre -ftree-partial-pre" },
-  { flags = "-ftree-tail-merge", settles = "-ftree-pre=off" },
+  { flags = "-ftree-tail-merge -fcode-hoisting", settles = "-ftree-pre=off" },
   { flags = "-f~shrink-wrap*", settles = "*shrink-wrap*" },
   { flags = "-f~reorder-blocks*", settles = "-freorder-blocks*" },
   { flags = "-fsched* -fsel*-sched*", settles = "-fschedule-insns*=off" },

@@ -71,7 +71,7 @@ function entries.configuration(old, image)
     for name in pairs(lists.merge(shared, own)) do
       local default = (image.parameters.by_name[name] or {}).default
       if module.function_of(name) then
-        settings[name] = own[name]
+        settings[name] = own[name] or shared[name]
       elseif own[name] ~= shared[name] then
         settings[("@%s:%s"):format(unit.name, name)] = own[name] == nil and default or own[name] or false
       end

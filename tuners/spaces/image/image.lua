@@ -28,6 +28,8 @@ local survey = require("lope.safety.survey")
 ---@field generate (fun(self: any, settings: lope.LinkSettings): string)? The merged module's object.
 ---@field audit_unit (fun(self: any, unit: lope.ImageUnit, file: string): string?, string?)?
 ---@field audit_merged (fun(self: any, file: string): string?, string?)?
+---@field function_parameter (fun(self: any, name: string): lope.Parameter?)? For gcc.
+---@field unit_sizes (fun(self: any, linked: table<string, integer>): table<string, integer>)? Under LTO.
 ---@field prober (fun(self: any, sorted: lope.SortedSettings): table)?
 ---@field close fun(self: any)
 

@@ -120,7 +120,7 @@ function ladder.climb(image)
     image.way = nil
   elseif image.way then
     local names = image.way.name == "merged" and {} or lists.index(lists.pluck(image:open_units(), "name"))
-    image.parameters = space.join(image.way.spaces, names)
+    image.parameters = space.join(image.way.spaces, names, image.way)
   end
 end
 

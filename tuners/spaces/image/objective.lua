@@ -17,6 +17,7 @@ local space = require("lope.image.space")
 ---@field auditor lope.Auditor
 ---@field room lope.Room
 ---@field private pool lope.Pool
+---@field private unfinished integer The builds that have been asked for and have not ended.
 ---@field private objects table<string, { functions: table<string, integer>, size: integer }> By path.
 local Builds = {}
 Builds.__index = Builds
@@ -68,7 +69,7 @@ Builds.OBSERVATIONS = {
 ---@return lope.ImageBuilds
 function Builds.new(image)
   local self = { image = image, space = image.parameters, auditor = image.baseline.auditor, objects = {} }
-  self.pool = process.pool(image.options.jobs)
+  self.pool, self.unfinished = process.pool(image.options.jobs), 0
   self.room = Room.new(image.baseline.sizes, {})
   return setmetatable(self, Builds)
 end
@@ -84,9 +85,14 @@ end
 ---@param read fun(built: lope.Built): any, lope.Failure?, table?
 ---@return lope.Batch
 function Builds:each(list, read)
+  self.unfinished = self.unfinished + #list
   return batches.tasks(self.pool, list, function(configuration)
+    local _ <close> = errors.defer(function()
+      self.unfinished = self.unfinished - 1
+    end)
+    local is_alone = self.unfinished == 1 -- It may then compile its units on every core.
     local ok, value, failure, details = errors.try(function()
-      return read(self.image:build(configuration))
+      return read(self.image:build(configuration, { jobs = is_alone and self.image.options.jobs or nil }))
     end)
     if not ok and value.kind ~= "failure" then
       errors.raise(value)
@@ -114,11 +120,11 @@ function Builds.flags() end
 ---@private
 ---@param built lope.Built
 ---@param linked table<string, integer> The image's functions.
----@return table<string, integer>? bytes Nil where the link generates the code.
+---@return table<string, integer>? bytes Nil for the merged module.
 function Builds:unit_sizes(built, linked)
   local image, bytes = self.image, {}
   if not image.way or image.way.name ~= "units" then
-    return nil
+    return image.way and image.way.unit_sizes and image.way:unit_sizes(linked)
   end
   local read = {}
   for _, unit in ipairs(image:open_units()) do
@@ -173,7 +179,8 @@ function Builds:objective(name)
     submit = function(list)
       return self:each(list, function(built)
         local parts = function_sizes(built)
-        local details = { parts = parts, units = self:unit_sizes(built, parts), product = built }
+        local details =
+          { parts = parts, units = self:unit_sizes(built, parts), product = built, is_lto = image.uses_lto }
         return self.room:cost(built.sizes), nil, details
       end)
     end,

@@ -52,7 +52,7 @@ local LINKER_TABLES = text.words([[
 
 local METHODS = {
   merged = "the module that the linker merges, function by function",
-  link = "flags for the whole build, with your own LTO link",
+  link = "flags, with your own LTO link",
   units = "each unit by itself",
   none = "nothing is tuned",
 }
@@ -194,7 +194,7 @@ local function notes_of(delivery, delivered)
   local image, remembered = delivery.image, delivery.project.remembered
   local notes = lists.join(image.reasons, delivery.notes)
   if delivered and not remembered.objective then
-    local chosen = delivered.configuration["-O"]
+    local chosen = delivered.configuration["-O"] or (delivered.entries.image.edits or {})["-O"]
     notes[#notes + 1] = levels.remark(image.prevailing, chosen and "-O" .. chosen or compilers.LEVELS[image.family])
   end
   if delivered and delivered.others[1] then

@@ -4,6 +4,8 @@
 ---   NAME               an edit for every unit that may take it
 ---   @UNIT:NAME         the same edit for one unit, in place of the whole build's
 ---
+---   fn:FLAG:FUNCTION   one of gcc's flags for one function
+---
 --- So the empty configuration is the user's own build.
 local lists = require("lope.util.lists")
 local module = require("lope.build.module")
@@ -60,8 +62,9 @@ end
 
 ---@param spaces lope.Parameters[] Each once.
 ---@param units table<string, any> The names of the units that may have settings of their own.
+---@param way lope.Way?
 ---@return lope.Parameters
-function space.join(spaces, units)
+function space.join(spaces, units, way)
   local joined = parameters.new(every_parameter(spaces))
   joined.units = lists.keys(units)
   for _, each in ipairs(spaces) do
@@ -89,6 +92,8 @@ function space.join(spaces, units)
     local unit, rest = name:match("^@([^:]*):(.+)")
     if unit then
       return units[unit] and rest ~= "level" and joined.by_name[rest] or nil
+    elseif way and way.function_parameter then
+      return way:function_parameter(name)
     end
     return spaces[1] and spaces[1]:find(name)
   end
