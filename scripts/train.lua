@@ -4,7 +4,10 @@
 ---   build/lope scripts/train.lua sources llvm [FAMILY...]    rewrites tuners/spaces/llvm/priors.lua
 ---   build/lope scripts/train.lua sources gcc [FAMILY...]     rewrites tuners/spaces/flags/gcc_priors.lua
 ---
---- For each family of targets it starts from the present base, drops what no longer pays, tries every
+--- gcc's families thumb1, thumb2, avr and riscv are trained on firmware instead: sources/FAMILY must hold units that
+--- have been preprocessed for that target, as -save-temps leaves them. See lib/firmware_training.lua.
+---
+--- For each other family of targets it starts from the present base, drops what no longer pays, tries every
 --- edit on a few programs and those that matter on all, and adds those that pay on average. Short
 --- searches from that base give the rest of the portfolio, and the weights for single functions.
 package.path = arg[0]:gsub("[^/]*$", "?.lua;") .. package.path
@@ -30,6 +33,22 @@ local TARGETS = {
   gcc = {
     { name = "arm", flags = { "-mcpu=cortex-m4", "-mthumb" }, compiler = "arm-none-eabi-gcc", every = 1 },
     { name = "x86", flags = {}, every = 2 },
+    { name = "thumb1", flags = { "-mcpu=cortex-m0", "-mthumb" }, compiler = "arm-none-eabi-gcc", is_firmware = true },
+    { name = "thumb2", flags = { "-mcpu=cortex-m4", "-mthumb" }, compiler = "arm-none-eabi-gcc", is_firmware = true },
+    {
+      name = "avr",
+      flags = { "-mmcu=atmega328p" },
+      compiler = "avr-gcc",
+      start = { ["-mcall-prologues"] = "on" },
+      is_firmware = true,
+    },
+    {
+      name = "riscv",
+      flags = { "-march=rv32imac_zicsr", "-mabi=ilp32" },
+      compiler = "riscv64-unknown-elf-gcc",
+      start = { ["-msave-restore"] = "on" },
+      is_firmware = true,
+    },
   },
 }
 local FILES = { llvm = "tuners/spaces/llvm/priors.lua", gcc = "tuners/spaces/flags/gcc_priors.lua" }
@@ -194,6 +213,9 @@ local function thin(envs, base)
 end
 
 local function train(environment, sources)
+  if target.is_firmware then
+    return require("lib.firmware_training").train(target, sources .. "/" .. target.name, log)
+  end
   local envs, few, edits = {}, {}, {}
   -- The search counts unwind tables, which would make it outline too little for an image.
   local without = target.for_images and { "codegen:-outliner-benefit-threshold" } or nil

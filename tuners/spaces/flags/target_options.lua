@@ -112,18 +112,12 @@ local OPTIONS = {
   },
 }
 
---- For each target, the options that usually pay, and the configurations to try before the trained ones.
+--- For each target, the options that usually pay, and the configurations to try after the first trained one.
 ---@type table<string, { usual: string, first: string[] }>
 local PORTFOLIOS = {
   avr = {
     usual = "-mrelax=on -mcall-prologues=on -mstrict-X=on",
     first = {
-      -- These -f flags are those that paid when tried one after another on grbl.
-      [[
-        -mrelax=on -mcall-prologues=on -mstrict-X=on -mbranch-cost=2 -fsplit-wide-types=off -fmove-loop-invariants=off
-        -finline-small-functions=off -ftree-sink=off -ftree-dominator-opts=off -fgcse=off -fira-region=all
-        -fira-algorithm=priority
-      ]],
       "-mrelax=on -mcall-prologues=on -mstrict-X=on",
       "-mrelax=on -mstrict-X=on",
     },
@@ -174,7 +168,7 @@ function target_options.priors(triple, trained)
   end
   local portfolio = lists.join(own.first)
   for i, listed in ipairs(trained.portfolio) do
-    table.insert(portfolio, i == 2 and listed or own.usual .. " " .. listed)
+    table.insert(portfolio, i == 1 and 1 or #portfolio + 1, i == 2 and listed or own.usual .. " " .. listed)
   end
   return { weights = trained.weights, portfolio = portfolio }
 end
