@@ -70,8 +70,32 @@ describe("a build gains", function()
   end)
 
   it("at gcc's -Oz, and stays at that level", function()
-    local result = gains(logger.folder(), logger.build(logger.GCC .. " -Oz", ""))
-    assert.same({ "z", {} }, { result.configuration["-O"], lists.join(result.notes) })
+    -- The stages leave the first flags nothing to gain, but gcc copies code to get from one switch to the next.
+    local switches = [[
+      struct device { volatile unsigned data; unsigned char buffer[32]; unsigned short count; int mode; };
+      unsigned drive(struct device *d, unsigned a, unsigned b) {
+        if (d->buffer[13] <= 4) d->data = window[a & 31];
+        else switch (d->mode) {
+          case 0: a = b >> 3; break;
+          case 1: a = a * 21 + b; break;
+          case 3: b += a * 19 + b; break;
+          default: d->mode = 27;
+        }
+        if (b > 7) d->count += d->count;
+        else switch (d->mode) {
+          case 0: d->count += b; break;
+          case 1: d->data = d->buffer[19]; break;
+          case 3: a = d->buffer[2]; break;
+          default: d->mode = 13;
+        }
+        return a + b;
+      }
+    ]]
+    local folder = logger.folder()
+    h.write(folder .. "/filter.c", fs.read(folder .. "/filter.c") .. switches)
+    local result = gains(folder, logger.build(logger.GCC .. " -Oz", ""))
+    local stored = h.json(folder .. "/lope-tuning.json").images[1].edits
+    assert.same({ "z", {} }, { stored["-O"], lists.join(result.notes) })
   end)
 
   it("whose --measure needs what is made after the link", function()

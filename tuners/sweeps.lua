@@ -1,0 +1,427 @@
+--- Searches gcc's flags for an image, where each trial is dear.
+---
+--- A link tells the size of every function and unit, and most flags act on each by itself. So one trial makes a
+--- different change in every part, and each part keeps the change only if it has become smaller. That is a sweep.
+--- The parts are first the whole build, then its units, then its functions; each edit is tried on the smallest
+--- that can take it. What has paid in one part becomes likelier in the others.
+---
+--- A sweep's own image holds the losing changes too. So the changes that have paid are tried together from time
+--- to time, and last of all, and only then can they become the best and be audited.
+
+--- The weight of an edit that has no prior, how many trials a prior counts for, and the most edits in a change.
+local FLOOR, PRIOR_TRIALS, MOST_EDITS = 1, 40, 6
+
+--- Only so many of the largest functions of a unit or a link are swept, since each is named on the command line.
+local MOST_FUNCTIONS = 400
+
+--- A build of over four times so many units, without LTO, first has its flags chosen on so many of them.
+local SAMPLE = 16
+
+--- One value of one parameter, and what it has done in all parts.
+---@class lope.SweptEdit
+---@field parameter lope.Parameter
+---@field value any Nil where a new one is drawn each time.
+---@field prior number
+---@field gain number
+---@field trials number
+
+--- The whole build, a unit or a function.
+---@class lope.SweptPart
+---@field name string
+---@field size number With its settings.
+---@field settings table<string, any> What the sweeps have changed, by the names that the whole build has for them.
+---@field kept { size: number, settings: table<string, any> } As it is in the last image that was accepted.
+---@field odds table<lope.SweptEdit, number> Less than 1 once an edit has been tried here.
+---@field width number How many edits to try at once.
+---@field waiting table<string, any>[] Changes that have paid, but not yet on top of its present settings.
+---@field is_blamed boolean? The audit has refused it.
+
+--- A kind of part.
+---@class lope.SweptLevel
+---@field takes fun(parameter: lope.Parameter): boolean
+---@field sizes fun(cost: number, details: table): table<string, number>
+---@field key fun(part: string, name: string): string The name of a part's own parameter.
+---@field prior string What the keys of its priors start with.
+---@field sample string[]? The units that take the settings of its one part.
+
+---@alias lope.SweepStart { candidate: lope.Configuration, cost: number, details: table }
+
+local function copy(map, more)
+  local twin = {}
+  for _, each in ipairs({ map, more }) do
+    for key, value in pairs(each) do
+      twin[key] = value
+    end
+  end
+  return twin
+end
+
+--- The names of the largest parts, the largest first.
+---@param sizes table<string, number>
+---@return string[]
+local function by_size(sizes)
+  local names = {}
+  for name in pairs(sizes) do
+    table.insert(names, name)
+  end
+  table.sort(names, function(a, b)
+    return sizes[a] > sizes[b] or sizes[a] == sizes[b] and a < b
+  end)
+  return names
+end
+
+---@param parameters lope.Parameters
+---@param level lope.SweptLevel
+---@return lope.SweptEdit[]
+local function list_edits(parameters, level)
+  local edits = {}
+  for _, parameter in ipairs(parameters) do
+    local is_taken = parameter.name ~= "level" and level.takes(parameter)
+    for _, value in ipairs(is_taken and (parameter.values or { {} }) or {}) do
+      local is_drawn = type(value) == "table"
+      local key = is_drawn and parameter.name or parameter.name .. "=" .. tostring(value)
+      local prior = math.max(parameters.priors[level.prior .. key] or 0, (parameters.priors[key] or FLOOR) / 4)
+      prior = value == parameter.default and math.max(prior, (parameters.priors.undo or 0) / 2) or prior
+      table.insert(
+        edits,
+        { parameter = parameter, value = not is_drawn and value or nil, prior = prior, gain = 0, trials = 0 }
+      )
+    end
+  end
+  return edits
+end
+
+---@class lope.Sweep
+---@field env lope.Env
+---@field run lope.Run
+---@field level lope.SweptLevel
+---@field base lope.Configuration
+---@field edits lope.SweptEdit[]
+---@field parts lope.SweptPart[]
+---@field has_gained boolean? Since the gains were last tried together.
+local Sweep = {}
+Sweep.__index = Sweep
+
+--- Starts from the best so far.
+---@param env lope.Env
+---@param run lope.Run
+---@param level lope.SweptLevel
+---@param start lope.SweepStart
+---@return lope.Sweep
+function Sweep.new(env, run, level, start)
+  local self = setmetatable({ env = env, run = run, level = level, base = start.candidate, parts = {} }, Sweep)
+  self.edits = list_edits(env.parameters, level)
+  local sizes, counts = level.sizes(start.cost, start.details), {}
+  for _, name in ipairs(by_size(sizes)) do
+    local parameter
+    for _, edit in ipairs(self.edits) do
+      parameter = parameter or env.parameters:find(level.key(name, edit.parameter.name))
+    end
+    local command = parameter and not parameter.is_of_link and parameter.unit or ""
+    if parameter and (not parameter.unit or (counts[command] or 0) < MOST_FUNCTIONS) then
+      counts[command] = (counts[command] or 0) + 1
+      local part = { name = name, size = sizes[name], settings = {}, odds = {}, width = 1, waiting = {} }
+      part.kept, part.width = { size = part.size, settings = part.settings }, part.size < 200 and 3 or 1
+      table.insert(self.parts, part)
+    end
+  end
+  return self
+end
+
+--- The value that an edit would give a part; nil if that would change nothing, or is not allowed.
+---@private
+---@param part lope.SweptPart
+---@param edit lope.SweptEdit
+---@return any
+function Sweep:value_for(part, edit)
+  local name, default = edit.parameter.name, edit.parameter.default
+  local key = self.level.key(part.name, name)
+  local own = self.env.parameters:find(key)
+  if not own then
+    return nil
+  end
+  local inherited = own.unit and self.base[("@%s:%s"):format(own.unit, name)] or self.base[name] or default
+  local current = part.settings[name] or self.base[key] or inherited
+  if edit.value == nil then
+    return self.run.space:value(edit.parameter, current)
+  end
+  -- A function has no flag to take back, but only passes to turn off and on.
+  local value = own.unit and edit.value == default and "on" or edit.value
+  local is_idle = value == current or own.unit and value == "on" and current ~= "off"
+  for _, allowed in ipairs(is_idle and {} or own.values) do
+    if allowed == value then
+      return value
+    end
+  end
+end
+
+--- Draws a change of one part, by what each edit has done here and elsewhere.
+---@private
+---@param part lope.SweptPart
+---@return { settings: table<string, any>, edits: lope.SweptEdit[] }
+function Sweep:draw(part)
+  local change, weights, left = { settings = table.remove(part.waiting), edits = {} }, {}, 0
+  if change.settings then
+    return change
+  end
+  for i, edit in ipairs(self.edits) do
+    local promise = (edit.prior * PRIOR_TRIALS + edit.gain) / (PRIOR_TRIALS + edit.trials)
+    weights[i] = (promise * (part.odds[edit] or 1)) ^ 2
+    left = left + (weights[i] > 0 and 1 or 0)
+  end
+  change.settings = {}
+  while left > 0 and #change.edits < math.floor(part.width) do
+    local index = self.run.random:weighted(weights)
+    local edit = self.edits[index]
+    local value = change.settings[edit.parameter.name] == nil and self:value_for(part, edit) or nil
+    weights[index], left = 0, left - 1
+    if value ~= nil then
+      change.settings[edit.parameter.name], part.odds[edit] = value, (part.odds[edit] or 1) * 0.1
+      table.insert(change.edits, edit)
+    end
+  end
+  return change
+end
+
+--- A trial of all that has paid so far.
+---@param explores boolean It also has a new change of each part.
+---@return table
+function Sweep:propose(explores)
+  local trial, settings = { changes = {}, explores = explores }, { level = "size" }
+  for _, part in ipairs(self.parts) do
+    local change = explores and not part.is_blamed and self:draw(part) or { settings = {}, edits = {} }
+    change.whole, change.size, trial.changes[part] = copy(part.settings, change.settings), part.size, change
+    for name, value in pairs(change.whole) do
+      settings[self.level.key(part.name, name)] = value
+      for _, unit in ipairs(self.level.sample or {}) do
+        settings[("@%s:%s"):format(unit, name)] = value
+      end
+    end
+  end
+  trial.candidate, self.has_gained = self.run.space:with(self.base, settings), explores and self.has_gained
+  return trial
+end
+
+--- Learns what one change has made of its part.
+---@private
+---@param part lope.SweptPart
+---@param change table
+---@param size number
+function Sweep:learn(part, change, size)
+  local gain, count = change.size - size, #change.edits
+  for _, edit in ipairs(change.edits) do
+    -- In the units of the priors, which are hundred-thousandths of the bytes. A small part tells less.
+    local weight = math.min(change.size / 200, 10) / count
+    edit.trials, edit.gain = edit.trials + weight, edit.gain + weight * 1e5 * math.max(gain, 0) / change.size / count
+    if gain < 0 and count > 1 then -- The loss may be another edit's.
+      part.odds[edit] = part.odds[edit] * 5
+    end
+  end
+  part.width = math.max(math.min(part.width * (gain == 0 and 2 or gain < 0 and 0.6 or 1), MOST_EDITS), 1)
+  if gain > 0 and size < part.size then
+    -- Trials overlap, so two may pay without each other. The lesser goes on top of the greater.
+    part.waiting[#part.waiting + 1] = part.size < change.size and part.latest or nil
+    part.size, part.settings, part.latest, self.has_gained = size, change.whole, change.settings, true
+  elseif gain > 0 then
+    table.insert(part.waiting, change.settings)
+  end
+end
+
+--- Takes in what a trial has given.
+---@param trial table
+---@param cost number
+---@param details table?
+function Sweep:tell(trial, cost, details)
+  local blamed = details and details.blamed or {}
+  local culprit = self.level.prior == "" and blamed.unit or blamed["function"]
+  local is_passed = cost < math.huge and not (details and details.excess)
+  local sizes = details and (cost < math.huge or culprit) and self.level.sizes(cost, details) or {}
+  local is_placed = false
+  for _, part in ipairs(self.parts) do
+    is_placed = is_placed or part.name == culprit
+  end
+  for _, part in ipairs(self.parts) do
+    local change, size = trial.changes[part], sizes[part.name]
+    if part.name == culprit or not trial.explores and not is_passed and not is_placed then
+      part.size, part.settings, part.waiting = part.kept.size, part.kept.settings, {}
+      part.is_blamed, self.has_gained = part.name == culprit, self.has_gained or is_placed
+    elseif not trial.explores and is_passed and size then
+      part.kept = { size = size, settings = change.whole }
+      part.size = part.size == change.size and size or part.size -- Its neighbours may have moved it a little.
+    elseif size and next(change.settings) then
+      self:learn(part, change, size)
+    end
+  end
+end
+
+--- Sweeps until a share of the budget is spent. Each round has a trial for every core.
+---@param share number
+---@param pace number The share that a round is expected to take.
+---@return number pace
+function Sweep:search(share, pace)
+  local run, rounds = self.run, 0
+  local is_whole = #self.parts == 1 -- A sweep that pays is then the best by itself.
+  while self.parts[1] and run:has_budget() do
+    local started = run:progress()
+    local is_last = started + (is_whole and 0.5 or 2) * pace >= share
+    if is_last and (is_whole or not self.has_gained) then
+      break
+    end
+    local trials, candidates = {}, {}
+    rounds = rounds + 1
+    for i = 1, is_last and 1 or run.jobs do
+      local collects = is_last or i == 1 and not is_whole and self.has_gained and rounds % 8 == 0
+      trials[i] = self:propose(not collects)
+      candidates[i] = trials[i].candidate
+    end
+    local costs, details = run:evaluate(candidates)
+    for i, trial in ipairs(trials) do
+      self:tell(trial, costs[i], details[i])
+    end
+    pace = math.max(run:progress() - started, 0.8 * pace)
+  end
+  return pace
+end
+
+--- Whether one unit's size shows all that a flag does to it. Under LTO an early flag also changes the units into
+--- which its code is inlined, and -m flags are the link's.
+---@param parameter lope.Parameter
+---@param is_lto boolean?
+---@return boolean
+local function is_for_units(parameter, is_lto)
+  local is_shared = parameter.needs_image or is_lto and (parameter.is_early or parameter.name:find("^%-m"))
+  return not is_shared and not parameter.is_for_functions
+end
+
+---@param unit string
+---@param name string
+---@return string
+local function unit_key(unit, name)
+  return ("@%s:%s"):format(unit, name)
+end
+
+--- The whole build as one part.
+---@param is_lto boolean?
+---@param sample string[]? Units that stand for the others, which are left as they are.
+---@return lope.SweptLevel
+local function whole_build(is_lto, sample)
+  return {
+    prior = "",
+    sample = sample,
+    takes = function(parameter)
+      return sample ~= nil or not parameter.is_for_functions and not is_for_units(parameter, is_lto)
+    end,
+    sizes = function(cost)
+      return { [""] = cost }
+    end,
+    key = function(_, name)
+      return sample and unit_key(sample[1], name) or name
+    end,
+  }
+end
+
+---@param is_lto boolean?
+---@return lope.SweptLevel
+local function each_unit(is_lto)
+  return {
+    prior = "",
+    takes = function(parameter)
+      return is_for_units(parameter, is_lto)
+    end,
+    sizes = function(_, details)
+      return details.units or {}
+    end,
+    key = unit_key,
+  }
+end
+
+---@type lope.SweptLevel
+local EACH_FUNCTION = {
+  prior = "function ",
+  takes = function(parameter)
+    return parameter.is_for_functions == true
+  end,
+  sizes = function(_, details)
+    return details.parts
+  end,
+  key = function(name, flag)
+    return ("fn:%s:%s"):format(flag, name)
+  end,
+}
+
+--- The best so far, with the sizes of its parts; nil if the objective does not give them.
+---@param run lope.Run
+---@return lope.SweepStart?
+local function best_start(run)
+  local candidate, cost, details = run:best()
+  if not (details and details.parts) and run:has_budget() then
+    candidate = run.space:with(candidate, { level = "size" }) -- The user's own build is still the best.
+    local costs, all = run:evaluate({ candidate })
+    cost, details = costs[1], all[1]
+  end
+  return details and details.parts and cost < math.huge and { candidate = candidate, cost = cost, details = details }
+    or nil
+end
+
+--- Finds flags for the whole build on a few of its units, and then gives them to all.
+---@param env lope.Env
+---@param run lope.Run
+---@param start lope.SweepStart
+---@param names string[] The units, the largest first.
+local function search_sample(env, run, start, names)
+  local sample = {}
+  for i = 1, SAMPLE do
+    sample[i] = names[(2 * i - 1) * #names // (3 * SAMPLE)]
+  end
+  local sweep = Sweep.new(env, run, whole_build(false, sample), start)
+  local part, portfolio = sweep.parts[1], env.parameters.portfolio
+  part.waiting = { portfolio[2], portfolio[1] }
+  sweep:search(run.options.build, 0)
+  local shared = {}
+  for name, value in pairs(portfolio[1]) do -- A sample cannot repay a routine that all units would share.
+    shared[name] = env.parameters.by_name[name].needs_image and value or nil
+  end
+  run:evaluate({ run.space:with(start.candidate, copy(part.settings, shared)) })
+end
+
+return {
+  description = "Tunes gcc's flags for an image. Each link tries another change in every unit or function.",
+  searches = { "configuration" },
+  options = {
+    build = { default = 0.3, min = 0, max = 1, description = "the share of the budget for the whole build" },
+    units = { default = 0.2, min = 0, max = 1, description = "the share for single units; functions have the rest" },
+  },
+
+  ---@param env lope.Env
+  ---@param run lope.Run
+  run = function(env, run)
+    local options, portfolio, start, pace = run.options, env.parameters.portfolio, best_start(run), 0
+    local function sweep(level, share)
+      start = best_start(run)
+      pace = start and Sweep.new(env, run, level, start):search(share, pace) or pace
+    end
+
+    local is_lto, units = start and start.details.is_lto, by_size(start and start.details.units or {})
+    if start and not is_lto and #units > 4 * SAMPLE then
+      search_sample(env, run, start, units)
+    elseif start then
+      for first = 1, #portfolio, run.jobs do
+        local started = run:progress()
+        if run:has_budget() and (first <= 3 or started < options.build / 2) then
+          run:evaluate(table.move(portfolio, first, first + run.jobs - 1, 1, {}))
+          pace = run:progress() - started
+        end
+      end
+      sweep(whole_build(is_lto), is_lto and options.build or 0)
+    end
+    sweep(each_unit(is_lto), options.build + options.units)
+    sweep(EACH_FUNCTION, 1)
+
+    local rest = run:technique("odds")
+    run:stream(function()
+      return rest:ask()
+    end, function(_, cost, token, details)
+      rest:tell(token, cost, details)
+    end)
+  end,
+}
