@@ -98,6 +98,7 @@ end
 ---@field base lope.Configuration
 ---@field edits lope.SweptEdit[]
 ---@field parts lope.SweptPart[]
+---@field closing number The time of a round and then of the last trial, in rounds. Without LTO that has every core.
 ---@field has_gained boolean? Since the gains were last tried together.
 local Sweep = {}
 Sweep.__index = Sweep
@@ -110,7 +111,7 @@ Sweep.__index = Sweep
 ---@return lope.Sweep
 function Sweep.new(env, run, level, start)
   local self = setmetatable({ env = env, run = run, level = level, base = start.candidate, parts = {} }, Sweep)
-  self.edits = list_edits(env.parameters, level)
+  self.edits, self.closing = list_edits(env.parameters, level), start.details.is_lto and 2.2 or 1.8
   local sizes, counts = level.sizes(start.cost, start.details), {}
   for _, name in ipairs(by_size(sizes)) do
     local parameter
@@ -263,7 +264,7 @@ function Sweep:search(share, pace)
   local is_whole = #self.parts == 1 -- A sweep that pays is then the best by itself.
   while self.parts[1] and run:has_budget() do
     local started = run:progress()
-    local is_last = started + (is_whole and 0.5 or 2) * pace >= share
+    local is_last = started + (is_whole and 0.5 or self.closing) * pace >= share
     if is_last and (is_whole or not self.has_gained) then
       break
     end
@@ -278,7 +279,7 @@ function Sweep:search(share, pace)
     for i, trial in ipairs(trials) do
       self:tell(trial, costs[i], details[i])
     end
-    pace = math.max(run:progress() - started, 0.8 * pace)
+    pace = math.max(run:progress() - started, 0.8 * pace, run.pace)
   end
   return pace
 end
@@ -300,16 +301,15 @@ local function unit_key(unit, name)
   return ("@%s:%s"):format(unit, name)
 end
 
---- The whole build as one part.
----@param is_lto boolean?
+--- The whole build as one part, under LTO or by a sample.
 ---@param sample string[]? Units that stand for the others, which are left as they are.
 ---@return lope.SweptLevel
-local function whole_build(is_lto, sample)
+local function whole_build(sample)
   return {
     prior = "",
     sample = sample,
     takes = function(parameter)
-      return sample ~= nil or not parameter.is_for_functions and not is_for_units(parameter, is_lto)
+      return sample ~= nil or not parameter.is_for_functions and not is_for_units(parameter, true)
     end,
     sizes = function(cost)
       return { [""] = cost }
@@ -363,17 +363,18 @@ local function best_start(run)
     or nil
 end
 
---- Finds flags for the whole build on a few of its units, and then gives them to all.
+--- Finds flags for the whole build on a few of its units.
 ---@param env lope.Env
 ---@param run lope.Run
 ---@param start lope.SweepStart
 ---@param names string[] The units, the largest first.
+---@return lope.Configuration
 local function search_sample(env, run, start, names)
   local sample = {}
   for i = 1, SAMPLE do
     sample[i] = names[(2 * i - 1) * #names // (3 * SAMPLE)]
   end
-  local sweep = Sweep.new(env, run, whole_build(false, sample), start)
+  local sweep = Sweep.new(env, run, whole_build(sample), start)
   local part, portfolio = sweep.parts[1], env.parameters.portfolio
   part.waiting = { portfolio[2], portfolio[1] }
   sweep:search(run.options.build, 0)
@@ -381,7 +382,54 @@ local function search_sample(env, run, start, names)
   for name, value in pairs(portfolio[1]) do -- A sample cannot repay a routine that all units would share.
     shared[name] = env.parameters.by_name[name].needs_image and value or nil
   end
-  run:evaluate({ run.space:with(start.candidate, copy(part.settings, shared)) })
+  return run.space:with(start.candidate, copy(part.settings, shared))
+end
+
+--- Whether two configurations agree on the flags that only a link can judge.
+---@param env lope.Env
+---@param a lope.Configuration
+---@param b lope.Configuration
+---@return boolean
+local function links_alike(env, a, b)
+  for name in pairs(copy(a, b)) do
+    if a[name] ~= b[name] and (env.parameters.by_name[name] or {}).needs_image then
+      return false
+    end
+  end
+  return true
+end
+
+--- Gives each unit whichever of some configurations for the whole build has suited it best. Without LTO, all
+--- those objects are there already.
+---@param env lope.Env
+---@param run lope.Run
+---@param tried lope.Configuration[]
+local function pick_for_units(env, run, tried)
+  local start = best_start(run)
+  if not start or not run:has_budget() then
+    return
+  end
+  local best, least, chosen, settings = start.candidate, copy(start.details.units), {}, {}
+  local costs, details = run:evaluate(tried)
+  for i, configuration in ipairs(tried) do
+    local is_sound = costs[i] < math.huge and details[i] and links_alike(env, configuration, best)
+    for unit, size in pairs(is_sound and details[i].units or {}) do
+      if size < least[unit] then
+        least[unit], chosen[unit] = size, configuration
+      end
+    end
+  end
+  for unit, configuration in pairs(chosen) do
+    for name in pairs(copy(best, configuration)) do
+      local parameter = name ~= "level" and env.parameters.by_name[name]
+      if parameter and configuration[name] ~= (best[unit_key(unit, name)] or best[name]) then
+        settings[unit_key(unit, name)] = configuration[name] or parameter.default
+      end
+    end
+  end
+  if run:has_budget() then
+    run:evaluate({ run.space:with(best, settings) })
+  end
 end
 
 return {
@@ -402,17 +450,26 @@ return {
     end
 
     local is_lto, units = start and start.details.is_lto, by_size(start and start.details.units or {})
-    if start and not is_lto and #units > 4 * SAMPLE then
-      search_sample(env, run, start, units)
+    local tried = { run.space:with({}, { level = "size" }) }
+    if start and not is_lto and #units > 4 * SAMPLE and portfolio[1] then
+      local found, started = search_sample(env, run, start, units), run:progress()
+      table.move({ portfolio[1], found }, 1, 2, 2, tried)
+      run:evaluate({ found })
+      pace = run.jobs * (run:progress() - started) -- Alone, that trial has had every core.
     elseif start then
       for first = 1, #portfolio, run.jobs do
         local started = run:progress()
         if run:has_budget() and (first <= 3 or started < options.build / 2) then
           run:evaluate(table.move(portfolio, first, first + run.jobs - 1, 1, {}))
+          table.move(portfolio, first, first + run.jobs - 1, #tried + 1, tried)
           pace = run:progress() - started
         end
       end
-      sweep(whole_build(is_lto), is_lto and options.build or 0)
+    end
+    if is_lto then
+      sweep(whole_build(), options.build)
+    else
+      pick_for_units(env, run, tried)
     end
     sweep(each_unit(is_lto), options.build + options.units)
     sweep(EACH_FUNCTION, 1)
