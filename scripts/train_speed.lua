@@ -24,7 +24,10 @@ local UNIT, LEAST_WEIGHT = 1e4, 20
 --- One program's gain counts up to this, so that it does not decide the order alone.
 local MOST_GAIN = 0.15
 
-local PORTFOLIO_SIZE, BATCH, PAYS = 12, 6, 0.99
+--- So many groups have a place of their own in the portfolio. The others share one between two.
+local ALONE = 10
+
+local BATCH, PAYS = 6, 0.99
 
 --- In llvm, a setting that changes nothing. With it, a build goes through the pipeline that edits change.
 local NEUTRAL = { gcc = "", llvm = "drop:lower-expect" }
@@ -109,7 +112,12 @@ local function priors_of(groups, ratios)
     end
   end
   local joined = paying[2] and table.concat(paying, " ")
-  return { weights = weights, portfolio = lists.join({ joined }, lists.slice(ranked, 1, PORTFOLIO_SIZE)) }
+  local portfolio, rest = lists.join({ joined }, lists.slice(ranked, 1, ALONE)), lists.slice(ranked, ALONE + 1)
+  local half = (#rest + 1) // 2
+  for i = 1, half do
+    table.insert(portfolio, table.concat({ rest[i], rest[i + half] }, " "))
+  end
+  return { weights = weights, portfolio = portfolio }
 end
 
 local function written(all)
@@ -137,6 +145,8 @@ for _, name in ipairs(arg[1] and arg or { "gcc", "llvm" }) do
     measure(name, program, ratios)
   end
   priors[name] = priors_of(edits[name], ratios)
-  priors.marks = name == "llvm" and priors_of(edits.marks, ratios) or priors.marks
+  if name == "llvm" then
+    priors.marks = { weights = priors_of(edits.marks, ratios).weights, portfolio = {} }
+  end
   fs.write(FILE, written(priors))
 end

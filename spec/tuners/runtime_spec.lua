@@ -95,9 +95,26 @@ int main(int count, char **words) {
     end)
   end
 
+  for _, name in ipairs({ "llvm", "gcc" }) do
+    it("comes with whole-program in " .. name .. ", unless something else may use a symbol", function()
+      local function with(more)
+        return guided(name, h.folder({ ["p.c"] = PROGRAM:gsub("static ", "") .. more }))
+      end
+      local env <close> = with("")
+      local program = replay(recipe_of(env, { profile = true, ["whole-program"] = true }))
+      assert.is_nil(lists.index(h.exports(program)).mix)
+      assert.equal(h.output({ (replay(recipe_of(env, {}))) }), h.output({ program }))
+      assert.is_nil(env:open():objective("runtime", env).vet(env:prepare({ profile = true, ["whole-program"] = true })))
+      for _, more in ipairs({ "int opterr = 0;", '__attribute__((section("table"))) int entry = 1;' }) do
+        local other <close> = with(more)
+        assert.is_nil(other.parameters.by_name["whole-program"], more)
+      end
+    end)
+  end
+
   it("reaches gcc's static functions in every scratch folder", function()
     local env <close> = guided("gcc", h.folder({ ["p.c"] = PROGRAM }))
-    local recipe = recipe_of(env, { profile = true })
+    local recipe = recipe_of(env, { profile = true, ["whole-program"] = true })
     recipe.steps[1] = h.join(lists.difference(recipe.steps[1], { "-w" }), { "-Werror=missing-profile" })
     assert.is_string(recipe:build("p.c"))
   end)

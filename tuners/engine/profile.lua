@@ -8,6 +8,11 @@ local process = require("lope.process")
 local runner = require("lope.runner")
 local text = require("lope.util.text")
 
+--- What a profile adds to a space.
+---@class lope.Offer
+---@field parameters lope.Parameter[]
+---@field priors lope.TrainedPriors
+
 local profile = {}
 
 ---@type lope.Parameter
@@ -25,16 +30,19 @@ local SLOWDOWN = 10
 --- Taking a profile lasts about as long as so many builds and runs, and may use this share of the time.
 local BUILDS, RUNS, MOST_SHARE = 4, 6, 0.6
 
+--- The prior of going back to the profile, where a build without it leads.
+local WEIGHT = 200
+
 local NO_PROFILE = "the run wrote no profile, as happens when the program does not end by exit or by leaving main"
 
 local CHANGED = "replay.sh: a source has changed since the profile was taken. The build is still right, "
   .. "but changed functions may be slower; tune again."
 
---- Whether a setting is of no use without a profile.
+--- Whether a setting is offered only together with a profile.
 ---@param name string
 ---@return boolean
 function profile.is_needed_by(name)
-  return name == "profile" or name:find("^hot:") ~= nil
+  return name == "profile" or name == "whole-program" or name:find("^hot:") ~= nil
 end
 
 --- Builds instrumented programs side by side, and runs each by every run command, one at a time.
@@ -110,7 +118,7 @@ end
 --- Has a search start from the profile-guided build. Where there can be none, it says why.
 ---@param timing lope.Timing
 ---@param space lope.Parameters
----@param take fun(): lope.Parameter[], lope.TrainedPriors? Takes the profile, and gives its parameters and priors.
+---@param take fun(): lope.Offer Takes the profile.
 ---@param fault fun(object: string?, candidate: lope.Configuration): string? Audits a build.
 ---@param seconds number? What is left of the search's time.
 ---@return table fields For the objective.
@@ -120,11 +128,12 @@ function profile.guide(timing, space, take, fault, seconds)
     if BUILDS * timing.build_seconds + RUNS * timing.reference.seconds > MOST_SHARE * (seconds or math.huge) then
       errors.fail("taking one would use most of the time; raise --time")
     end
-    local more, priors = take()
-    space:extend(more)
+    local offer = take()
+    space:extend(offer.parameters)
     timing:admit_guided(guided, fault)
     local ordinary = lists.slice(space.portfolio, 2)
-    space:adopt(priors or { weights = {}, portfolio = {} })
+    space:adopt(offer.priors)
+    space.priors.profile = WEIGHT
     -- The first start follows the profile, and the second asks whether that pays.
     space.portfolio = lists.map(lists.join({ guided }, space.portfolio, ordinary), function(start)
       return space:configuration(start, guided)

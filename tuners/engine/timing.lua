@@ -272,7 +272,12 @@ function Timing:judge(entry, leader, cost)
   if rounds == 1 then
     is_out = ratio > LOSER * error and entry.laps[1].total > DEAR_SECONDS
   end
-  if is_faster and not lost_command(entry.laps, leader.laps, error * LEAST_GAIN) then
+  if entry.built == self.guided then -- It leads unless it is clearly slower, as edits tend to gain more with a profile.
+    local is_slower = rounds >= FEWEST_ROUNDS and ratio > error ^ margin * LEAST_GAIN
+    if is_faster or is_slower or rounds == MOST_ROUNDS then
+      entry.cost, entry.ratio = cost * (is_slower and ratio or math.min(ratio, 1 / math.sqrt(LEAST_GAIN))), ratio
+    end
+  elseif is_faster and not lost_command(entry.laps, leader.laps, error * LEAST_GAIN) then
     entry.cost, entry.ratio = cost * ratio, ratio
   elseif is_out or rounds == MOST_ROUNDS then
     entry.cost, entry.ratio = cost * math.max(ratio, math.sqrt(LEAST_GAIN)), ratio

@@ -17,6 +17,7 @@ local zoning = require("lope.safety.zoning")
 ---@field only_called table<string, any>? Local functions whose address is never taken.
 ---@field is_linked_next boolean? The object's link is tried and audited too, which shows what it must define.
 ---@field prebuilt table<string, any>? The symbols of an image that come from machine code which the build has not made.
+---@field is_whole_program boolean? Nothing outside the object refers to its symbols, but for main.
 ---@field image boolean? The files are linked, so unused symbols may come and go.
 ---@field regions lope.Region[]? The linker script's. Without them, they are inferred from the image's addresses.
 
@@ -57,6 +58,9 @@ end
 ---@type lope.AuditRule
 local function symbols(tuned, baseline, options)
   local before, after = interface(baseline, options), interface(tuned, options)
+  if options.is_whole_program then
+    before, after = { main = before.main }, { main = after.main }
+  end
   for _, name in ipairs(lists.keys(lists.merge(before, after))) do
     if not after[name] then
       return ("it loses the exported symbol %s"):format(name)

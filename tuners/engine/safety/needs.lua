@@ -99,7 +99,7 @@ local NEEDS = {
   { edits = words("[efml]*:reg2mem *-disable-cgp"), absent = { "tail_loops" } },
   {
     edits = words([[
-      profile drop:inline* [!fd]*inlin* finish:again -fipa-cp-clone=on -fipa-icf*=on
+      profile whole-program drop:inline* [!fd]*inlin* finish:again -fipa-cp-clone=on -fipa-icf*=on
       pipeline all:speed fn:speed:* all:balance fn:balance:*
       -fsplit-cold-code=on -fconserve-stack=on large-* -O=0 -O=1 -O=2 -O=3 -O=s
     ]]),
@@ -120,7 +120,7 @@ local NEEDS = {
     unless = { "%-mno%-outline$" },
   },
   { edits = words("*-enable-machine-outliner=never"), unless = { "%-moutline$" } },
-  { edits = words("-fomit-frame-pointer=off -O=0"), absent = { "assembly" } },
+  { edits = words("-fomit-frame-pointer=off -O=0 whole-program"), absent = { "assembly" } },
   { edits = words("-ftree-loop-distribut*=on *-max-store-mem*"), absent = { "own_library" } },
   { edits = words("*-max-store-mem*"), absent = { "volatile_blocks" } },
   { edits = words("*:sink"), absent = { "dynamic_stack" } },

@@ -8,6 +8,7 @@ local profile = require("lope.profile")
 local requests = require("lope.flags.requests")
 local speed = require("lope.flags.speed")
 local text = require("lope.util.text")
+local whole_program = require("lope.whole_program")
 
 ---@class lope.FlagProfile
 ---@field apply fun(recipe: lope.Recipe): lope.Recipe Puts the profile into a recipe that asks for it.
@@ -100,15 +101,16 @@ end
 ---@return table objective
 return function(builds)
   local timing, name = builds:timer(), builds.toolchain.name
+  local audit = builds.auditor and whole_program.audit(builds.auditor)
   local function fault(object, configuration)
-    if not builds.auditor then
+    if not audit then
       return nil
     end
     local failure
     if not object then
       object, failure = builds:observe(configuration, "Object")
     end
-    return failure and failure.error_details or builds.auditor:fault(object)
+    return failure and failure.error_details or audit(object, configuration)
   end
   local objective = timing:objective()
   function objective.vet(configuration, object)
@@ -121,7 +123,12 @@ return function(builds)
       speed.adopt(builds.space, name)
       return profile.guide(timing, builds.space, function()
         take_profile(builds)
-        return { lists.merge(profile.PARAMETER, { form = { USE } }) }
+        local parameter = lists.merge(profile.PARAMETER, { form = { USE } })
+        local offer = { parameters = { parameter }, priors = { weights = {}, portfolio = {} } }
+        if name == "gcc" and #builds.benchmark.sources <= 1 then
+          whole_program.add_to(offer, builds.auditor, timing, builds.judge)
+        end
+        return offer
       end, fault, seconds)
     end
   end

@@ -115,6 +115,10 @@ function guided.plan(space, configuration)
   local first, strict = design.stages[1], "-hints-allow-reordering=false"
   first.options = lists.join(lists.difference(first.options, { strict }), { strict })
   first.passes = first.passes:gsub("transform%-warning,", "")
+  if configuration["whole-program"] then
+    first.passes = "internalize," .. first.passes
+    table.insert(first.options, "-internalize-public-api-list=main")
+  end
   return build.plan(program, design)
 end
 

@@ -9,6 +9,15 @@ local lists = require("lope.util.lists")
 local profile = require("lope.profile")
 local size = require("lope.search.size")
 local speed = require("lope.llvm.speed")
+local whole_program = require("lope.whole_program")
+
+---@param summary lope.ModuleSummary
+---@return boolean
+local function has_assembly(summary)
+  return summary.assembly or lists.any(summary.functions, function(defined)
+    return defined.traits.assembly
+  end)
+end
 
 ---@param env lope.Env
 ---@param session lope.LlvmSession
@@ -37,12 +46,13 @@ return function(env, session)
       return program.benchmark
     end,
   })
+  local audit = whole_program.audit(session:auditor())
   local function fault(object, candidate)
     if not object then
       local files, failure = size.build(plan_of(candidate):recipe(Plan.OBJECT))
-      return failure or session:auditor():fault(files[Plan.OBJECT])
+      return failure or audit(files[Plan.OBJECT], candidate)
     end
-    return (session:auditor():fault(object))
+    return audit(object, candidate)
   end
   local function take_profile()
     local refusal = space.keep[1] and "--keep rules one out" or space:judge()("profile", true)
@@ -52,7 +62,11 @@ return function(env, session)
     local spots = guided.take_profiles(program, timing)
     local parameters, priors = hot_spots.parameters(spots, space)
     speed.focus(space:parameters(), spots.functions)
-    return lists.join({ profile.PARAMETER }, parameters), priors
+    local offer = { parameters = lists.join({ profile.PARAMETER }, parameters), priors = priors }
+    if not has_assembly(program.summary) then
+      whole_program.add_to(offer, session:auditor(), timing, space:judge())
+    end
+    return offer
   end
 
   return lists.merge(timing:objective(), {
