@@ -11,6 +11,7 @@
 --- edit on a few programs and those that matter on all, and adds those that pay on average. Short
 --- searches from that base give the rest of the portfolio, and the weights for single functions.
 package.path = arg[0]:gsub("[^/]*$", "?.lua;") .. package.path
+local function_weights = require("lib.function_weights")
 local lope = require("lope")
 local object = require("lope.object")
 local programs = require("lib.programs")
@@ -20,12 +21,14 @@ local text = require("lope.util.text")
 local NEWLIB = "-isystem/usr/include/newlib"
 
 --- `every` takes only each so-manyth program, where a family has less time. A family `for_images` is
---- trained on larger modules, less the unwind tables that a firmware's link drops.
+--- trained on larger modules, less the unwind tables that a firmware's link drops. One with
+--- `programs` of its own is slow to build, so it tries only the edits that already have a weight.
 local TARGETS = {
   llvm = {
     { name = "arm", flags = programs.CORTEX_M4, every = 1 },
     { name = "arm_image", flags = programs.CORTEX_M4, every = 1, for_images = true },
-    { name = "x86", flags = {}, every = 2 },
+    { name = "x86", flags = {}, every = 1 },
+    { name = "x86_large", flags = {}, every = 1, programs = programs.training_large },
     { name = "thumb1", flags = { "--target=thumbv6m-none-eabi", NEWLIB }, every = 2 },
     { name = "riscv", flags = { "--target=riscv32-unknown-elf", "-march=rv32imac", NEWLIB }, every = 2 },
     { name = "wasm", flags = { "--target=wasm32", "-D__IEEE_LITTLE_ENDIAN", "-D_JBLEN=8", NEWLIB }, every = 2 },
@@ -219,7 +222,8 @@ local function train(environment, sources)
   local envs, few, edits = {}, {}, {}
   -- The search counts unwind tables, which would make it outline too little for an image.
   local without = target.for_images and { "codegen:-outliner-benefit-threshold" } or nil
-  for i, program in ipairs(target.for_images and programs.training_groups(sources) or programs.training(sources)) do
+  local list_programs = target.programs or target.for_images and programs.training_groups or programs.training
+  for i, program in ipairs(list_programs(sources)) do
     if (#target.flags == 0 or not program.hosted) and i % target.every == 0 then
       local benchmark = programs.benchmark(program, target.flags)
       local env = lope.make(environment, { benchmark = benchmark, compiler = target.compiler, without = without })
@@ -235,7 +239,7 @@ local function train(environment, sources)
     for _, value in ipairs(parameter.trait and {} or parameter.values or { parameter.min, parameter.max }) do
       local edit = { name = parameter.name, value = value, key = key_of(parameter.name, value), parameter = parameter }
       local is_idle = value == parameter.default or (parameter.priors and parameter.priors[value] or 1) < 1
-      if not is_idle then
+      if not is_idle and (known[edit.key] or not target.programs) then
         table.insert(edits, edit)
       end
     end
@@ -259,6 +263,9 @@ local function train(environment, sources)
     weights[key] = (weights[key] or 0) + math.floor((0.8 * edit.upside + 0.2 * edit.first_upside) * 1e5)
   end
   local winners = search_each(envs, base, weights)
+  if environment == "llvm" and not target.for_images then
+    tablex.update(weights, function_weights.measure(envs, base))
+  end
   return cover(envs, base, winners), weights
 end
 

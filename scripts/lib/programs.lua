@@ -90,6 +90,26 @@ function programs.training(sources)
   return list
 end
 
+--- What the priors for large files are trained on: each has 6 to 25 KB of code.
+---@param sources string
+---@return lope.ListedProgram[]
+function programs.training_large(sources)
+  local list = {}
+  for _, package in ipairs({
+    { "lua5.4", "/src/", "lstrlib lcode lgc lapi", LUA_FLAGS },
+    { "bzip2", "/", "bzlib", {} },
+    { "libyaml", "/src/", "parser", YAML_FLAGS },
+    { "cjson", "/", "cJSON", {} },
+  }) do
+    local root = root_of(sources, package[1])
+    for name in package[3]:gmatch("%S+") do
+      local flags = { "-I" .. root .. "/include", table.unpack(package[4]) }
+      table.insert(list, { name = name, path = root .. package[2] .. name .. ".c", flags = flags })
+    end
+  end
+  return list
+end
+
 --- What the priors for images are trained on: groups of files, each with 10 to 25 KB of code.
 ---@param sources string
 ---@return lope.ListedProgram[]

@@ -25,6 +25,9 @@ local edits = {}
 --- A prior that training cannot give, in the units of llvm/priors.lua.
 local INLINE_WEIGHT = 200
 
+--- From so many instructions before the optimiser, a module is large. It then has more code to share.
+local LARGE = 4500
+
 local AFTER_THE_OPTIMISER = { late = true, finish = true, codegen = true }
 
 --- Calls `change` on each pass of a pipeline, with its name and its "name#occurrence".
@@ -199,7 +202,9 @@ function edits.parameters(program, protection, judge)
   end
   local trained = require("lope.llvm.priors")
   local family = knobs.trained_family(driver.triple)
-  space:adopt(program.drops_unwind and trained[family .. "_image"] or trained[family] or trained.arm)
+  local special = program.drops_unwind and trained[family .. "_image"]
+    or program.summary.instructions >= LARGE and trained[family .. "_large"]
+  space:adopt(special or trained[family] or trained.arm)
   for _, parameter in ipairs(space) do -- A search for size has no use for these.
     if parameter.name:find("^%l+:speed%f[:\0]") or parameter.name:find("^%l+:balance%f[:\0]") then
       space.priors[parameter.name] = 0

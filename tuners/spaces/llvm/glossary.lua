@@ -156,6 +156,7 @@ glossary.options = entries([[
   -simplifycfg-merge-cond-stores-aggressively whether conditional stores are merged even in larger blocks
   -simplifycfg-hoist-cond-stores whether a conditional store may become unconditional
   -simplifycfg-max-small-block-size how large a block may be copied to skip a known branch
+  -max-phi-entries-increase-after-removing-empty-block how many phi entries the removal of an empty block may add
   -simplifycfg-hoist-common whether equal beginnings of branches are ever shared
   -simplifycfg-sink-common whether equal endings of branches are ever shared
   -speculate-one-expensive-inst whether one costly instruction may be done before its branch
@@ -253,6 +254,7 @@ glossary.options = entries([[
   -jump-is-expensive whether conditions are combined rather than branched on one by one
   -min-jump-table-entries how many cases a switch needs to get a jump table
   -optsize-jump-table-density how full a jump table must be, in percent
+  -min-bit-test-cmps how many comparisons a switch needs to become a test of bits
   -combiner-store-merging whether neighbouring stores are merged
   -combiner-global-alias-analysis whether instruction selection uses alias analysis
   -combiner-reduce-load-op-store-width whether an update of a few bits uses a narrower access

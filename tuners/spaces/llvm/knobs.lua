@@ -112,6 +112,7 @@ knobs.optimiser = options([[
   -simplifycfg-merge-cond-stores-aggressively true
   -simplifycfg-hoist-cond-stores false
   -simplifycfg-max-small-block-size 0 3
+  -max-phi-entries-increase-after-removing-empty-block 0
   -simplifycfg-hoist-common false
   -simplifycfg-sink-common false
   -speculate-one-expensive-inst false
@@ -186,6 +187,7 @@ knobs.codegen = options([[
   -jump-is-expensive true
   -min-jump-table-entries 2 8 16 1000
   -optsize-jump-table-density 20 70
+  -min-bit-test-cmps 6
   -combiner-store-merging false
   -combiner-global-alias-analysis true false
   -combiner-reduce-load-op-store-width false

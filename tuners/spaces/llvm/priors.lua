@@ -677,165 +677,405 @@ return {
   x86 = {
     portfolio = {
       [[
-        all:frame-pointer all:no-jump-tables all:tune-zen codegen:-aggressive-ext-opt=true
+        all:frame-pointer all:no-jump-tables all:no-tail-calls all:tune-zen
+        codegen:-aggressive-ext-opt=true codegen:-apply-ext-tsp-for-size=true
+        codegen:-disable-lsr=true codegen:-disable-machine-licm=true
+        codegen:-enable-machine-outliner=always codegen:-greedy-reverse-local-assignment=true
+        codegen:-max-store-memcpy=1 codegen:-max-store-memset=1
+        codegen:-outliner-benefit-threshold=8 codegen:-pre-RA-sched=list-hybrid
+        codegen:-regalloc-csr-first-time-cost=100 codegen:-terminal-rule=false
+        codegen:-x86-br-merging-base-cost=-1 drop:indvars drop:licm drop:loop-rotate drop:sroa#1
+        early:gvn-hoist finish:again finish:mergefunc first:instcombine first:reassociate
+        last:resink opt:-enable-pre=false opt:-inline-call-penalty=0 opt:-inline-threshold=30
+        opt:-phi-node-folding-threshold=0 opt:-two-entry-phi-node-folding-threshold=2
+      ]],
+      [[
+        all:no-jump-tables all:no-tail-calls all:tune-zen codegen:-aggressive-ext-opt=true
+        codegen:-apply-ext-tsp-for-size=true codegen:-disable-machine-licm=true
+        codegen:-enable-machine-outliner=always codegen:-greedy-reverse-local-assignment=true
+        codegen:-max-store-memcpy=1 codegen:-max-store-memset=1
+        codegen:-outliner-benefit-threshold=8 codegen:-pre-RA-sched=list-hybrid
+        codegen:-regalloc-csr-first-time-cost=100 codegen:-terminal-rule=false
+        codegen:-x86-br-merging-base-cost=-1 drop:indvars drop:licm drop:loop-rotate drop:sroa#1
+        early:gvn-hoist finish:again finish:mergefunc first:instcombine first:reassociate
+        last:resink opt:-enable-pre=false opt:-inline-call-penalty=0 opt:-inline-threshold=30
+        opt:-phi-node-folding-threshold=0 opt:-two-entry-phi-node-folding-threshold=2
+      ]],
+      [[
+        all:frame-pointer all:no-tail-calls all:tune-zen codegen:-aggressive-ext-opt=true
         codegen:-apply-ext-tsp-for-size=true codegen:-disable-lsr=true
-        codegen:-disable-machine-licm=true codegen:-disable-x86-lea-opt=true
+        codegen:-disable-machine-licm=true codegen:-enable-machine-outliner=always
+        codegen:-greedy-reverse-local-assignment=true codegen:-max-store-memcpy=1
+        codegen:-max-store-memset=1 codegen:-outliner-benefit-threshold=8
+        codegen:-regalloc-csr-first-time-cost=100 codegen:-terminal-rule=false
+        codegen:-x86-br-merging-base-cost=-1 drop:indvars drop:licm drop:loop-rotate
+        drop:simplifycfg drop:sroa#1 early:gvn-hoist finish:again finish:mergefunc first:instcombine
+        first:reassociate last:rehoist last:resink opt:-enable-pre=false opt:-inline-threshold=30
+        opt:-phi-node-folding-threshold=0 opt:-two-entry-phi-node-folding-threshold=2
+      ]],
+      [[
+        all:frame-pointer all:no-jump-tables all:no-tail-calls all:tune-zen
+        codegen:-aggressive-ext-opt=true codegen:-apply-ext-tsp-for-size=true
+        codegen:-disable-lsr=true codegen:-disable-machine-licm=true
+        codegen:-enable-machine-outliner=always codegen:-greedy-reverse-local-assignment=true
+        codegen:-max-store-memcpy=1 codegen:-max-store-memset=1
+        codegen:-outliner-benefit-threshold=8 codegen:-pre-RA-sched=list-hybrid
+        codegen:-regalloc-csr-first-time-cost=100 codegen:-terminal-rule=false
+        codegen:-x86-br-merging-base-cost=-1 drop:indvars drop:licm drop:loop-rotate drop:sroa#1
+        early:gvn-hoist finish:again finish:mergefunc first:instcombine first:reassociate
+        last:resink opt:-enable-pre=false opt:-inline-call-penalty=0 opt:-inline-threshold=30
+        opt:-phi-node-folding-threshold=0 opt:-sink-common-insts=true
+        opt:-two-entry-phi-node-folding-threshold=2
+      ]],
+      [[
+        all:frame-pointer all:no-jump-tables all:no-tail-calls all:tune-zen
+        codegen:-aggressive-ext-opt=true codegen:-apply-ext-tsp-for-size=true
+        codegen:-disable-lsr=true codegen:-disable-machine-licm=true
+        codegen:-enable-machine-outliner=always codegen:-max-store-memcpy=1
+        codegen:-max-store-memset=1 codegen:-outliner-benefit-threshold=8
         codegen:-pre-RA-sched=list-hybrid codegen:-regalloc-csr-first-time-cost=100
         codegen:-terminal-rule=false codegen:-x86-br-merging-base-cost=-1 drop:indvars drop:licm
-        drop:loop-rotate drop:sroa#1 early:gvn-hoist first:instcombine first:reassociate last:resink
-        opt:-enable-pre=false opt:-inline-call-penalty=0 opt:-inline-threshold=30
+        drop:loop-rotate drop:sroa#1 early:gvn-hoist finish:mergefunc first:instcombine
+        first:reassociate last:resink late:break-crit-edges opt:-enable-pre=false
+        opt:-inline-call-penalty=0 opt:-inline-threshold=30 opt:-phi-node-folding-threshold=0
         opt:-two-entry-phi-node-folding-threshold=2
-      ]],
-      [[
-        all:tune-zen codegen:-aggressive-ext-opt=true codegen:-aggressive-machine-cse=true
-        codegen:-disable-lsr=true codegen:-disable-machine-licm=true
-        codegen:-greedy-reverse-local-assignment=true codegen:-x86-br-merging-base-cost=-1
-        drop:indvars drop:instcombine drop:licm drop:loop-rotate early:gvn-hoist early:loop-reduce
-        late:licm opt:-enable-pre=false
-      ]],
-      [[
-        all:frame-pointer all:no-jump-tables all:tune-zen codegen:-apply-ext-tsp-for-size=true
-        codegen:-disable-2addr-hack=false codegen:-disable-lsr=true
-        codegen:-disable-machine-licm=true codegen:-disable-x86-lea-opt=true
-        codegen:-x86-br-merging-base-cost=-1 drop:indvars drop:licm drop:loop-rotate
-        drop:simplifycfg drop:sroa#1 early:gvn-hoist early:reg2mem first:instcombine
-        first:reassociate last:resink opt:-inline-threshold=30
-        opt:-two-entry-phi-node-folding-threshold=2
-      ]],
-      [[
-        all:frame-pointer codegen:-aggressive-ext-opt=true codegen:-apply-ext-tsp-for-size=true
-        codegen:-disable-lsr=true codegen:-disable-x86-lea-opt=true codegen:-enable-misched=false
-        codegen:-grow-region-complexity-budget=0 codegen:-join-globalcopies=false
-        codegen:-machine-sink-split=false codegen:-regalloc-csr-first-time-cost=100
-        codegen:-terminal-rule=false codegen:-x86-br-merging-base-cost=-1 drop:early-cse
-        drop:indvars drop:instcombine#1 drop:licm early:rehoist middle:loop-reduce
-        opt:-enable-pre=false opt:-inline-threshold=30 opt:-two-entry-phi-node-folding-threshold=2
-      ]],
-      [[
-        all:frame-pointer all:no-jump-tables codegen:-apply-ext-tsp-for-size=true
-        codegen:-disable-lsr=true codegen:-disable-machine-cse=true
-        codegen:-disable-machine-licm=true codegen:-max-store-memset=1
-        codegen:-pre-RA-sched=list-hybrid codegen:-x86-br-merging-base-cost=-1 drop:indvars
-        drop:licm drop:loop-rotate drop:sroa#1 early:gvn-hoist finish:again first:instcombine
-        first:resink last:reg2mem last:resink late:loop-reduce late:rehoist late:rotate
-        opt:-inline-threshold=50 opt:-two-entry-phi-node-folding-threshold=2
       ]],
     },
     weights = {
-      ["codegen:-aggressive-machine-cse=true"] = 274,
-      ["codegen:-disable-2addr-hack=false"] = 479,
-      ["codegen:-disable-cgp=true"] = 239,
-      ["codegen:-disable-machine-cse=true"] = 551,
-      ["codegen:-disable-machine-sink=true"] = 98,
-      ["codegen:-disable-phi-elim-edge-splitting=true"] = 66,
-      ["codegen:-disable-x86-lea-opt=true"] = 93,
-      ["codegen:-enable-misched=false"] = 117,
-      ["codegen:-greedy-reverse-local-assignment=true"] = 142,
-      ["codegen:-grow-region-complexity-budget=0"] = 100,
-      ["codegen:-join-globalcopies=false"] = 186,
-      ["codegen:-machine-sink-split=false"] = 98,
-      ["codegen:-max-store-memset=1"] = 44,
-      ["codegen:-misched-limit=1"] = 274,
-      ["codegen:-misched-prera-direction=bidirectional"] = 36,
-      ["codegen:-misched-prera-direction=topdown"] = 104,
-      ["codegen:-pre-RA-sched=source"] = 684,
-      ["codegen:-regalloc=basic"] = 507,
-      ["codegen:-x86-cmov-converter=false"] = 144,
-      ["drop:correlated-propagation"] = 31,
-      ["drop:early-cse"] = 259,
-      ["drop:early-cse#1"] = 391,
-      ["drop:gvn"] = 25,
-      ["drop:instcombine"] = 806,
-      ["drop:instcombine#1"] = 1066,
-      ["drop:simplifycfg"] = 1071,
-      ["drop:simplifycfg#8"] = 323,
-      ["early:loop-reduce"] = 245,
-      ["early:reg2mem"] = 82,
-      ["early:rehoist"] = 82,
-      ["finish:again"] = 164,
-      ["first:instcombine"] = 783,
-      ["first:reassociate"] = 461,
-      ["first:resink"] = 406,
-      ["function drop -disable-cgp=true"] = 43,
-      ["function drop -disable-machine-sink=true"] = 78,
-      ["function drop -greedy-reverse-local-assignment=true"] = 30,
-      ["function drop -join-globalcopies=false"] = 73,
-      ["function drop -machine-sink-split=false"] = 14,
-      ["function drop -misched-limit=1"] = 90,
-      ["function drop -misched-prera-direction=topdown"] = 47,
-      ["function drop -pre-RA-sched=list-hybrid"] = 33,
-      ["function drop -regalloc-csr-first-time-cost=10000"] = 13,
-      ["function drop -regalloc=basic"] = 15,
-      ["function drop -x86-br-merging-base-cost=-1"] = 11,
-      ["function drop pre"] = 105,
-      ["function drop recombine"] = 28,
-      ["function loops -apply-ext-tsp-for-size=true"] = 29,
-      ["function loops -cgp-freq-ratio-to-skip-merge=0"] = 11,
-      ["function loops -consthoist-gep=true"] = 22,
-      ["function loops -disable-cgp-select2branch=true"] = 11,
-      ["function loops -disable-cgp=true"] = 19,
-      ["function loops -disable-copyprop=true"] = 17,
-      ["function loops -disable-machine-cse=true"] = 42,
-      ["function loops -disable-preheader-prot=true"] = 18,
-      ["function loops -enable-misched=false"] = 11,
-      ["function loops -enable-misched=true"] = 11,
-      ["function loops -join-globalcopies=false"] = 16,
-      ["function loops -lsr-filter-same-scaled-reg=false"] = 28,
-      ["function loops -machine-sink-bfi=false"] = 35,
-      ["function loops -machine-sink-split=false"] = 13,
-      ["function loops -max-store-memcpy=1"] = 18,
-      ["function loops -min-jump-table-entries=1000"] = 13,
-      ["function loops -misched-limit=1"] = 22,
-      ["function loops -misched-limit=4"] = 14,
-      ["function loops -optsize-jump-table-density=70"] = 14,
-      ["function loops -outliner-benefit-threshold=3"] = 11,
-      ["function loops -pre-RA-sched=list-hybrid"] = 10,
-      ["function loops -regalloc-csr-first-time-cost=10000"] = 15,
-      ["function loops -regalloc=basic"] = 35,
-      ["function loops -split-spill-mode=size"] = 22,
-      ["function loops -split-threshold-for-reg-with-hint=150"] = 25,
-      ["function loops -triangle-chain-count=0"] = 14,
-      ["function loops -x86-cmov-converter-force-mem-operand=false"] = 21,
-      ["function loops constrain"] = 11,
-      ["function loops edges"] = 27,
-      ["function loops fn:frame-pointer"] = 72,
-      ["function loops fn:tune-zen"] = 13,
-      ["function loops rebuild"] = 15,
+      ["codegen:-aggressive-machine-cse=true"] = 308,
+      ["codegen:-disable-2addr-hack=false"] = 9,
+      ["codegen:-disable-block-placement=true"] = 24,
+      ["codegen:-disable-machine-cse=true"] = 371,
+      ["codegen:-disable-machine-sink=true"] = 254,
+      ["codegen:-disable-phi-elim-edge-splitting=true"] = 318,
+      ["codegen:-disable-x86-lea-opt=true"] = 170,
+      ["codegen:-enable-misched=false"] = 127,
+      ["codegen:-greedy-reverse-local-assignment=true"] = 213,
+      ["codegen:-grow-region-complexity-budget=0"] = 103,
+      ["codegen:-join-globalcopies=false"] = 102,
+      ["codegen:-machine-sink-split=false"] = 301,
+      ["codegen:-min-bit-test-cmps=6"] = 38,
+      ["codegen:-misched-limit=1"] = 179,
+      ["codegen:-misched-prera-direction=topdown"] = 55,
+      ["codegen:-outliner-benefit-threshold=16"] = 6,
+      ["codegen:-pre-RA-sched=source"] = 416,
+      ["codegen:-regalloc=basic"] = 248,
+      ["codegen:-tail-merge-size=1"] = 11,
+      ["codegen:-tail-merge-size=2"] = 11,
+      ["codegen:-undef-reg-clearance=0"] = 25,
+      ["codegen:-x86-cmov-converter=false"] = 6,
+      ["drop:correlated-propagation"] = 55,
+      ["drop:early-cse"] = 64,
+      ["drop:instcombine"] = 339,
+      ["drop:instcombine#1"] = 56,
+      ["drop:reassociate"] = 32,
+      ["drop:simplifycfg"] = 699,
+      ["drop:simplifycfg#8"] = 172,
+      ["early:loop-reduce"] = 345,
+      ["early:rehoist"] = 50,
+      ["finish:again"] = 180,
+      ["finish:mergefunc"] = 63,
+      ["first:resink"] = 218,
+      ["first:simplifycfg"] = 276,
+      ["function drop -aggressive-ext-opt=true"] = 7,
+      ["function drop -apply-ext-tsp-for-size=true"] = 108,
+      ["function drop -disable-lsr=true"] = 151,
+      ["function drop -disable-machine-licm=true"] = 20,
+      ["function drop -disable-machine-sink=true"] = 29,
+      ["function drop -enable-machine-outliner=always"] = 27,
+      ["function drop -max-store-memcpy=1"] = 9,
+      ["function drop -max-store-memset=1"] = 18,
+      ["function drop -outliner-benefit-threshold=8"] = 9,
+      ["function drop -pre-RA-sched=list-hybrid"] = 58,
+      ["function drop -regalloc-csr-first-time-cost=100"] = 17,
+      ["function loops -aggressive-machine-cse=true"] = 109,
+      ["function loops -consthoist-gep=true"] = 23,
+      ["function loops -disable-block-placement=true"] = 192,
+      ["function loops -disable-cgp-ext-ld-promotion=true"] = 38,
+      ["function loops -disable-cgp=true"] = 96,
+      ["function loops -disable-early-taildup=true"] = 23,
+      ["function loops -disable-machine-cse=true"] = 185,
+      ["function loops -disable-machine-sink=true"] = 160,
+      ["function loops -disable-phi-elim-edge-splitting=true"] = 46,
+      ["function loops -disable-post-ra=true"] = 11,
+      ["function loops -disable-x86-lea-opt=true"] = 54,
+      ["function loops -enable-misched=false"] = 65,
+      ["function loops -grow-region-complexity-budget=0"] = 31,
+      ["function loops -join-globalcopies=false"] = 84,
+      ["function loops -join-splitedges=true"] = 50,
+      ["function loops -machine-sink-split=false"] = 115,
+      ["function loops -max-store-memcpy=8"] = 17,
+      ["function loops -max-store-memset=4"] = 34,
+      ["function loops -misched-limit=1"] = 144,
+      ["function loops -misched-prera-direction=bidirectional"] = 37,
+      ["function loops -no-phi-elim-live-out-early-exit=true"] = 39,
+      ["function loops -outliner-benefit-threshold=10"] = 18,
+      ["function loops -phi-elim-split-all-critical-edges=true"] = 32,
+      ["function loops -pre-RA-sched=list-hybrid"] = 95,
+      ["function loops -pre-RA-sched=source"] = 39,
+      ["function loops -regalloc-csr-first-time-cost=1"] = 34,
+      ["function loops -regalloc-csr-first-time-cost=10000"] = 27,
+      ["function loops -regalloc=basic"] = 334,
+      ["function loops -split-spill-mode=size"] = 24,
+      ["function loops -x86-early-ifcvt=true"] = 10,
+      ["function loops combine"] = 8,
+      ["function loops edges"] = 59,
+      ["function loops fn:frame-pointer"] = 787,
+      ["function loops fn:tune-zen"] = 40,
+      ["function loops gvn"] = 15,
+      ["function loops idiom"] = 59,
+      ["function loops indvars"] = 106,
+      ["function loops licm"] = 83,
+      ["function loops pre"] = 10,
+      ["function loops propagate"] = 43,
+      ["function loops rebuild"] = 81,
+      ["function loops recombine"] = 8,
+      ["function loops reduce"] = 299,
+      ["function loops rehoist"] = 81,
       ["function loops resink"] = 22,
-      ["function plain -addr-sink-new-phis=true"] = 62,
-      ["function plain -disable-branch-fold=true"] = 107,
-      ["function plain -disable-cgp=true"] = 134,
-      ["function plain -disable-copyprop=true"] = 21,
-      ["function plain -regalloc=basic"] = 14,
-      ["function plain -x86-early-ifcvt=true"] = 15,
-      ["function plain fn:frame-pointer"] = 37,
-      ["function plain fn:not-minsize"] = 15,
-      ["function plain fn:tune-k8"] = 10,
-      ["last:licm"] = 134,
-      ["last:loop-reduce"] = 158,
-      ["last:reg2mem"] = 82,
-      ["last:rehoist"] = 83,
+      ["function loops rotate"] = 74,
+      ["function loops speculate"] = 12,
+      ["function loops thread"] = 23,
+      ["function loops unroll"] = 59,
+      ["function loops unswitch"] = 209,
+      ["function plain -aggressive-machine-cse=true"] = 45,
+      ["function plain -disable-2addr-hack=false"] = 41,
+      ["function plain -disable-block-placement=true"] = 53,
+      ["function plain -disable-branch-fold=true"] = 22,
+      ["function plain -disable-cgp=true"] = 77,
+      ["function plain -disable-machine-cse=true"] = 111,
+      ["function plain -disable-machine-sink=true"] = 55,
+      ["function plain -disable-peephole=true"] = 9,
+      ["function plain -disable-phi-elim-edge-splitting=true"] = 16,
+      ["function plain -disable-x86-lea-opt=true"] = 18,
+      ["function plain -machine-sink-split=false"] = 42,
+      ["function plain -misched-limit=1"] = 56,
+      ["function plain -misched-prera-direction=bidirectional"] = 83,
+      ["function plain -misched-prera-direction=topdown"] = 61,
+      ["function plain -pre-RA-sched=source"] = 71,
+      ["function plain -regalloc-csr-first-time-cost=10000"] = 74,
+      ["function plain -regalloc=basic"] = 199,
+      ["function plain -tail-merge-size=1"] = 22,
+      ["function plain -tail-merge-size=2"] = 22,
+      ["function plain fn:frame-pointer"] = 672,
+      ["function plain fn:no-tail-calls"] = 51,
+      ["function plain fn:not-minsize"] = 52,
+      ["function plain reassociate"] = 19,
+      ["last:licm"] = 151,
+      ["last:loop-reduce"] = 592,
+      ["last:rehoist"] = 174,
+      ["late:break-crit-edges"] = 335,
+      ["late:gvn"] = 57,
+      ["late:indvars"] = 223,
+      ["late:licm"] = 309,
+      ["late:loop-reduce"] = 759,
+      ["late:rehoist"] = 329,
+      ["late:resink"] = 139,
+      ["late:rotate"] = 147,
+      ["middle:loop-reduce"] = 478,
+      ["middle:rehoist"] = 36,
+      ["opt:-inline-call-penalty=10"] = 190,
+      ["opt:-inline-instr-cost=3"] = 148,
+      ["opt:-inline-threshold=-10"] = 62,
+      ["opt:-inline-threshold=-20"] = 62,
+      ["opt:-inline-threshold=0"] = 62,
+      ["opt:-inline-threshold=15"] = 62,
+      ["opt:-inline-threshold=50"] = 320,
+      ["opt:-inline-threshold=80"] = 462,
+      ["opt:-max-phi-entries-increase-after-removing-empty-block=0"] = 67,
+      ["opt:-memdep-block-number-limit=2"] = 52,
+      ["opt:-phi-node-folding-threshold=0"] = 84,
+      ["opt:-simplifycfg-branch-fold-threshold=0"] = 192,
+      ["opt:-sink-common-insts=true"] = 294,
+    },
+  },
+  x86_large = {
+    portfolio = {
+      [[
+        all:frame-pointer all:no-jump-tables all:no-tail-calls codegen:-aggressive-ext-opt=true
+        codegen:-apply-ext-tsp-for-size=true codegen:-disable-lsr=true
+        codegen:-disable-machine-licm=true codegen:-disable-x86-lea-opt=true
+        codegen:-enable-machine-outliner=always codegen:-max-store-memcpy=1
+        codegen:-max-store-memset=1 codegen:-outliner-benefit-threshold=8
+        codegen:-regalloc-csr-first-time-cost=100 codegen:-regalloc=basic
+        codegen:-x86-br-merging-base-cost=-1 drop:indvars drop:licm early:gvn-hoist finish:again
+        first:instcombine opt:-enable-pre=false opt:-inline-call-penalty=0 opt:-inline-threshold=15
+        opt:-sink-common-insts=true opt:-two-entry-phi-node-folding-threshold=2
+      ]],
+      [[
+        all:frame-pointer all:no-jump-tables all:no-tail-calls codegen:-aggressive-ext-opt=true
+        codegen:-apply-ext-tsp-for-size=true codegen:-disable-lsr=true
+        codegen:-disable-machine-cse=true codegen:-disable-machine-licm=true
+        codegen:-disable-x86-lea-opt=true codegen:-enable-machine-outliner=always
+        codegen:-max-store-memcpy=1 codegen:-outliner-benefit-threshold=8
+        codegen:-regalloc-csr-first-time-cost=100 codegen:-regalloc=basic
+        codegen:-x86-br-merging-base-cost=-1 drop:indvars drop:licm early:gvn-hoist finish:again
+        first:instcombine opt:-enable-pre=false opt:-inline-call-penalty=0 opt:-inline-threshold=15
+        opt:-sink-common-insts=true opt:-two-entry-phi-node-folding-threshold=2
+      ]],
+      [[
+        all:frame-pointer all:no-jump-tables all:no-tail-calls codegen:-aggressive-ext-opt=true
+        codegen:-apply-ext-tsp-for-size=true codegen:-disable-lsr=true
+        codegen:-disable-machine-cse=true codegen:-disable-machine-licm=true
+        codegen:-disable-x86-lea-opt=true codegen:-enable-machine-outliner=always
+        codegen:-max-store-memcpy=1 codegen:-max-store-memset=1
+        codegen:-outliner-benefit-threshold=8 codegen:-regalloc-csr-first-time-cost=100
+        codegen:-regalloc=basic codegen:-x86-br-merging-base-cost=-1 drop:indvars drop:licm
+        early:gvn-hoist finish:again first:instcombine opt:-enable-pre=false
+        opt:-inline-call-penalty=0 opt:-inline-threshold=15 opt:-sink-common-insts=true
+        opt:-two-entry-phi-node-folding-threshold=2
+      ]],
+      [[
+        all:frame-pointer all:no-jump-tables all:no-tail-calls codegen:-aggressive-ext-opt=true
+        codegen:-apply-ext-tsp-for-size=true codegen:-disable-lsr=true
+        codegen:-disable-machine-cse=true codegen:-disable-machine-licm=true
+        codegen:-disable-x86-lea-opt=true codegen:-enable-machine-outliner=always
+        codegen:-grow-region-complexity-budget=0 codegen:-max-store-memcpy=1
+        codegen:-max-store-memset=1 codegen:-outliner-benefit-threshold=8
+        codegen:-regalloc-csr-first-time-cost=100 codegen:-regalloc=basic
+        codegen:-x86-br-merging-base-cost=-1 drop:indvars drop:licm early:gvn-hoist finish:again
+        first:instcombine opt:-enable-pre=false opt:-inline-call-penalty=0 opt:-inline-threshold=50
+        opt:-sink-common-insts=true opt:-two-entry-phi-node-folding-threshold=2
+      ]],
+    },
+    weights = {
+      ["codegen:-aggressive-machine-cse=true"] = 33,
+      ["codegen:-disable-2addr-hack=false"] = 9,
+      ["codegen:-disable-machine-cse=true"] = 1610,
+      ["codegen:-disable-machine-sink=true"] = 36,
+      ["codegen:-enable-misched=false"] = 62,
+      ["codegen:-enable-shrink-wrap=false"] = 55,
+      ["codegen:-greedy-reverse-local-assignment=true"] = 9,
+      ["codegen:-grow-region-complexity-budget=0"] = 139,
+      ["codegen:-join-globalcopies=false"] = 74,
+      ["codegen:-machine-sink-split=false"] = 66,
+      ["codegen:-min-bit-test-cmps=6"] = 183,
+      ["codegen:-misched-limit=1"] = 700,
+      ["codegen:-misched-prera-direction=topdown"] = 3,
+      ["codegen:-outliner-benefit-threshold=10"] = 174,
+      ["codegen:-outliner-benefit-threshold=16"] = 94,
+      ["codegen:-outliner-benefit-threshold=6"] = 362,
+      ["codegen:-regalloc=basic"] = 1768,
+      ["codegen:-tail-merge-size=1"] = 136,
+      ["codegen:-tail-merge-size=2"] = 98,
+      ["codegen:-x86-cmov-converter=false"] = 12,
+      ["drop:early-cse"] = 14,
+      ["drop:early-cse#1"] = 14,
+      ["drop:gvn"] = 38,
+      ["drop:instcombine"] = 90,
+      ["drop:loop-idiom"] = 25,
+      ["drop:reassociate"] = 60,
+      ["drop:simplifycfg"] = 173,
+      ["drop:simplifycfg#8"] = 218,
+      ["early:loop-reduce"] = 66,
+      ["early:rehoist"] = 65,
+      ["finish:again"] = 1418,
+      ["first:reassociate"] = 64,
+      ["first:resink"] = 401,
+      ["first:simplifycfg"] = 300,
+      ["function drop -aggressive-ext-opt=true"] = 7,
+      ["function drop -apply-ext-tsp-for-size=true"] = 108,
+      ["function drop -disable-lsr=true"] = 151,
+      ["function drop -disable-machine-licm=true"] = 20,
+      ["function drop -max-store-memcpy=1"] = 9,
+      ["function drop -max-store-memset=1"] = 18,
+      ["function drop -pre-RA-sched=list-hybrid"] = 58,
+      ["function drop -regalloc-csr-first-time-cost=100"] = 17,
+      ["function loops -aggressive-machine-cse=true"] = 109,
+      ["function loops -consthoist-gep=true"] = 23,
+      ["function loops -disable-block-placement=true"] = 192,
+      ["function loops -disable-cgp-ext-ld-promotion=true"] = 38,
+      ["function loops -disable-cgp=true"] = 96,
+      ["function loops -disable-early-taildup=true"] = 23,
+      ["function loops -disable-machine-cse=true"] = 185,
+      ["function loops -disable-machine-sink=true"] = 160,
+      ["function loops -disable-phi-elim-edge-splitting=true"] = 46,
+      ["function loops -disable-post-ra=true"] = 11,
+      ["function loops -disable-x86-lea-opt=true"] = 54,
+      ["function loops -enable-misched=false"] = 65,
+      ["function loops -grow-region-complexity-budget=0"] = 31,
+      ["function loops -join-globalcopies=false"] = 84,
+      ["function loops -join-splitedges=true"] = 50,
+      ["function loops -machine-sink-split=false"] = 115,
+      ["function loops -max-store-memcpy=8"] = 17,
+      ["function loops -max-store-memset=4"] = 34,
+      ["function loops -misched-limit=1"] = 144,
+      ["function loops -misched-prera-direction=bidirectional"] = 37,
+      ["function loops -no-phi-elim-live-out-early-exit=true"] = 39,
+      ["function loops -phi-elim-split-all-critical-edges=true"] = 32,
+      ["function loops -pre-RA-sched=source"] = 39,
+      ["function loops -regalloc-csr-first-time-cost=1"] = 34,
+      ["function loops -regalloc-csr-first-time-cost=10000"] = 27,
+      ["function loops -regalloc=basic"] = 334,
+      ["function loops -split-spill-mode=size"] = 24,
+      ["function loops -x86-early-ifcvt=true"] = 10,
+      ["function loops combine"] = 8,
+      ["function loops edges"] = 59,
+      ["function loops fn:frame-pointer"] = 787,
+      ["function loops fn:tune-zen"] = 40,
+      ["function loops gvn"] = 15,
+      ["function loops idiom"] = 59,
+      ["function loops indvars"] = 106,
+      ["function loops licm"] = 83,
+      ["function loops pre"] = 10,
+      ["function loops propagate"] = 43,
+      ["function loops rebuild"] = 81,
+      ["function loops recombine"] = 8,
+      ["function loops reduce"] = 299,
+      ["function loops rehoist"] = 81,
+      ["function loops resink"] = 22,
+      ["function loops rotate"] = 74,
+      ["function loops speculate"] = 12,
+      ["function loops thread"] = 23,
+      ["function loops unroll"] = 59,
+      ["function loops unswitch"] = 209,
+      ["function plain -aggressive-machine-cse=true"] = 45,
+      ["function plain -disable-2addr-hack=false"] = 41,
+      ["function plain -disable-block-placement=true"] = 53,
+      ["function plain -disable-branch-fold=true"] = 22,
+      ["function plain -disable-cgp=true"] = 77,
+      ["function plain -disable-machine-cse=true"] = 111,
+      ["function plain -disable-machine-sink=true"] = 55,
+      ["function plain -disable-peephole=true"] = 9,
+      ["function plain -disable-phi-elim-edge-splitting=true"] = 16,
+      ["function plain -disable-x86-lea-opt=true"] = 18,
+      ["function plain -machine-sink-split=false"] = 42,
+      ["function plain -misched-limit=1"] = 56,
+      ["function plain -misched-prera-direction=bidirectional"] = 83,
+      ["function plain -misched-prera-direction=topdown"] = 61,
+      ["function plain -pre-RA-sched=source"] = 71,
+      ["function plain -regalloc-csr-first-time-cost=10000"] = 74,
+      ["function plain -regalloc=basic"] = 199,
+      ["function plain -tail-merge-size=1"] = 22,
+      ["function plain -tail-merge-size=2"] = 22,
+      ["function plain fn:frame-pointer"] = 672,
+      ["function plain fn:no-tail-calls"] = 51,
+      ["function plain fn:not-minsize"] = 52,
+      ["function plain reassociate"] = 19,
+      ["last:licm"] = 129,
+      ["last:loop-reduce"] = 124,
+      ["last:rehoist"] = 293,
       ["last:resink"] = 99,
-      ["late:break-crit-edges"] = 323,
-      ["late:gvn"] = 159,
-      ["late:indvars"] = 248,
-      ["late:licm"] = 470,
-      ["late:loop-reduce"] = 840,
-      ["late:rehoist"] = 321,
-      ["late:resink"] = 130,
-      ["late:rotate"] = 219,
-      ["middle:loop-reduce"] = 237,
-      ["middle:rehoist"] = 108,
-      ["middle:resink"] = 38,
-      ["opt:-inline-call-penalty=0"] = 431,
-      ["opt:-inline-instr-cost=3"] = 80,
-      ["opt:-inline-threshold=-10"] = 148,
-      ["opt:-inline-threshold=-20"] = 123,
-      ["opt:-inline-threshold=50"] = 105,
-      ["opt:-inline-threshold=80"] = 204,
-      ["opt:-memdep-block-number-limit=2"] = 92,
-      ["opt:-phi-node-folding-threshold=0"] = 213,
-      ["opt:-simplifycfg-branch-fold-threshold=0"] = 211,
+      ["late:break-crit-edges"] = 84,
+      ["late:indvars"] = 44,
+      ["late:licm"] = 112,
+      ["late:loop-reduce"] = 19,
+      ["late:rehoist"] = 164,
+      ["late:resink"] = 16,
+      ["late:rotate"] = 163,
+      ["middle:loop-reduce"] = 50,
+      ["middle:rehoist"] = 162,
+      ["middle:resink"] = 37,
+      ["opt:-inline-call-penalty=10"] = 882,
+      ["opt:-inline-instr-cost=3"] = 778,
+      ["opt:-inline-threshold=15"] = 1225,
+      ["opt:-inline-threshold=50"] = 1115,
+      ["opt:-inline-threshold=80"] = 146,
+      ["opt:-max-phi-entries-increase-after-removing-empty-block=0"] = 23,
+      ["opt:-memdep-block-number-limit=2"] = 170,
+      ["opt:-phi-node-folding-threshold=0"] = 108,
+      ["opt:-simplifycfg-branch-fold-threshold=0"] = 299,
+      ["opt:-sink-common-insts=true"] = 491,
     },
   },
 }

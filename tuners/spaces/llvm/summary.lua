@@ -25,6 +25,7 @@ local text = require("lope.util.text")
 ---@field exports string[] What it defines for other files.
 ---@field hidden boolean One of those is hidden.
 ---@field functions lope.DefinedFunction[]
+---@field instructions integer Of them all.
 ---@field by_name table<string, lope.DefinedFunction>
 
 local summary = {}
@@ -48,7 +49,7 @@ function summary.read(written)
   local function field(key)
     return written:match("%f[%a]" .. key .. "\t([^\n]*)")
   end
-  local functions, by_name = {}, {}
+  local functions, by_name, total = {}, {}, 0
   for instructions, uses, traits, name, target, calls, tails, count, accesses, named in written:gmatch(FUNCTION) do
     by_name[name] = {
       name = name,
@@ -63,6 +64,7 @@ function summary.read(written)
       named = fields_of(named),
     }
     table.insert(functions, by_name[name])
+    total = total + by_name[name].instructions
   end
   return {
     triple = field("triple"),
@@ -75,6 +77,7 @@ function summary.read(written)
     exports = fields_of(field("exports")),
     hidden = field("hidden") == "1",
     functions = functions,
+    instructions = total,
     by_name = by_name,
   }
 end
