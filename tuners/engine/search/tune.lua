@@ -328,6 +328,13 @@ function Job:begin_output()
     end)
 end
 
+--- A large program has a tuner of its own, unless the user has set limits or options for the usual one.
+---@return string
+function Job:default_tuner()
+  local is_plain = not self.objective.has_limits and next(self.options.options or {}) == nil
+  return is_plain and self.objective.large_tuner or self.objective.tuner
+end
+
 function Job:set_up()
   local options, env = self.options, self.env
   local benchmark = env.find_benchmark(options.benchmark or env.benchmark or Benchmark.DEFAULT)
@@ -377,7 +384,7 @@ function Job:set_up()
     local prepared = env:prepare(seed)
     return candidates.kind(prepared) == "configuration" and prepared or seed
   end)
-  self.tuner = self.tuner or Tuner.built_in(self.objective.tuner)
+  self.tuner = self.tuner or Tuner.built_in(self:default_tuner())
 
   -- The final check may use half of the leeway; the search gives up the rest.
   local finish = self.started + (options.time or math.huge)

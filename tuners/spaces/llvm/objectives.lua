@@ -21,6 +21,9 @@ local objectives = {}
 
 local SEARCHING = "not checked: the search has not ended"
 
+--- A module of so many instructions, before the optimiser, takes some seconds to build.
+local VERY_LARGE = 100000
+
 ---@param env lope.Env
 ---@return lope.LlvmSession
 ---@return lope.Program
@@ -86,6 +89,7 @@ end
 function objectives.size(env)
   local session, program = parts_of(env)
   local auditor, start, started = session:auditor(), env:fork(), core.clock()
+  local is_very_large = program.summary.instructions >= VERY_LARGE
   ---@type lope.ObjectBuilder
   local builder = {
     auditor = auditor,
@@ -110,6 +114,8 @@ function objectives.size(env)
     baseline_name = "clang " .. program.level .. (#program.benchmark.sources > 1 and ", per unit" or ""),
     kinds = program.plain_sources[1] and { "configuration" } or { "configuration", "sequence" },
     tuner = "functions",
+    large_tuner = is_very_large and "large" or nil,
+    is_dear = is_very_large,
     remark = program:size_attributes()[1]
       and "the IR was not made at -Oz, so the baseline and every configuration first mark its functions minsize",
     identity = program.key,

@@ -86,6 +86,7 @@
 ---@field baseline_candidate table? One that builds the baseline, where there is one.
 ---@field kinds lope.CandidateKind[] The better first.
 ---@field tuner string The default.
+---@field large_tuner string? One that suits the program better, as it is very large.
 ---@field tuner_options table? For the default.
 ---@field first lope.Configuration? Where a search starts, if that is not the empty configuration.
 ---@field guide (fun(seconds: number?): table)? Takes a profile for a search, and gives the fields that then change.

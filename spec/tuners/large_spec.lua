@@ -1,0 +1,20 @@
+local h = require("spec.support")
+local lists = require("lope.util.lists")
+local lope = require("lope")
+
+local SOURCE = h.root .. "/datasets/starter-v0/parser.c"
+
+describe("the tuner large", function()
+  it("beats its starting points with settings for single functions, which stock tools rebuild", function()
+    local env <close> = lope.make("llvm", { benchmark = lope.benchmark({ sources = SOURCE, flags = { "-fno-inline" } }) })
+    env:reset()
+    local start = math.min(table.unpack((env:evaluate(env.parameters.portfolio, "size"))))
+    local result, out = h.tune({ SOURCE, "--evals", "60", "--tuner", "large", "--run", "{}", "--", "-fno-inline" })
+    assert.is_true(result.best < start)
+    assert.is_true(lists.any(lists.keys(result.configuration), function(name)
+      return name:find("^passes:") or name:find("^own:") or name:find("^fn:")
+    end))
+    h.output({ "sh", out .. "/replay.sh", out .. "/again.o" })
+    assert.equal(result.best, h.size(out .. "/again.o"))
+  end)
+end)
