@@ -262,7 +262,9 @@ local function train(environment, sources)
     local key = weight_key(edit.parameter, edit.value)
     weights[key] = (weights[key] or 0) + math.floor((0.8 * edit.upside + 0.2 * edit.first_upside) * 1e5)
   end
-  local winners = search_each(envs, base, weights)
+  -- Short searches stay near the base, so the present portfolio competes with their winners.
+  local present = envs[1].parameters.portfolio
+  local winners = tablex.insertvalues(search_each(envs, base, weights), present)
   if environment == "llvm" and not target.for_images then
     tablex.update(weights, function_weights.measure(envs, base))
   end

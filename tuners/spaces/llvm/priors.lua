@@ -731,54 +731,47 @@ return {
         opt:-phi-node-folding-threshold=0 opt:-two-entry-phi-node-folding-threshold=2
       ]],
       [[
-        all:no-jump-tables all:no-tail-calls all:tune-zen codegen:-aggressive-ext-opt=true
-        codegen:-apply-ext-tsp-for-size=true codegen:-disable-machine-licm=true
-        codegen:-enable-machine-outliner=always codegen:-greedy-reverse-local-assignment=true
-        codegen:-max-store-memcpy=1 codegen:-max-store-memset=1
-        codegen:-outliner-benefit-threshold=8 codegen:-pre-RA-sched=list-hybrid
-        codegen:-regalloc-csr-first-time-cost=100 codegen:-terminal-rule=false
-        codegen:-x86-br-merging-base-cost=-1 drop:indvars drop:licm drop:loop-rotate drop:sroa#1
-        early:gvn-hoist finish:again finish:mergefunc first:instcombine first:reassociate
-        last:resink opt:-enable-pre=false opt:-inline-call-penalty=0 opt:-inline-threshold=30
-        opt:-phi-node-folding-threshold=0 opt:-two-entry-phi-node-folding-threshold=2
-      ]],
-      [[
-        all:frame-pointer all:no-tail-calls all:tune-zen codegen:-aggressive-ext-opt=true
-        codegen:-apply-ext-tsp-for-size=true codegen:-disable-lsr=true
+        all:no-tail-calls all:tune-zen codegen:-aggressive-ext-opt=true
+        codegen:-aggressive-machine-cse=true codegen:-disable-lsr=true
         codegen:-disable-machine-licm=true codegen:-enable-machine-outliner=always
         codegen:-greedy-reverse-local-assignment=true codegen:-max-store-memcpy=1
         codegen:-max-store-memset=1 codegen:-outliner-benefit-threshold=8
-        codegen:-regalloc-csr-first-time-cost=100 codegen:-terminal-rule=false
-        codegen:-x86-br-merging-base-cost=-1 drop:indvars drop:licm drop:loop-rotate
-        drop:simplifycfg drop:sroa#1 early:gvn-hoist finish:again finish:mergefunc first:instcombine
-        first:reassociate last:rehoist last:resink opt:-enable-pre=false opt:-inline-threshold=30
-        opt:-phi-node-folding-threshold=0 opt:-two-entry-phi-node-folding-threshold=2
+        codegen:-x86-br-merging-base-cost=-1 drop:indvars drop:instcombine drop:licm
+        drop:loop-rotate early:gvn-hoist early:loop-reduce late:licm opt:-enable-pre=false
       ]],
       [[
         all:frame-pointer all:no-jump-tables all:no-tail-calls all:tune-zen
-        codegen:-aggressive-ext-opt=true codegen:-apply-ext-tsp-for-size=true
+        codegen:-apply-ext-tsp-for-size=true codegen:-disable-2addr-hack=false
         codegen:-disable-lsr=true codegen:-disable-machine-licm=true
-        codegen:-enable-machine-outliner=always codegen:-greedy-reverse-local-assignment=true
+        codegen:-disable-x86-lea-opt=true codegen:-enable-machine-outliner=always
+        codegen:-max-store-memcpy=1 codegen:-max-store-memset=1
+        codegen:-outliner-benefit-threshold=8 codegen:-x86-br-merging-base-cost=-1 drop:indvars
+        drop:licm drop:loop-rotate drop:simplifycfg drop:sroa#1 early:gvn-hoist early:reg2mem
+        first:instcombine first:reassociate last:resink opt:-inline-threshold=30
+        opt:-two-entry-phi-node-folding-threshold=2
+      ]],
+      [[
+        all:frame-pointer all:no-jump-tables all:no-tail-calls codegen:-apply-ext-tsp-for-size=true
+        codegen:-disable-lsr=true codegen:-disable-machine-cse=true
+        codegen:-disable-machine-licm=true codegen:-enable-machine-outliner=always
         codegen:-max-store-memcpy=1 codegen:-max-store-memset=1
         codegen:-outliner-benefit-threshold=8 codegen:-pre-RA-sched=list-hybrid
-        codegen:-regalloc-csr-first-time-cost=100 codegen:-terminal-rule=false
         codegen:-x86-br-merging-base-cost=-1 drop:indvars drop:licm drop:loop-rotate drop:sroa#1
-        early:gvn-hoist finish:again finish:mergefunc first:instcombine first:reassociate
-        last:resink opt:-enable-pre=false opt:-inline-call-penalty=0 opt:-inline-threshold=30
-        opt:-phi-node-folding-threshold=0 opt:-sink-common-insts=true
+        early:gvn-hoist finish:again first:instcombine first:resink last:reg2mem last:resink
+        late:loop-reduce late:rehoist late:rotate opt:-inline-threshold=50
         opt:-two-entry-phi-node-folding-threshold=2
       ]],
       [[
         all:frame-pointer all:no-jump-tables all:no-tail-calls all:tune-zen
         codegen:-aggressive-ext-opt=true codegen:-apply-ext-tsp-for-size=true
         codegen:-disable-lsr=true codegen:-disable-machine-licm=true
-        codegen:-enable-machine-outliner=always codegen:-max-store-memcpy=1
-        codegen:-max-store-memset=1 codegen:-outliner-benefit-threshold=8
-        codegen:-pre-RA-sched=list-hybrid codegen:-regalloc-csr-first-time-cost=100
-        codegen:-terminal-rule=false codegen:-x86-br-merging-base-cost=-1 drop:indvars drop:licm
-        drop:loop-rotate drop:sroa#1 early:gvn-hoist finish:mergefunc first:instcombine
-        first:reassociate last:resink late:break-crit-edges opt:-enable-pre=false
-        opt:-inline-call-penalty=0 opt:-inline-threshold=30 opt:-phi-node-folding-threshold=0
+        codegen:-disable-x86-lea-opt=true codegen:-enable-machine-outliner=always
+        codegen:-max-store-memcpy=1 codegen:-max-store-memset=1
+        codegen:-outliner-benefit-threshold=8 codegen:-pre-RA-sched=list-hybrid
+        codegen:-regalloc-csr-first-time-cost=100 codegen:-terminal-rule=false
+        codegen:-x86-br-merging-base-cost=-1 drop:indvars drop:licm drop:loop-rotate drop:sroa#1
+        early:gvn-hoist first:instcombine first:reassociate last:resink opt:-enable-pre=false
+        opt:-inline-call-penalty=0 opt:-inline-threshold=30
         opt:-two-entry-phi-node-folding-threshold=2
       ]],
     },
