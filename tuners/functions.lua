@@ -1,11 +1,15 @@
 --- Searches in three phases: the whole module, then what is inlined, then each function by itself.
 --- A probe builds one function, so a gain in it is never lost to a loss in another.
+---
+--- Most of what a function can gain lies in options of the code generator. Those hold for a whole run of
+--- it, so each set of them costs the user's build one more run, and its functions share no outlined code
+--- with the rest. So every function searches freely, and then a few sets are chosen for all to pick from.
 
 --- What a probe costs beyond its function's instructions, and what is too small to be worth one.
 local OVERHEAD, SMALLEST = 30, 6
 
 --- The weight of a change that has no prior, and how many probes a prior counts for.
-local FLOOR, PRIOR_PROBES = 0.01, 12
+local FLOOR, PRIOR_PROBES = 10, 12
 
 --- How much more a function that the user has edited is probed, and when one counts as settled.
 local FOCUS, SETTLED = 30, 300
@@ -16,15 +20,21 @@ local OPENING = 8
 --- Functions that are apart gain more from their own recipes, so that is worth this share of the size.
 local WORTH_APART = 0.006
 
---- The shares of a function's size that options of its own must gain it, in each way of joining.
-local OWN_GAINS = { 0, 0.02, math.huge }
+--- The shares of its time that the search of functions keeps for pruning, and for sharing sets of options.
+local PRUNING, SHARING = 0.08, 0.12
+
+--- The bytes that a set of options must gain in all, and a function by taking it.
+local LEAST_FOR_SET, LEAST_FOR_FUNCTION = 6, 2
+
+--- Some words for a function, and what it costs with them.
+---@alias lope.Variant { chosen: table<string, boolean>, cost: number }
 
 --- A function as the search has it.
 ---@class lope.Subject: lope.FunctionInfo
 ---@field chosen table<string, boolean> Its steps, traits and own options, as words.
 ---@field cost number? With those.
 ---@field first_cost number
----@field shared { chosen: table<string, boolean>, cost: number } Its best with the module's options.
+---@field variants table<string, lope.Variant> Its best with each set of options. The module's is "".
 ---@field moves string[] The words that it may take or drop.
 ---@field odds table<string, number> By word: less than 1 once that has been tried here.
 ---@field stale integer Probes since it last gained.
@@ -51,6 +61,23 @@ local function is_option(word)
   return word:find("^%-") ~= nil
 end
 
+--- The options of a set, as words.
+---@param set string As an "own:" setting has it. The empty one is the module's.
+---@param base lope.Configuration
+---@return table<string, boolean>
+local function options_of(set, base)
+  local chosen = {}
+  for word in set:gmatch("%S+") do
+    chosen[word] = word ~= "none" or nil
+  end
+  for name, value in pairs(set == "" and base or {}) do
+    if name:find("^codegen:") then
+      chosen[name:sub(#"codegen:" + 1) .. "=" .. value] = true
+    end
+  end
+  return chosen
+end
+
 --- The settings of a configuration that give a function these words.
 ---@param subject lope.Subject
 ---@param chosen table<string, boolean>
@@ -68,13 +95,7 @@ local function settings_of(subject, chosen, base)
   for _, trait in ipairs(subject.traits) do
     settings[("fn:%s:%s"):format(trait, subject.name)] = chosen["fn:" .. trait] or false
   end
-  local shared = {}
-  for name, value in pairs(base) do
-    if name:find("^codegen:") then
-      table.insert(shared, name:sub(#"codegen:" + 1) .. "=" .. value)
-    end
-  end
-  table.sort(shared)
+  local shared = sorted_keys(options_of("", base))
   local own = table.concat(options, " ")
   settings["passes:" .. subject.name] = table.concat(steps, " ")
   settings["own:" .. subject.name] = own == table.concat(shared, " ") and "" or own == "" and "none" or own
@@ -86,14 +107,9 @@ end
 ---@param base lope.Configuration
 ---@return table<string, boolean>
 local function words_of(info, base)
-  local chosen, own = {}, base["own:" .. info.name]
-  for word in ((base["passes:" .. info.name] or "") .. " " .. (own or "")):gmatch("%S+") do
-    chosen[word] = word ~= "none" or nil
-  end
-  for name, value in pairs(own and {} or base) do
-    if name:find("^codegen:") then
-      chosen[name:sub(#"codegen:" + 1) .. "=" .. value] = true
-    end
+  local chosen = options_of(base["own:" .. info.name] or "", base)
+  for word in (base["passes:" .. info.name] or ""):gmatch("%S+") do
+    chosen[word] = true
   end
   for _, trait in ipairs(info.traits) do
     chosen["fn:" .. trait] = base[("fn:%s:%s"):format(trait, info.name)]
@@ -275,18 +291,31 @@ local function list_subjects(run, base)
   table.sort(subjects, function(a, b)
     return a.instructions > b.instructions or a.instructions == b.instructions and a.name < b.name
   end)
-  for rank, subject in ipairs(subjects) do
-    subject.chosen, subject.odds, subject.stale = words_of(subject, base), {}, 0
+  for _, subject in ipairs(subjects) do
+    subject.chosen, subject.odds, subject.stale, subject.variants = words_of(subject, base), {}, 0, {}
     subject.urgency = (" " .. run.options.focus .. " "):find(" " .. subject.name .. " ", 1, true) and FOCUS or 1
     subject.moves = table.move(subject.steps, 1, #subject.steps, 1, {})
     for _, trait in ipairs(subject.traits) do
       table.insert(subject.moves, "fn:" .. trait)
     end
-    if rank <= run.options.objects and subject.instructions >= run.options.own then
+    if run.options.objects > 0 and subject.instructions >= run.options.own then
       table.move(subject.options, 1, #subject.options, #subject.moves + 1, subject.moves)
     end
   end
   return subjects
+end
+
+--- Keeps a probe's words, if they are the function's best with their options.
+---@param subject lope.Subject
+---@param probe lope.Probe
+---@param chosen table<string, boolean>
+---@param cost number
+local function note_variant(subject, probe, chosen, cost)
+  local set = probe.settings["own:" .. subject.name]
+  local known = subject.variants[set] or { cost = math.huge, chosen = {} }
+  if cost < known.cost or cost == known.cost and #sorted_keys(chosen) < #sorted_keys(known.chosen) then
+    subject.variants[set] = { chosen = chosen, cost = cost }
+  end
 end
 
 --- Climbs from each function's recipe, and spends each probe where a gain is likeliest.
@@ -297,14 +326,14 @@ end
 ---@param tally table<string, { gain: number, probes: number }> What each word has done, in all functions.
 ---@param share number
 local function climb(run, subjects, base, priors, tally, share)
-  local random = run.random
+  local random, floor = run.random, (priors["function untrained"] or FLOOR) / 1000
   local function key_of(subject, word)
     return (subject.chosen[word] and "drop " or subject.has_loops and "loops " or "plain ") .. word
   end
   local function weight(subject, word)
     local key = key_of(subject, word)
     local seen = tally[key] or { gain = 0, probes = 0 }
-    local untrained = subject.chosen[word] and 10 * FLOOR or FLOOR * (1 + (priors["codegen:" .. word] or 0) / 50)
+    local untrained = subject.chosen[word] and 10 * floor or floor * (1 + (priors["codegen:" .. word] or 0) / 50)
     local prior = (untrained + (priors["function " .. key] or 0) / 1000) / 2
     return (prior * PRIOR_PROBES + seen.gain) / (PRIOR_PROBES + seen.probes) * (subject.odds[word] or 1)
   end
@@ -353,9 +382,7 @@ local function climb(run, subjects, base, priors, tally, share)
     if gain > 0 or is_simpler or not subject.cost then
       subject.chosen, subject.cost = trial.chosen, cost
     end
-    if probe.settings["own:" .. subject.name] == "" and cost < (subject.shared or { cost = math.huge }).cost then
-      subject.shared = { chosen = trial.chosen, cost = cost }
-    end
+    note_variant(subject, probe, trial.chosen, cost)
     subject.stale = gain > 0 and subject.stale // 3 or subject.stale + 1
     for word, odds in pairs(gain > 0 and subject.odds or {}) do
       subject.odds[word] = odds ^ 0.8
@@ -396,7 +423,8 @@ local function prune(run, subjects, base, share)
       next_one.chosen[next_one.word] = nil
       return { of = next_one.subject.name, settings = settings_of(next_one.subject, next_one.chosen, base) }, next_one
     end
-  end, function(_, cost, tried)
+  end, function(probe, cost, tried)
+    note_variant(tried.subject, probe, tried.chosen, cost)
     if tried.from ~= tried.subject.chosen then
       table.insert(queue, 1, tried)
     elseif cost <= tried.subject.cost then
@@ -405,21 +433,92 @@ local function prune(run, subjects, base, share)
   end)
 end
 
---- The whole configuration. Leaving the module's object costs a function some shared code, so it has
---- its own options only if they gain it at least `least` of its size.
+--- A function's cheapest variant with one of some sets of options. The first set is the module's.
+---@param subject lope.Subject
+---@param sets string[]
+---@return lope.Variant? variant Nil if it has been probed with none of them.
+local function best_variant(subject, sets)
+  local best, least = nil, math.huge
+  for _, set in ipairs(sets) do
+    local variant = subject.variants[set]
+    local cost = variant and variant.cost + (set == "" and 0 or LEAST_FOR_FUNCTION)
+    if cost and cost < least then
+      best, least = variant, cost
+    end
+  end
+  return best
+end
+
+--- Chooses sets of options, each time the one that gains most over those before it.
+---@param subjects lope.Subject[]
+---@param most integer
+---@return string[] sets The module's, and at most so many more.
+local function choose_sets(subjects, most)
+  local sets = { "" }
+  while #sets <= most do
+    local gains = {}
+    for _, subject in ipairs(subjects) do
+      -- A function that has come with options of its own is taken to have had a reason.
+      local least = (best_variant(subject, sets) or { cost = (subject.first_cost or 0) + 2 * LEAST_FOR_SET }).cost
+      for set, variant in pairs(least < math.huge and subject.variants or {}) do
+        gains[set] = (gains[set] or 0) + math.max(least - variant.cost - LEAST_FOR_FUNCTION, 0)
+      end
+    end
+    local winner = nil
+    for _, set in ipairs(sorted_keys(gains)) do
+      winner = gains[set] >= (winner and gains[winner] + 1 or LEAST_FOR_SET) and set or winner
+    end
+    if not winner then
+      break
+    end
+    table.insert(sets, winner)
+  end
+  return sets
+end
+
+--- Probes each function's steps with each of the chosen sets, as far as a share of the budget allows.
 ---@param run lope.Run
 ---@param subjects lope.Subject[]
----@param base lope.Configuration What the probes started from.
----@param least number
+---@param base lope.Configuration
+---@param share number
+local function share_sets(run, subjects, base, share)
+  local queue, sent = {}, 0
+  for _, set in ipairs(choose_sets(subjects, run.options.objects)) do
+    local options = options_of(set, base)
+    for _, subject in ipairs(subjects) do
+      local may_take = subject.options[1] and subject.instructions >= run.options.own
+      local known = subject.variants[set]
+      if may_take and subject.cost and not (known and known.cost <= subject.cost) then
+        local chosen = copy(options)
+        for word in pairs(subject.chosen) do
+          chosen[word] = chosen[word] or not is_option(word) or nil
+        end
+        table.insert(queue, { subject = subject, chosen = chosen })
+      end
+    end
+  end
+  run:stream(function()
+    sent = sent + 1
+    local asked = run:progress() < share and queue[sent]
+    if asked then
+      return { of = asked.subject.name, settings = settings_of(asked.subject, asked.chosen, base) }, asked
+    end
+  end, function(probe, cost, asked)
+    note_variant(asked.subject, probe, asked.chosen, cost)
+  end)
+end
+
+--- The whole configuration in which each function has the variant that `pick` gives it, if any.
+---@param run lope.Run
+---@param subjects lope.Subject[]
+---@param base lope.Configuration
+---@param pick fun(subject: lope.Subject): lope.Variant?
 ---@return lope.Configuration
-local function assemble(run, subjects, base, least)
+local function assemble(run, subjects, base, pick)
   local changes = {}
   for _, subject in ipairs(subjects) do
-    local shared, chosen = subject.shared, subject.chosen
-    if shared and shared.cost - subject.cost < 4 + least * subject.cost and shared.cost > subject.cost then
-      chosen = shared.chosen
-    end
-    for name, value in pairs(settings_of(subject, chosen, base)) do
+    local variant = pick(subject)
+    for name, value in pairs(variant and settings_of(subject, variant.chosen, base) or {}) do
       changes[name] = value
     end
   end
@@ -427,27 +526,39 @@ local function assemble(run, subjects, base, least)
 end
 
 --- Joins the winners. A recipe may lose its function code that it shared with others, which no probe
---- shows, so those that did not pay in the whole module are then left out.
+--- shows. So the whole is built with the module's options alone and with all the sets, and each function
+--- then takes what has made it smallest there. Outlined code is in no function's size, so that is tried
+--- again with a margin against the sets.
 ---@param run lope.Run
 ---@param subjects lope.Subject[]
 ---@param base lope.Configuration
 local function join(run, subjects, base)
-  local candidates = { base }
-  for i, least in ipairs(OWN_GAINS) do
-    candidates[i + 1] = assemble(run, subjects, base, least)
+  local chosen_sets = choose_sets(subjects, run.options.objects)
+  local ways, candidates, is_chosen = { {}, { "" }, chosen_sets }, {}, {}
+  for _, set in ipairs(chosen_sets) do
+    is_chosen[set] = true
   end
-  local costs, details = run:evaluate(candidates)
-  local winner = 2
-  for i = 3, #costs do
-    winner = costs[i] < costs[winner] and i or winner
+  for i, sets in ipairs(ways) do
+    candidates[i] = assemble(run, subjects, base, function(subject)
+      return best_variant(subject, sets)
+    end)
   end
-  local before, after, paying = (details[1] or {}).parts, (details[winner] or {}).parts, {}
-  for _, subject in ipairs(before and after and subjects or {}) do
-    if (after[subject.name] or 0) <= (before[subject.name] or 0) then
-      table.insert(paying, subject)
-    end
+  local _, details = run:evaluate(candidates)
+  local function with_margin(margin)
+    return assemble(run, subjects, base, function(subject)
+      local best, least = nil, math.huge
+      for i, sets in ipairs(ways) do
+        local size = ((details[i] or {}).parts or {})[subject.name] or math.huge
+        size = sets[2] and size * (1 + margin) or size
+        -- The first way leaves a function as the base has it, which must not bring in one set more.
+        if size < least and (sets[1] or is_chosen[base["own:" .. subject.name] or ""]) then
+          best, least = best_variant(subject, sets), size
+        end
+      end
+      return best
+    end)
   end
-  run:evaluate({ assemble(run, paying, base, OWN_GAINS[winner - 1]) })
+  run:evaluate({ with_margin(0), with_margin(0.025) })
 end
 
 --- Searches each function by itself, and joins the winners.
@@ -461,13 +572,11 @@ local function search_functions(env, run, base, closing)
     return
   end
   local tally = env.parameters.tally or {}
-  climb(run, subjects, base, env.parameters.priors, tally, closing - (closing - run:progress()) * 0.08)
-  prune(run, subjects, base, closing)
-  local gainers = {}
-  for _, subject in ipairs(subjects) do
-    gainers[#gainers + 1] = subject.cost and subject.cost <= subject.first_cost and subject or nil
-  end
-  join(run, gainers, base)
+  local span = closing - run:progress()
+  climb(run, subjects, base, env.parameters.priors, tally, closing - span * (PRUNING + SHARING))
+  prune(run, subjects, base, closing - span * SHARING)
+  share_sets(run, subjects, base, closing)
+  join(run, subjects, base)
 end
 
 --- Whether a configuration has recipes for single functions, as the winner of an earlier run does.
@@ -490,8 +599,8 @@ return {
     inlining = { default = 0.25, min = 0, max = 1, description = "the share for inlining" },
     spare = { default = 0.0, min = 0, max = 1, description = "the share that is left after the functions" },
     apart = { default = 40, min = 0, description = "instructions from which a function is tried out of line" },
-    objects = { default = 24, min = 0, description = "the most functions with their own code-generation options" },
-    own = { default = 60, min = 0, description = "instructions from which a function may have those" },
+    objects = { default = 24, min = 0, description = "the most sets of code-generation options beside the module's" },
+    own = { default = 30, min = 0, description = "instructions from which a function may take one" },
     focus = { default = "", description = "functions to search before the others, as words" },
   },
 
@@ -501,8 +610,8 @@ return {
     local options, odds = run.options, run:technique("odds", { sweep = 1000000 })
     local is_resumed = has_recipes((run:best()))
     local pace = search_module(run, odds, is_resumed and 0 or options.module, not is_resumed and OPENING or nil)
-    -- Joining takes three short trials' time on each core.
-    local closing = 1 - options.spare - math.max(0.02, 2 * pace * run.jobs)
+    -- Joining takes two rounds of trials, and an audit after each.
+    local closing = 1 - options.spare - math.max(0.02, 2.5 * pace * run.jobs)
     local base = run:best()
     if not is_resumed and options.inlining > 0 and run:progress() + 8 * pace < closing then
       base = search_inlining(env, run, math.min(run:progress() + options.inlining, closing))

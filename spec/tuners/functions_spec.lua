@@ -1,8 +1,63 @@
+local batches = require("lope.batches")
 local h = require("spec.support")
 local lists = require("lope.util.lists")
 local lope = require("lope")
 
 local SOURCE = h.root .. "/datasets/starter-v0/interpreter.c"
+
+local BASIC, NO_LSR = "-regalloc=basic", "-disable-lsr=true"
+
+--- An objective whose costs are known. Probes of a, b and c gain by one option, and those of d by another.
+--- In the whole, c loses by it, as it would by losing outlined code.
+local function staged()
+  local gains = { a = { [BASIC] = 20 }, b = { [BASIC] = 20 }, c = { [BASIC] = 20 }, d = { [NO_LSR] = 30 } }
+  local function batch(list, measure)
+    return batches.map(batches.serial(#list, tonumber), function(i)
+      return measure(list[i])
+    end)
+  end
+  local function probe(asked)
+    return 100 - (gains[asked.of][asked.settings["own:" .. asked.of]] or 0)
+  end
+  local function whole(configuration)
+    local parts = {}
+    for name in pairs(gains) do
+      parts[name] = name == "c" and configuration["own:c"] and 110 or probe({ of = name, settings = configuration })
+    end
+    return parts.a + parts.b + parts.c + parts.d, nil, { parts = parts }
+  end
+  local prober = {
+    functions = function()
+      return lists.map(lists.keys(gains), function(name)
+        return { name = name, instructions = 100, steps = { "gvn" }, traits = {}, options = { BASIC, NO_LSR } }
+      end)
+    end,
+    share = function()
+      return 0
+    end,
+    submit = function(_, probes)
+      return batch(probes, probe)
+    end,
+  }
+  return {
+    name = "staged",
+    unit = "",
+    baseline = 400,
+    kinds = { "configuration" },
+    tuner = "functions",
+    confirm_seconds = 0,
+    measure = tonumber,
+    prober = function()
+      return prober
+    end,
+    submit = function(list)
+      return batch(list, whole)
+    end,
+    confirm = function(configuration)
+      return { cost = whole(configuration or {}), files = {}, state = { commandline = "" } }
+    end,
+  }
+end
 
 describe("a search by function", function()
   it("gives a result that stock tools rebuild, with valid debug information", function()
@@ -13,6 +68,19 @@ describe("a search by function", function()
     -- An object of several parts has debug sections for each, which only a link puts together.
     h.output({ h.clang, "-fuse-ld=lld", out .. "/again.o", "-o", out .. "/again" })
     h.output({ lope.llvm_tool("llvm-dwarfdump"), "--verify", out .. "/again" })
+  end)
+
+  it("keeps the sets of options that gain most, as many as it may, and only where they pay in the whole", function()
+    local source = h.write(h.folder() .. "/four.c", (("abcd"):gsub(".", "int %0(int x) { return x * 7; }\n")))
+    local function sets(objects)
+      local options = { module = 0, inlining = 0, objects = objects }
+      local result = lope.tune({ benchmark = source, objective = staged, evals = 30, jobs = 1, options = options })
+      return lists.map({ "a", "b", "c", "d" }, function(name)
+        return result.configuration["own:" .. name] or ""
+      end)
+    end
+    assert.same({ BASIC, BASIC, "", "" }, sets(1))
+    assert.same({ BASIC, BASIC, "", NO_LSR }, sets(2))
   end)
 
   it("probes one function, at about the cost that it has in the whole", function()

@@ -6,8 +6,8 @@ local object = require("lope.object")
 
 local for_size = {}
 
---- The options of the default tuner: how many functions are worth an object of their own, and which
---- have changed since the last tuning.
+--- The options of the default tuner: how many sets of options are worth an object of their own, and which
+--- functions have changed since the last tuning.
 ---@param project lope.ImageProject
 ---@return table
 local function tuner_options(project)
