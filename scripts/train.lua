@@ -1,6 +1,6 @@
 --- Learns which edits to clang's pipeline, or which of gcc's flags, tend to make code smaller.
 ---
----   mkdir sources && (cd sources && apt-get source lua5.4 bzip2 libyaml cjson mbedtls)
+---   mkdir sources && (cd sources && apt-get source lua5.4 bzip2 libyaml cjson mbedtls zlib libgsm speexdsp)
 ---   build/lope scripts/train.lua sources llvm [FAMILY...]    rewrites tuners/spaces/llvm/priors.lua
 ---   build/lope scripts/train.lua sources gcc [FAMILY...]     rewrites tuners/spaces/flags/gcc_priors.lua
 ---
@@ -13,20 +13,20 @@
 package.path = arg[0]:gsub("[^/]*$", "?.lua;") .. package.path
 local function_weights = require("lib.function_weights")
 local lope = require("lope")
-local object = require("lope.object")
 local programs = require("lib.programs")
 local tablex = require("pl.tablex")
 local text = require("lope.util.text")
 
 local NEWLIB = "-isystem/usr/include/newlib"
+local CORTEX_M4F = { "--target=thumbv7em-none-eabihf", "-mcpu=cortex-m4", NEWLIB }
 
 --- `every` takes only each so-manyth program, where a family has less time. A family `for_images` is
---- trained on larger modules, less the unwind tables that a firmware's link drops. One with
---- `programs` of its own is slow to build, so it tries only the edits that already have a weight.
+--- trained on whole programs, by lib/train_images.lua. One with `programs` of its own is slow to build,
+--- so it tries only the edits that already have a weight.
 local TARGETS = {
   llvm = {
     { name = "arm", flags = programs.CORTEX_M4, every = 1 },
-    { name = "arm_image", flags = programs.CORTEX_M4, every = 1, for_images = true },
+    { name = "arm_image", flags = CORTEX_M4F, for_images = true },
     { name = "x86", flags = {}, every = 1 },
     { name = "x86_large", flags = {}, every = 1, programs = programs.training_large },
     { name = "thumb1", flags = { "--target=thumbv6m-none-eabi", NEWLIB }, every = 2 },
@@ -89,15 +89,7 @@ local function sizes_of(env, configurations)
   local candidates = tablex.imap(function(configuration)
     return fitted(env, configuration)
   end, configurations)
-  if not target.for_images then
-    return env:evaluate(candidates, "size")
-  end
-  local objects, failures = env:evaluate(candidates, "Object")
-  return tablex.imap(function(bytes)
-    local read = bytes and object.read(bytes)
-    return read and read.size - object.split(read).unwind
-  end, objects),
-    failures
+  return env:evaluate(candidates, "size")
 end
 
 --- gains[i][p] is the logarithm of base ÷ size, for edit i on program p. A failure counts as a loss.
@@ -157,7 +149,7 @@ end
 
 --- Tunes each program briefly. What the winners add gains weight, as it pays in company too.
 local function search_each(envs, base, weights)
-  local winners, tally, seconds = {}, {}, target.for_images and 20 or 6
+  local winners, tally, seconds = {}, {}, 6
   for p, env in ipairs(envs) do
     env.parameters.tally = tally
     env.parameters.portfolio = { fitted(env, base) }
@@ -220,13 +212,10 @@ local function train(environment, sources)
     return require("lib.firmware_training").train(target, sources .. "/" .. target.name, log)
   end
   local envs, few, edits = {}, {}, {}
-  -- The search counts unwind tables, which would make it outline too little for an image.
-  local without = target.for_images and { "codegen:-outliner-benefit-threshold" } or nil
-  local list_programs = target.programs or target.for_images and programs.training_groups or programs.training
-  for i, program in ipairs(list_programs(sources)) do
+  for i, program in ipairs((target.programs or programs.training)(sources)) do
     if (#target.flags == 0 or not program.hosted) and i % target.every == 0 then
       local benchmark = programs.benchmark(program, target.flags)
-      local env = lope.make(environment, { benchmark = benchmark, compiler = target.compiler, without = without })
+      local env = lope.make(environment, { benchmark = benchmark, compiler = target.compiler })
       if pcall(env.observe, env, "size") then
         table.insert(envs, env)
         few[#few + 1] = #envs % 4 == 2 and env or nil
@@ -248,7 +237,7 @@ local function train(environment, sources)
   local base, likely = thin(envs, tablex.copy(few[1].parameters.portfolio[1] or {})), {}
   for _, edit in ipairs(rank(few, base, edits)) do
     edit.first_upside = edit.upside
-    local is_promising = edit.upside > (target.for_images and 0.002 or 0.0002) or (known[edit.key] or 0) >= 80
+    local is_promising = edit.upside > 0.0002 or (known[edit.key] or 0) >= 80
     if is_promising and base[edit.name] ~= edit.value then
       table.insert(likely, edit)
     end
@@ -265,7 +254,7 @@ local function train(environment, sources)
   -- Short searches stay near the base, so the present portfolio competes with their winners.
   local present = envs[1].parameters.portfolio
   local winners = tablex.insertvalues(search_each(envs, base, weights), present)
-  if environment == "llvm" and not target.for_images then
+  if environment == "llvm" then
     tablex.update(weights, function_weights.measure(envs, base))
   end
   return cover(envs, base, winners), weights
@@ -296,7 +285,12 @@ local path = arg[0]:gsub("[^/]*$", "../") .. FILES[environment]
 for _, listed_target in ipairs(targets) do
   target = listed_target
   if not arg[3] or tablex.find(arg, target.name) then
-    local portfolio, weights = train(environment, sources)
+    local portfolio, weights
+    if target.for_images then
+      portfolio, weights = require("lib.train_images")(sources, target.flags)
+    else
+      portfolio, weights = train(environment, sources)
+    end
     local families = dofile(path)
     families[target.name] = { portfolio = {}, weights = weights }
     for i, configuration in ipairs(portfolio) do

@@ -1,7 +1,10 @@
 --- The real C files that training and the benchmarks read where Debian puts them. The two sets
 --- share no file.
 local lfs = require("lfs")
+local lists = require("lope.util.lists")
 local lope = require("lope")
+local process = require("lope.process")
+local text = require("lope.util.text")
 
 local programs = {}
 
@@ -13,6 +16,7 @@ programs.CORTEX_M4 = { "--target=thumbv7em-none-eabi", "-mcpu=cortex-m4", "-isys
 ---@field name string
 ---@field path string
 ---@field sources string[]? All of a group, of which `path` is the first.
+---@field entries string[]? Globs for the functions that a group exports.
 ---@field flags string[]
 ---@field hosted boolean? It needs POSIX or zlib's headers, so it is not built for Cortex-M.
 
@@ -110,27 +114,90 @@ function programs.training_large(sources)
   return list
 end
 
---- What the priors for images are trained on: groups of files, each with 10 to 25 KB of code.
+--- They stand in for the headers that its `configure` would write.
+local SPEEX_FLAGS = [[
+  -DFLOATING_POINT -DEXPORT= -D_SPEEX_TYPES_H -include stdint.h
+  -Dspx_int16_t=int16_t -Dspx_uint16_t=uint16_t -Dspx_int32_t=int32_t -Dspx_uint32_t=uint32_t
+]]
+
+--- What the priors for images are trained on: whole programs, each with 5 to 25 KB of code. A row has a
+--- package, its folder, the files, globs for the functions that the rest of a firmware would call, and flags.
+--- The first are small, and unlike each other, since every edit is tried on them.
+local GROUPS = {
+  { "cjson", "/", "cJSON cJSON_Utils", "cJSON_Parse cJSON_Print cJSON_Delete cJSONUtils_*Patches", "" },
+  {
+    "speexdsp",
+    "/libspeexdsp/",
+    "resample kiss_fft jitter",
+    "*_init *_process_float kiss_fft kiss_fft_alloc jitter_buffer_[gp][eu]t",
+    SPEEX_FLAGS,
+  },
+  {
+    "libgsm",
+    "/src/",
+    "add code decode long_term lpc preprocess rpe short_term table",
+    "Gsm_Coder Gsm_Decoder",
+    "-I@/inc -DSASR",
+  },
+  {
+    "mbedtls",
+    "/library/",
+    "bignum sha256 aes asn1parse base64 constant_time",
+    "*_exp_mod *_inv_mod *_sha256_ret *_crypt_cbc *_setkey_dec *_get_alg *64_decode",
+    "",
+  },
+  {
+    "lua5.4",
+    "/src/",
+    "lstrlib ltable lgc lobject",
+    "luaopen_string luaH_set luaH_next luaC_step luaO_pushfstring",
+    LUA_FLAGS[1],
+  },
+  {
+    "zlib",
+    "/",
+    "inflate inftrees inffast deflate trees adler32 zutil",
+    "inflate inflateInit_ deflate deflateInit_",
+    "-DNO_GZIP",
+  },
+  { "lua5.4", "/src/", "lparser lcode llex", "luaY_parser luaX_init", LUA_FLAGS[1] },
+  { "libyaml", "/src/", "scanner reader parser", "yaml_parser_parse", YAML_FLAGS[1] },
+  { "bzip2", "/", "blocksort compress decompress huffman", "BZ2_compressBlock BZ2_decompress", "" },
+}
+
 ---@param sources string
 ---@return lope.ListedProgram[]
 function programs.training_groups(sources)
-  local list = {}
-  for _, group in ipairs({
-    { "lua5.4", "/src/", "lstrlib ltable lgc lobject ldebug", LUA_FLAGS },
-    { "lua5.4", "/src/", "lparser lcode llex", LUA_FLAGS },
-    { "bzip2", "/", "blocksort compress decompress huffman", {} },
-    { "libyaml", "/src/", "scanner reader", YAML_FLAGS },
-    { "mbedtls", "/library/", "bignum sha256 aes asn1parse base64 oid", {} },
-    { "cjson", "/", "cJSON cJSON_Utils", {} },
-  }) do
-    local root, paths = root_of(sources, group[1]), {}
-    for name in group[3]:gmatch("%S+") do
-      table.insert(paths, root .. group[2] .. name .. ".c")
-    end
-    local flags = { "-I" .. root .. "/include", table.unpack(group[4]) }
-    table.insert(list, { name = group[1], path = paths[1], sources = paths, flags = flags })
-  end
-  return list
+  return lists.map(GROUPS, function(group)
+    local package, folder, names, entries, flags = table.unpack(group)
+    local root = root_of(sources, package)
+    local paths = lists.map(text.words(names), function(name)
+      return root .. folder .. name .. ".c"
+    end)
+    flags = lists.map(text.words("-I@/include " .. flags), function(flag)
+      return flag:find("^%-I@") and "-I" .. root .. flag:sub(4) or flag
+    end)
+    return { name = package, path = paths[1], sources = paths, entries = text.words(entries), flags = flags }
+  end)
+end
+
+--- A group as the linker's LTO would hand it over: one module, in which only the entries are exported.
+---@param program lope.ListedProgram
+---@param more string[] Further flags.
+---@param path string Where its bitcode goes.
+---@return lope.Benchmark
+function programs.merged(program, more, path)
+  local clang =
+    lists.join({ lope.llvm_tool("clang"), "-Oz", "-w", "-DNDEBUG", "-ffp-contract=off" }, more, program.flags)
+  local units = process.map(assert(program.sources), function(source, i)
+    local unit = ("%s.%d"):format(path, i)
+    process.output(lists.join(clang, { "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", source, "-o", unit }))
+    return unit
+  end)
+  process.output(lists.join({ lope.llvm_tool("llvm-link"), "-o", path }, units))
+  local entries = "-internalize-public-api-list=" .. table.concat(assert(program.entries), ",")
+  process.output({ lope.llvm_tool("opt"), "-passes=internalize,globaldce", entries, path, "-o", path })
+  return lope.benchmark({ sources = path, flags = more })
 end
 
 ---@param program lope.ListedProgram
