@@ -37,7 +37,7 @@ local function configuration(space, listed)
   local settings = { profile = true }
   for name, written in listed:gmatch("([^%s=]+)=?(%S*)") do
     local parameter = space.by_name[name]
-    local value = written == "" or written
+    local value = written == "" or written ---@type any
     if parameter and written == "native" then
       value = parameter.values[2]
     elseif parameter and (parameter.min or type(parameter.values[2]) == "number") then
@@ -64,7 +64,7 @@ local function measure(name, program, ratios)
   fs.write(scratch.path .. "/program.c", program.source)
   local benchmark = lope.benchmark({ sources = scratch.path .. "/program.c", flags = "-lm", run = "{}" })
   local env <close> = lope.make(name, { benchmark = benchmark, level = "-O3" })
-  local objective = env:open():objective("runtime", env)
+  local objective = assert(env:open():objective("runtime", env))
   local remark, space = objective.guide().remark, env.parameters
   assert(not remark, remark)
   objective.follow(configuration(space, NEUTRAL[name]), 1)

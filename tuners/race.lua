@@ -4,6 +4,7 @@
 --- nothing. Changes that seemed to pay, but not clearly or not the most, are tried again together.
 local UNLIKELY = 0.1 -- The odds of all the edits that have no prior, against those of the others.
 local UNDO = 20 -- The odds of taking a setting back, in the units of the priors.
+local OPENING = 8 -- After so many trials, the portfolio has only every other one.
 local PROMISING, HARMFUL = 0.99, 1.04 -- Ratios to the best's time.
 
 ---@param parameters lope.Parameters
@@ -90,7 +91,7 @@ return {
   ---@param run lope.Run
   run = function(env, run)
     local edits, odds = list_edits(env.parameters)
-    local queue = list_openings(env.parameters)
+    local queue, count = list_openings(env.parameters), 0
     run:evaluate({ env.parameters.portfolio[1] })
 
     local function draw(best)
@@ -130,7 +131,9 @@ return {
       local best, before = run:best()
       local trials, list = {}, {}
       for i = 1, 2 * math.min(run.jobs, 8) do
-        trials[i] = table.remove(queue, 1) or draw(best)
+        count = count + 1
+        local is_queues_turn = count <= OPENING or count % 2 == 1
+        trials[i] = is_queues_turn and table.remove(queue, 1) or draw(best)
         list[i] = run.space:with(best, trials[i].changes)
       end
       local costs, details = run:evaluate(list)

@@ -124,6 +124,9 @@ int main(int count, char **words) {
     local function built(settings)
       return replay(recipe_of(env, lists.merge({ profile = true, ["drop:lower-expect"] = true }, settings)))
     end
+    local function is_unrolling(parameter)
+      return parameter.name:find("^hot:loop%-unroll:")
+    end
     local plain = built({})
     local expected = h.output({ plain })
     for kind, value in pairs({ ["loop%-unroll"] = 2, ["loop%-align"] = 64, inline = "never", ["loop%-vectorize"] = 4 }) do
@@ -134,6 +137,9 @@ int main(int count, char **words) {
       assert.equal(expected, h.output({ program }))
       assert.is_true(kind == "loop%-vectorize" or h.read(program) ~= h.read(plain), kind)
     end
+    local uncounted = built({ profile = false, [lists.find(env.parameters, is_unrolling).name] = 2 })
+    assert.equal(expected, h.output({ uncounted }))
+    assert.are_not.equal(h.read(uncounted), h.read((built({ [lists.find(env.parameters, is_unrolling).name] = 2 }))))
     local sizes, failures = env:evaluate({ { ["opt:-force-vector-width"] = "4" } }, "Object")
     assert.equal(expected, h.prints(h.write(h.folder() .. "/p.o", assert(sizes[1], failures[1]))))
     h.raises("only by a search for run time", env.evaluate, env, { { profile = true } }, "size")

@@ -362,7 +362,7 @@ function Timing:submit(list)
       local again = self:build(self.leader.candidate)
       self.leader.built = again.path and again or self.base
     end
-    local leader = self.leader.built
+    local leader = self.leader.built --[[@as lope.TimedProgram]]
     self.timed[leader.hash] = { built = leader, laps = {}, cost = self.leader.cost }
     local fresh
     entries, fresh = self:enter(built)
@@ -436,7 +436,7 @@ end
 ---@return table<lope.TimedProgram, lope.Lap[]>? laps
 ---@return string? why
 function Timing:compare(built, deadline)
-  local sides, laps = { built, self.base, self.guided ~= built and self.guided or nil }, {}
+  local sides, laps = lists.join({ built, self.base }, { self.guided ~= built and self.guided or nil }), {}
   for _, side in ipairs(sides) do
     laps[side] = {}
   end
@@ -497,8 +497,10 @@ function Timing:confirm(candidate, seconds)
   elseif guided then
     local beyond = paired.speedup(ratios_of(laps[guided], laps[built]), CONFIDENCE)
     artifact.extra.guided = { cost = artifact.cost * beyond.ratio, speedup = beyond }
-    why = not doubt(laps[guided], laps[self.base], GUIDED_CONFIDENCE) and doubt(laps[built], laps[guided], CONFIDENCE)
-    artifact.gives_way = why and "against the profile-guided build, " .. why or nil
+    why = doubt(laps[built], laps[guided], CONFIDENCE)
+    if why and not doubt(laps[guided], laps[self.base], GUIDED_CONFIDENCE) then
+      artifact.gives_way = "against the profile-guided build, " .. why
+    end
   end
   return artifact
 end

@@ -7,6 +7,7 @@
 --- linker gathers from a section) rules the setting out.
 local Auditor = require("lope.safety.auditor")
 local compiler_flags = require("lope.compiler_flags")
+local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local library = require("lope.safety.library")
 local listing = require("lope.safety.listing")
@@ -33,7 +34,7 @@ local function may_be_referred_to(baseline, timing)
   local function is_known_outside(name)
     return dynamic[name] or library.has(name) or name:find("^_[^Z]")
   end
-  local layout = object.layout(baseline)
+  local layout = errors.expect(object.layout(baseline))
   local function is_placed(symbol)
     return symbol.section and listing.is_explicit(layout.sections[symbol.section].name, symbol.name)
   end

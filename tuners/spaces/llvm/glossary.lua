@@ -144,6 +144,7 @@ glossary.passes = entries([[
 --- Each goes on from "controls".
 glossary.options = entries([[
   -inline-threshold how large a function may be and still be inlined
+  -pgso whether code that a profile shows to be seldom run is made small
   -inlinehint-threshold how large a function marked inline may be and still be inlined
   -inline-call-penalty what the inliner thinks a call costs
   -inline-instr-cost what the inliner thinks an instruction costs

@@ -18,6 +18,7 @@ local trained = require("lope.speed_priors")
 ---@field share number Of the instructions that the program ran, as far as they are the spot's own.
 ---@field trips number? How often a loop repeats, on average.
 ---@field is_innermost boolean?
+---@field node string? A loop's metadata, such as "!45".
 ---@field callee string?
 
 ---@class lope.HotSpots
@@ -40,6 +41,9 @@ local trained = require("lope.speed_priors")
 
 local hot_spots = {}
 
+--- A mark on a spot with this share of the work has its trained weight, and one on a hotter spot has more.
+local USUAL_SHARE = 0.15
+
 local MOST_SPOTS, LEAST_SHARE = 8, 0.02
 
 --- What a call is taken to cost, in instructions, with what inlining it may then simplify.
@@ -49,10 +53,12 @@ local CALL_COST = 20
 local FEW_TRIPS = 32
 
 --- Reads lines of "FUNCTION LINE CALLEE MARK", in which a loop's callee is "-", and then the IR. A loop's
---- marks go into its node, which follows the functions; a loop without one gets a new one.
+--- marks go into its node, which follows the functions; a loop without one gets a new one. With
+--- `uncounted` it also takes the profile off again, since some programs are faster without it.
 local AWK = [[
 BEGIN { out = ARGV[ARGC - 1]; ARGC -= 2; fresh = 900000000 }
 FNR == NR { place = $1 " " $2; callee[place] = $3; sub(/^[^ ]* [^ ]* [^ ]* /, ""); mark[place] = mark[place] $0; next }
+uncounted { gsub(/,? !prof ![0-9]+/, ""); sub(/!"ProfileSummary"/, "!\"NoProfileSummary\"") }
 /^define / { name = substr($0, index($0, "@") + 1); sub(/\(.*/, "", name); start = FNR }
 /^}/ { name = "" }
 { place = name " " (FNR - start) }
@@ -278,7 +284,9 @@ function hot_spots.parameters(spots, space)
       end
       for _, value in ipairs(values) do
         local setting, is_own = name .. "=" .. value, mark.kind == "loop-unroll" and value == own_count(spot)
-        weights[setting] = (trained.marks.weights[mark.kind .. "=" .. (is_own and "trips" or value)] or 0) * spot.share
+        weights[setting] = (trained.marks.weights[mark.kind .. "=" .. (is_own and "trips" or value)] or 0)
+          * spot.share
+          / USUAL_SHARE
         unrolled[#unrolled + 1] = is_own and setting or nil
         inlined[#inlined + 1] = value == "always" and setting or nil
       end
@@ -307,7 +315,7 @@ local function loop_mark(kind, value)
   return (', !{!"llvm.loop.%s", i32 %d}'):format(properties[kind], value)
 end
 
---- Adds the step that marks a configuration's hot spots, if it has any.
+--- Adds the step that marks a configuration's hot spots, and removes the counts unless it wants them.
 ---@param plan lope.Plan
 ---@param input string IR as text.
 ---@param configuration lope.Configuration
@@ -325,11 +333,12 @@ function hot_spots.add_marks(plan, input, configuration)
     end
     return kind and ("%s %s - %s"):format(caller, line, loop_mark(kind, configuration[name]))
   end)
-  if not lines[1] then
+  if not lines[1] and configuration.profile then
     return input
   end
   plan.files["marks.awk"], plan.files.marks = AWK, table.concat(lines, "\n") .. "\n"
-  return plan:add("compile", "marked.ll", { word = { "awk", "-f", Plan.own("marks.awk") }, input = { "marks", input } })
+  local awk = { "awk", "-v", "uncounted=" .. (configuration.profile and 0 or 1), "-f", Plan.own("marks.awk") }
+  return plan:add("compile", "marked.ll", { word = awk, input = { "marks", input } })
 end
 
 return hot_spots

@@ -298,6 +298,7 @@ knobs.codegen = options([[
 knobs.fast_optimiser = options([[
   -inline-threshold 75 150 500 1000 2500
   -inlinehint-threshold 1000
+  -pgso false
   -unroll-threshold 0 75 600 2000
   -unroll-runtime true false
   -unroll-allow-partial true false
@@ -319,6 +320,7 @@ knobs.fast_optimiser = options([[
 ]])
 knobs.fast_codegen = options([[
   -align-all-functions 5 6
+  -pgso false
   -align-all-nofallthru-blocks 4 5
   -enable-ext-tsp-block-placement true
   -tail-dup-size 6 20
