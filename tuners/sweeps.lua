@@ -11,8 +11,9 @@
 --- The weight of an edit that has no prior, how many trials a prior counts for, and the most edits in a change.
 local FLOOR, PRIOR_TRIALS, MOST_EDITS = 1, 40, 6
 
---- Only so many of the largest functions of a unit or a link are swept, since each is named on the command line.
-local MOST_FUNCTIONS = 400
+--- The bytes of functions' names in the settings of one command. A setting names its function for up to four
+--- passes, and gcc hands all its options on in one variable, which Linux limits to 128 KiB.
+local MOST_NAME_BYTES = 36000
 
 --- A build of over four times so many units, without LTO, first has its flags chosen on so many of them.
 local SAMPLE = 16
@@ -34,7 +35,16 @@ local SAMPLE = 16
 ---@field odds table<lope.SweptEdit, number> Less than 1 once an edit has been tried here.
 ---@field width number How many edits to try at once.
 ---@field waiting table<string, any>[] Changes that have paid, but not yet on top of its present settings.
+---@field latest table<string, any>? The last change that it has kept.
+---@field command string? For a function, the unit whose command takes its settings, or "" for the link.
 ---@field is_blamed boolean? The audit has refused it.
+
+--- What one trial does to one part.
+---@class lope.SweptChange
+---@field settings table<string, any>
+---@field edits lope.SweptEdit[] Those that were drawn for it.
+---@field whole table<string, any>? With the part's earlier settings.
+---@field size number? The part's, without it.
 
 --- A kind of part.
 ---@class lope.SweptLevel
@@ -112,17 +122,16 @@ Sweep.__index = Sweep
 function Sweep.new(env, run, level, start)
   local self = setmetatable({ env = env, run = run, level = level, base = start.candidate, parts = {} }, Sweep)
   self.edits, self.closing = list_edits(env.parameters, level), start.details.is_lto and 2.2 or 1.8
-  local sizes, counts = level.sizes(start.cost, start.details), {}
+  local sizes = level.sizes(start.cost, start.details)
   for _, name in ipairs(by_size(sizes)) do
     local parameter
     for _, edit in ipairs(self.edits) do
       parameter = parameter or env.parameters:find(level.key(name, edit.parameter.name))
     end
-    local command = parameter and not parameter.is_of_link and parameter.unit or ""
-    if parameter and (not parameter.unit or (counts[command] or 0) < MOST_FUNCTIONS) then
-      counts[command] = (counts[command] or 0) + 1
+    if parameter then
       local part = { name = name, size = sizes[name], settings = {}, odds = {}, width = 1, waiting = {} }
       part.kept, part.width = { size = part.size, settings = part.settings }, part.size < 200 and 3 or 1
+      part.command = parameter.is_of_link and "" or parameter.unit
       table.insert(self.parts, part)
     end
   end
@@ -149,7 +158,7 @@ function Sweep:value_for(part, edit)
   -- A function has no flag to take back, but only passes to turn off and on.
   local value = own.unit and edit.value == default and "on" or edit.value
   local is_idle = value == current or own.unit and value == "on" and current ~= "off"
-  for _, allowed in ipairs(is_idle and {} or own.values) do
+  for _, allowed in ipairs(not is_idle and own.values or {}) do
     if allowed == value then
       return value
     end
@@ -159,7 +168,7 @@ end
 --- Draws a change of one part, by what each edit has done here and elsewhere.
 ---@private
 ---@param part lope.SweptPart
----@return { settings: table<string, any>, edits: lope.SweptEdit[] }
+---@return lope.SweptChange
 function Sweep:draw(part)
   local change, weights, left = { settings = table.remove(part.waiting), edits = {} }, {}, 0
   if change.settings then
@@ -185,12 +194,23 @@ function Sweep:draw(part)
 end
 
 --- A trial of all that has paid so far.
----@param explores boolean It also has a new change of each part.
+---@param explores boolean It also has a new change of each part, the largest first, while its command has room.
 ---@return table
 function Sweep:propose(explores)
-  local trial, settings = { changes = {}, explores = explores }, { level = "size" }
+  local trial, settings, written = { changes = {}, explores = explores }, { level = "size" }, {}
+  local function count(part, more)
+    for _ in pairs(part.command and more or {}) do
+      written[part.command] = (written[part.command] or 0) + #part.name + 1
+    end
+  end
   for _, part in ipairs(self.parts) do
-    local change = explores and not part.is_blamed and self:draw(part) or { settings = {}, edits = {} }
+    count(part, part.settings)
+  end
+  for _, part in ipairs(self.parts) do
+    local is_open = explores and not part.is_blamed and (written[part.command or ""] or 0) < MOST_NAME_BYTES
+    local change = is_open and self:draw(part) or { settings = {}, edits = {} } ---@type lope.SweptChange
+    count(part, change.settings)
+    trial.is_new = trial.is_new or next(change.settings) ~= nil
     change.whole, change.size, trial.changes[part] = copy(part.settings, change.settings), part.size, change
     for name, value in pairs(change.whole) do
       settings[self.level.key(part.name, name)] = value
@@ -279,6 +299,7 @@ function Sweep:search(share, pace)
     for i, trial in ipairs(trials) do
       self:tell(trial, costs[i], details[i])
     end
+    share = trials[#trials].explores and not trials[#trials].is_new and 0 or share -- Nothing is left to try.
     pace = math.max(run:progress() - started, 0.8 * pace, run.pace)
   end
   return pace

@@ -20,6 +20,7 @@ local text = require("lope.util.text")
 ---@field instructions integer? The size of the function that it is a trait of.
 ---@field trips integer? How often the loop that it unrolls repeats, if that is seldom.
 ---@field is_early boolean? It is a flag that acts before code is generated.
+---@field needs_image boolean? It is a flag that only a link can judge.
 ---@field is_for_functions boolean? One function can have this flag too, as `fn:FLAG:FUNCTION`.
 ---@field unit string? For such a setting, the unit that defines the function.
 ---@field is_of_link boolean? And whether the link takes it, in place of that unit's compilation.

@@ -96,7 +96,7 @@ end
 --- A function that says which of the user's flags a setting could undo, or gives nil if none.
 ---@param flags string[] The user's.
 ---@return lope.Judge
-function requests.judge(flags)
+local function judge_of(flags)
   local words = lists.map(compiler_flags.group(flags), function(group)
     return table.concat(group, "=")
   end)
@@ -120,6 +120,28 @@ function requests.judge(flags)
       end
     end
   end
+end
+
+--- Each compilation of a search asks again, mostly about the same flags and settings.
+---@type table<string, lope.Judge>
+local judges = {}
+
+--- As `judge_of`, but it remembers its answers.
+---@param flags string[] The user's.
+---@return lope.Judge
+function requests.judge(flags)
+  local key = table.concat(compiler_flags.without(flags, compiler_flags.side_files), "\0")
+  if not judges[key] then
+    local judge, answers = judge_of(flags), {}
+    judges[key] = function(name, value, is_early)
+      local question = ("%s=%s %s"):format(name, value, is_early)
+      if answers[question] == nil then
+        answers[question] = judge(name, value, is_early) or false
+      end
+      return answers[question] or nil
+    end
+  end
+  return judges[key]
 end
 
 return requests
