@@ -241,9 +241,9 @@ function Sweep:learn(part, change, size)
   part.width = math.max(math.min(part.width * (gain == 0 and 2 or gain < 0 and 0.6 or 1), MOST_EDITS), 1)
   if gain > 0 and size < part.size then
     -- Trials overlap, so two may pay without each other. The lesser goes on top of the greater.
-    part.waiting[#part.waiting + 1] = part.size < change.size and part.latest or nil
+    part.waiting[#part.waiting + 1] = part.size < change.size and count > 0 and part.latest or nil
     part.size, part.settings, part.latest, self.has_gained = size, change.whole, change.settings, true
-  elseif gain > 0 then
+  elseif gain > 0 and count > 0 then
     table.insert(part.waiting, change.settings)
   end
 end
@@ -397,7 +397,17 @@ local function search_sample(env, run, start, names)
   end
   local sweep = Sweep.new(env, run, whole_build(sample), start)
   local part, portfolio = sweep.parts[1], env.parameters.portfolio
-  part.waiting = { portfolio[2], portfolio[1] }
+  local defaults = {} -- With these, each of the portfolio takes the place of the others.
+  for _, configuration in ipairs(portfolio) do
+    for name in pairs(configuration) do
+      defaults[name] = name ~= "level" and env.parameters.by_name[name].default or nil
+    end
+  end
+  for i = #portfolio, 1, -1 do
+    local settings = copy(defaults, portfolio[i])
+    settings.level = nil
+    table.insert(part.waiting, settings)
+  end
   sweep:search(run.options.build, 0)
   local shared = {}
   for name, value in pairs(portfolio[1]) do -- A sample cannot repay a routine that all units would share.
