@@ -169,12 +169,12 @@ local GROUPS = {
 ---@return lope.ListedProgram[]
 function programs.training_groups(sources)
   return lists.map(GROUPS, function(group)
-    local package, folder, names, entries, flags = table.unpack(group)
+    local package, folder, names, entries, written = table.unpack(group)
     local root = root_of(sources, package)
     local paths = lists.map(text.words(names), function(name)
       return root .. folder .. name .. ".c"
     end)
-    flags = lists.map(text.words("-I@/include " .. flags), function(flag)
+    local flags = lists.map(text.words("-I@/include " .. written), function(flag)
       return flag:find("^%-I@") and "-I" .. root .. flag:sub(4) or flag
     end)
     return { name = package, path = paths[1], sources = paths, entries = text.words(entries), flags = flags }

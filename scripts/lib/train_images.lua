@@ -105,7 +105,7 @@ end
 local function list_edits(parameters, base)
   local edits = {}
   for _, parameter in ipairs(parameters) do
-    for _, value in ipairs(parameter.trait and {} or parameter.values) do
+    for _, value in ipairs(not parameter.trait and parameter.values or {}) do
       if value ~= (base[parameter.name] or parameter.default) then
         local key = value == true and parameter.name or parameter.name .. "=" .. tostring(value)
         table.insert(
@@ -213,7 +213,8 @@ return function(sources, flags)
   local scratch <close> = fs.scratch()
   local envs = map_at(programs.training_groups(sources), function(program, i)
     local env = lope.make("llvm", { benchmark = programs.merged(program, flags, ("%s/%d.bc"):format(scratch.path, i)) })
-    env:open().program.drops_unwind = true
+    local session = env:open() --[[@as lope.LlvmSession]]
+    session.program.drops_unwind = true
     return env
   end)
   local parameters = envs[1].parameters

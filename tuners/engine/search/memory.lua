@@ -111,8 +111,9 @@ function Memory:vet_again(objective, candidate, note)
     errors.warn("a build no longer has the size that an earlier search measured, so that search is forgotten")
     return { error_type = "build", error_details = "its size is not the one that was remembered" }
   end
-  local failure = objective.vet(candidate, details[1].product)
-  for name, value in pairs(details[1]) do -- Vetting may have added to them, such as what it blames.
+  local built = assert(details)[1]
+  local failure = objective.vet(candidate, built.product)
+  for name, value in pairs(built) do -- Vetting may have added to them, such as what it blames.
     note.details[name] = value
   end
   return failure

@@ -319,7 +319,7 @@ function Builds:size_objective()
   })
   objective.confirm_seconds = 2 * (core.clock() - started)
   function objective.content()
-    local benchmark, compiler = self.benchmark, self.toolchain.audited
+    local benchmark, compiler = self.benchmark, assert(self.toolchain.audited)
     local flags = compiler_flags.without(benchmark.flags, lists.join(compiler_flags.outputs, compiler_flags.side_files))
     local seen =
       process.run(lists.join(compiler, flags, { "-E" }, benchmark.sources), { directory = benchmark.directory })

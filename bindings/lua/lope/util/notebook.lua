@@ -5,8 +5,8 @@ local core = require("lope.core")
 
 ---@class lope.Notebook
 ---@field private key string
----@field private notes table<string, string> By the hash of their names.
----@field private written string[] The hashes of those that this process has written, in order.
+---@field package notes table<string, string> Those that it had when it was opened, by the hash of their names.
+---@field private written { hash: string, note: string }[] The new ones, in order.
 local Notebook = {}
 Notebook.__index = Notebook
 
@@ -34,6 +34,7 @@ function Notebook.open(key)
   return self
 end
 
+--- A note that was stored before the notebook was opened.
 ---@param name string
 ---@return string?
 function Notebook:get(name)
@@ -43,9 +44,7 @@ end
 ---@param name string
 ---@param note string
 function Notebook:put(name, note)
-  local hash = core.hash(name)
-  self.notes[hash] = note
-  table.insert(self.written, hash)
+  table.insert(self.written, { hash = core.hash(name), note = note })
 end
 
 --- Stores the new notes before those that the cache has by now, which may be another process's. The
@@ -59,7 +58,7 @@ function Notebook:save()
     end
   end
   for i = #self.written, 1, -1 do
-    add(self.written[i], self.notes[self.written[i]])
+    add(self.written[i].hash, self.written[i].note)
   end
   each_stored(self.key, add)
   cache.put(self.key, table.concat(packed))
