@@ -163,6 +163,19 @@ int main(int count, char **words) {
   end)
 end)
 
+describe("the llvm environment at -O3", function()
+  it("unrolls as far as clang does when nothing is edited", function()
+    local env <close> = lope.make("llvm", { benchmark = "starter-v0/matrix", level = "-O3" })
+    local function functions(bytes)
+      return require("lope.object").read(bytes).functions
+    end
+    local built = env:evaluate({ env.parameters:configuration() }, "Object")[1]
+    for name, size in pairs(functions(env:open().program:baseline())) do
+      assert.near(size, functions(built)[name], 0.02 * size)
+    end
+  end)
+end)
+
 describe("the final comparison", function()
   local Recipe, Timing = require("lope.recipe"), require("lope.timing")
   local configuration = require("lope.candidates").configuration

@@ -28,6 +28,10 @@ local INLINE_WEIGHT = 200
 --- From so many instructions before the optimiser, a module is large. It then has more code to share.
 local LARGE = 4500
 
+--- What -O3 gives the inliner and the full unroller. A pipeline's text leaves these out, and they would be -O2's.
+local O3_THRESHOLDS =
+  { "-inlinedefault-threshold=250", "-locally-hot-callsite-threshold=525", "-unroll-threshold-default=300" }
+
 local AFTER_THE_OPTIMISER = { late = true, finish = true, codegen = true }
 
 --- Calls `change` on each pass of a pipeline, with its name and its "name#occurrence".
@@ -373,6 +377,9 @@ function edits.design(configuration, program, protection)
   local early =
     { passes = pipeline, options = lists.join(common, edits.chosen_options(configuration, "opt:")), attributes = {} }
   early.attributes = program:size_attributes()
+  if program.level == "-O3" then
+    early.options = lists.join(O3_THRESHOLDS, early.options)
+  end
   if configuration["opt:-force-vector-width"] then -- Or else LLVM takes it as leave to reorder floating-point sums.
     table.insert(early.options, "-hints-allow-reordering=false")
   end
