@@ -159,6 +159,7 @@ local function list_functions(env, run, base)
       is_settled = is_settled or caller == info.name
     end
     if not is_settled then
+      ---@cast info lope.Swept
       info.words, info.chosen = likely_words(info, env.parameters.priors), {}
       for _, trait in ipairs(info.traits) do
         info.chosen["fn:" .. trait] = base[("fn:%s:%s"):format(trait, info.name)]

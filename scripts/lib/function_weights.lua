@@ -42,7 +42,7 @@ end
 function function_weights.measure(envs, base)
   local tally = {}
   for _, env in ipairs(envs) do
-    local parameters = env.parameters
+    local parameters = env.parameters --[[@as lope.Parameters]]
     local plain = parameters:adapt(lists.merge(base, { ["codegen:-enable-machine-outliner"] = "never" }))
     local prober = Prober.new(env:open() --[[@as lope.LlvmSession]], plain)
     local words = list_words(prober:functions(), plain)
