@@ -424,3 +424,14 @@ describe("listing.text", function()
     h.contains(listing.text((build({ source = "", target = MSP430, is_object = true }))).helper, "  ret\n")
   end)
 end)
+
+describe("a number in code that runs from RAM", function()
+  local source = [[
+    APART int ram_f(void) { return PICK(BEFORE, 0x08000401); }
+    __attribute__((aligned(PICK(4, 1024)))) APART int f(void) { return v; } /* It moves all of .text. */]]
+
+  it("stays a number when a function comes to lie at that address, unless it is new", function()
+    assert.is_nil((audit({ source = source, flags = "-DBEFORE=0x08000401" })))
+    refuses({ source = source, flags = "-DBEFORE=7", says = "gains a call out of it, to helper", blames = "ram_f" })
+  end)
+end)

@@ -126,6 +126,27 @@ local function is_in_both(zones, need, numbers)
   return need.kind == "constant" and in_zone[need.target.address] == true
 end
 
+--- Whether a function's address is a plain number on which that function has come to lie. The routine
+--- does not branch there, and in the baseline it formed the same number, which then led to no function.
+---@param need lope.OutsideNeed
+---@param after lope.Listing
+---@param before lope.Listing
+---@return boolean
+local function is_coincidence(need, after, before)
+  local target = need.target
+  if not (target and target.to) or lists.index(need.routine.edges)[target] then
+    return false
+  end
+  local twin = listing.counterpart(need.routine, after, before)
+  local pointer = target.address | (target.to.body.symbols[1].is_thumb and 1 or 0)
+  if not twin or twin.numbers[pointer] == nil then
+    return false
+  end
+  return not lists.any(twin.references, function(reference)
+    return reference.to and reference.address == target.address
+  end)
+end
+
 ---@param zones lope.Zones
 ---@param need lope.OutsideNeed
 ---@param blamed lope.Routine
@@ -167,7 +188,7 @@ local function gained_need(after, before, kind)
     local zone, old = after.names[need.routine.section] or "", {}
     local identity = ("%s\n%s"):format(need.routine, table.concat(need.keys, " "))
     local is_number = is_in_both(after, need, numbers) and (need.target.offset ~= 0 or not need.target.names[1])
-    if not is_number and not is_checked[identity] then
+    if not is_number and not is_checked[identity] and not is_coincidence(need, after.file, before.file) then
       is_checked[identity] = true
       for _, key in ipairs(need.keys) do
         old = lists.join(old, holders[zone .. "\n" .. key] or {})
