@@ -170,148 +170,150 @@ return {
   llvm = {
     portfolio = {
       [[
-        opt:-unroll-threshold=600 opt:-unroll-threshold=2000
-        opt:-inline-threshold=2500
+        codegen:-min-jump-table-entries=1000 opt:-unroll-runtime=true
+        opt:-unroll-allow-partial=true opt:-unroll-partial-threshold=400
+        codegen:-x86-cmov-converter=false codegen:-jump-is-expensive=true
+        opt:-force-vector-interleave=4
       ]],
       [[
-        opt:-unroll-threshold=2000 opt:-inline-threshold=2500
+        opt:-force-vector-interleave=4
       ]],
       [[
-        opt:-unroll-threshold=600
+        drop:jump-threading
+      ]],
+      [[
+        codegen:-x86-cmov-converter=false codegen:-jump-is-expensive=true
       ]],
       [[
         opt:-unroll-runtime=true opt:-unroll-allow-partial=true
         opt:-unroll-partial-threshold=400
       ]],
       [[
-        drop:reassociate
-      ]],
-      [[
-        opt:-two-entry-phi-node-folding-threshold=0 opt:-phi-node-folding-threshold=0
-      ]],
-      [[
-        opt:-two-entry-phi-node-folding-threshold=20 opt:-phi-node-folding-threshold=20
-        codegen:-x86-cmov-converter=false codegen:-disable-cgp-select2branch=true
-      ]],
-      [[
-        codegen:-align-all-nofallthru-blocks=5
-      ]],
-      [[
-        all:tune-zen
-      ]],
-      [[
-        opt:-inline-threshold=1000 opt:-inlinehint-threshold=1000
-      ]],
-      [[
-        opt:-inline-threshold=75
-      ]],
-      [[
-        opt:-unroll-runtime=false opt:-unroll-allow-partial=false
-        opt:-unswitch-threshold=400
-      ]],
-      [[
-        opt:-unroll-peel-max-count=0 opt:-jump-threading-threshold=60
+        drop:loop-unroll-full
       ]],
       [[
         opt:-unroll-threshold=75 opt:-unroll-max-count=2
-        drop:jump-threading
       ]],
       [[
-        drop:loop-unroll-full middle:gvn-hoist
-        late:licm
+        codegen:-min-jump-table-entries=1000
       ]],
       [[
-        drop:loop-vectorize drop:slp-vectorizer
-        codegen:-x86-cmov-converter=false codegen:-jump-is-expensive=true
-      ]],
-      [[
-        drop:slp-vectorizer codegen:-tail-dup-pred-size=1000
-        codegen:-tail-dup-succ-size=1000 codegen:-tail-dup-size=20
-        codegen:-tail-dup-placement-threshold=8
-      ]],
-      [[
-        opt:-slp-threshold=-2 codegen:-min-jump-table-entries=1000
-      ]],
-      [[
-        opt:-slp-threshold=-8 codegen:-align-all-functions=6
-        codegen:-x86-experimental-pref-innermost-loop-alignment=6
-      ]],
-      [[
-        opt:-vectorizer-maximize-bandwidth=true opt:-runtime-memory-check-threshold=32
         codegen:-enable-ext-tsp-block-placement=true
       ]],
       [[
-        opt:-force-vector-interleave=4 codegen:-disable-lsr=true
+        codegen:-align-all-functions=6 codegen:-x86-experimental-pref-innermost-loop-alignment=6
+      ]],
+      [[
+        opt:-unroll-threshold=600
+      ]],
+      [[
+        codegen:-align-all-nofallthru-blocks=5 drop:loop-vectorize
+        drop:slp-vectorizer
+      ]],
+      [[
+        all:tune-zen drop:slp-vectorizer
+      ]],
+      [[
+        codegen:-tail-dup-pred-size=1000 codegen:-tail-dup-succ-size=1000
+        codegen:-tail-dup-size=20 codegen:-tail-dup-placement-threshold=8
+        opt:-slp-threshold=-2
+      ]],
+      [[
+        opt:-unswitch-threshold=400 opt:-slp-threshold=-8
+      ]],
+      [[
+        drop:reassociate opt:-vectorizer-maximize-bandwidth=true
+        opt:-runtime-memory-check-threshold=32
       ]],
       [[
         opt:-force-vector-interleave=1 opt:-enable-epilogue-vectorization=false
-        codegen:-enable-misched=false
+        opt:-jump-threading-threshold=60
+      ]],
+      [[
+        opt:-inline-threshold=1000 opt:-inlinehint-threshold=1000
+        middle:gvn-hoist late:licm
+      ]],
+      [[
+        opt:-inline-threshold=75 opt:-two-entry-phi-node-folding-threshold=20
+        opt:-phi-node-folding-threshold=20 codegen:-x86-cmov-converter=false
+        codegen:-disable-cgp-select2branch=true
+      ]],
+      [[
+        opt:-unroll-threshold=2000 opt:-inline-threshold=2500
+        opt:-two-entry-phi-node-folding-threshold=0 opt:-phi-node-folding-threshold=0
+      ]],
+      [[
+        opt:-unroll-runtime=false opt:-unroll-allow-partial=false
+        codegen:-disable-lsr=true
+      ]],
+      [[
+        opt:-unroll-peel-max-count=0 codegen:-enable-misched=false
       ]],
     },
     weights = {
-      ["all:tune-zen"] = 40,
-      ["codegen:-align-all-functions=6"] = 10,
-      ["codegen:-align-all-nofallthru-blocks=5"] = 43,
-      ["codegen:-disable-cgp-select2branch=true"] = 15,
+      ["all:tune-zen"] = 81,
+      ["codegen:-align-all-functions=6"] = 66,
+      ["codegen:-align-all-nofallthru-blocks=5"] = 102,
+      ["codegen:-disable-cgp-select2branch=true"] = 5,
       ["codegen:-disable-lsr=true"] = 20,
-      ["codegen:-enable-ext-tsp-block-placement=true"] = 20,
+      ["codegen:-enable-ext-tsp-block-placement=true"] = 159,
       ["codegen:-enable-misched=false"] = 20,
-      ["codegen:-jump-is-expensive=true"] = 10,
-      ["codegen:-min-jump-table-entries=1000"] = 20,
-      ["codegen:-tail-dup-placement-threshold=8"] = 5,
-      ["codegen:-tail-dup-pred-size=1000"] = 5,
-      ["codegen:-tail-dup-size=20"] = 5,
-      ["codegen:-tail-dup-succ-size=1000"] = 5,
-      ["codegen:-x86-cmov-converter=false"] = 25,
-      ["codegen:-x86-experimental-pref-innermost-loop-alignment=6"] = 10,
-      ["drop:jump-threading"] = 20,
-      ["drop:loop-unroll-full"] = 20,
+      ["codegen:-jump-is-expensive=true"] = 117,
+      ["codegen:-min-jump-table-entries=1000"] = 167,
+      ["codegen:-tail-dup-placement-threshold=8"] = 13,
+      ["codegen:-tail-dup-pred-size=1000"] = 13,
+      ["codegen:-tail-dup-size=20"] = 13,
+      ["codegen:-tail-dup-succ-size=1000"] = 13,
+      ["codegen:-x86-cmov-converter=false"] = 122,
+      ["codegen:-x86-experimental-pref-innermost-loop-alignment=6"] = 66,
+      ["drop:jump-threading"] = 234,
+      ["drop:loop-unroll-full"] = 181,
       ["drop:loop-vectorize"] = 10,
-      ["drop:reassociate"] = 86,
+      ["drop:reassociate"] = 47,
       ["drop:slp-vectorizer"] = 30,
       ["late:licm"] = 10,
       ["middle:gvn-hoist"] = 10,
-      ["opt:-enable-epilogue-vectorization=false"] = 10,
-      ["opt:-force-vector-interleave=1"] = 10,
-      ["opt:-force-vector-interleave=4"] = 20,
+      ["opt:-enable-epilogue-vectorization=false"] = 20,
+      ["opt:-force-vector-interleave=1"] = 20,
+      ["opt:-force-vector-interleave=4"] = 234,
       ["opt:-inline-threshold=1000"] = 10,
-      ["opt:-inline-threshold=2500"] = 150,
+      ["opt:-inline-threshold=2500"] = 10,
       ["opt:-inline-threshold=75"] = 20,
       ["opt:-inlinehint-threshold=1000"] = 10,
       ["opt:-jump-threading-threshold=60"] = 20,
-      ["opt:-phi-node-folding-threshold=0"] = 38,
-      ["opt:-phi-node-folding-threshold=20"] = 15,
+      ["opt:-phi-node-folding-threshold=0"] = 10,
+      ["opt:-phi-node-folding-threshold=20"] = 5,
       ["opt:-runtime-memory-check-threshold=32"] = 10,
       ["opt:-slp-threshold=-2"] = 20,
       ["opt:-slp-threshold=-8"] = 20,
-      ["opt:-two-entry-phi-node-folding-threshold=0"] = 38,
-      ["opt:-two-entry-phi-node-folding-threshold=20"] = 15,
+      ["opt:-two-entry-phi-node-folding-threshold=0"] = 10,
+      ["opt:-two-entry-phi-node-folding-threshold=20"] = 5,
       ["opt:-unroll-allow-partial=false"] = 10,
-      ["opt:-unroll-allow-partial=true"] = 48,
-      ["opt:-unroll-max-count=2"] = 10,
-      ["opt:-unroll-partial-threshold=400"] = 48,
+      ["opt:-unroll-allow-partial=true"] = 71,
+      ["opt:-unroll-max-count=2"] = 88,
+      ["opt:-unroll-partial-threshold=400"] = 71,
       ["opt:-unroll-peel-max-count=0"] = 20,
       ["opt:-unroll-runtime=false"] = 10,
-      ["opt:-unroll-runtime=true"] = 48,
-      ["opt:-unroll-threshold=2000"] = 150,
-      ["opt:-unroll-threshold=600"] = 207,
-      ["opt:-unroll-threshold=75"] = 10,
-      ["opt:-unswitch-threshold=400"] = 20,
+      ["opt:-unroll-runtime=true"] = 71,
+      ["opt:-unroll-threshold=2000"] = 10,
+      ["opt:-unroll-threshold=600"] = 109,
+      ["opt:-unroll-threshold=75"] = 88,
+      ["opt:-unswitch-threshold=400"] = 51,
       ["opt:-vectorizer-maximize-bandwidth=true"] = 10,
     },
   },
   marks = {
     portfolio = {},
     weights = {
-      ["inline=always"] = 155,
+      ["inline=always"] = 20,
       ["inline=never"] = 20,
-      ["loop-align=32"] = 53,
-      ["loop-align=64"] = 78,
+      ["loop-align=32"] = 132,
+      ["loop-align=64"] = 165,
       ["loop-unroll=1"] = 20,
-      ["loop-unroll=2"] = 20,
-      ["loop-unroll=4"] = 20,
-      ["loop-unroll=8"] = 42,
-      ["loop-unroll=trips"] = 234,
+      ["loop-unroll=2"] = 70,
+      ["loop-unroll=4"] = 124,
+      ["loop-unroll=8"] = 104,
+      ["loop-unroll=trips"] = 20,
       ["loop-vectorize-interleave=1"] = 20,
       ["loop-vectorize-interleave=2"] = 20,
       ["loop-vectorize-interleave=4"] = 20,
