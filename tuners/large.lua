@@ -302,5 +302,13 @@ return {
     local functions = list_functions(env, run, base)
     sweep_steps(env, run, base, functions)
     sweep_own_options(env, run, functions, options)
+
+    -- What is left of the budget goes to edits of the whole module.
+    local odds = run:technique("odds")
+    run:stream(function()
+      return odds:ask()
+    end, function(_, cost, token, details)
+      odds:tell(token, cost, details)
+    end)
   end,
 }
