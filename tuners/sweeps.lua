@@ -408,7 +408,7 @@ local function search_sample(env, run, start, names)
     settings.level = nil
     table.insert(part.waiting, settings)
   end
-  sweep:search(run.options.build, 0)
+  sweep:search(run:progress() + run.options.build * (1 - run:progress()), 0) -- The first trial has built every unit.
   local shared = {}
   for name, value in pairs(portfolio[1]) do -- A sample cannot repay a routine that all units would share.
     shared[name] = env.parameters.by_name[name].needs_image and value or nil
