@@ -52,7 +52,8 @@ local function list_edits(space)
   return lists.gather(EDITS, function(word)
     local name, written = word:match("^(.*)=(.*)$")
     local value = tonumber(written) or written
-    local is_taken = space:adapt({ [name] = value })[name] and (space.by_name[name].priors[written] or 1) >= 1
+    local option = space.by_name[name] --[[@as lope.FlagOption]]
+    local is_taken = space:adapt({ [name] = value })[name] and (option.priors[written] or 1) >= 1
     return is_taken and { name = name, value = value, key = space.by_name[name].values and word or name }
   end)
 end

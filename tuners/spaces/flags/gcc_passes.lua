@@ -138,7 +138,7 @@ function gcc_passes.words(program, settings)
       table.insert(functions[key], function_name)
     end
   end
-  local words, passes = {}, next(functions) and late_passes(program)
+  local words, passes = {}, next(functions) and late_passes(program) or {}
   for _, key in ipairs(lists.keys(functions)) do
     local verb, flag = key:match("(%S+) (%S+)")
     for _, pass in ipairs(passes_of(passes, flag)) do
