@@ -76,7 +76,7 @@ local GRADES = {
 ---@param details table?
 ---@return lope.Reading?
 local function reading_of(candidate, details)
-  if details and details.parts then
+  if details and details.parts and details.size then
     local size, parts = details.size, details.parts
     return { candidate = candidate, size = size, time = details.value, free = details.free, parts = parts }
   end
@@ -255,7 +255,7 @@ function Market:promise(group)
   elseif not group.time then
     return math.huge
   end
-  return math.min(math.abs(group.time), self.rate * math.abs(group.bytes))
+  return math.min(math.abs(group.time or 0), self.rate * math.abs(group.bytes or 0))
 end
 
 --- The group that is most worth halving, if any is.
@@ -294,7 +294,7 @@ end
 --- An edit that has not been priced yet: first those for speed, and then any, by its prior.
 ---@return lope.Group?
 function Market:offer_of_edit()
-  local offers, space = table.move(FOR_SPEED, 1, #FOR_SPEED, 1, {}), self.env.parameters
+  local offers, space = table.move(FOR_SPEED, 1, #FOR_SPEED, 1, {}), assert(self.env.parameters)
   for _ = 1, self.edits[1] and 20 or 0 do
     table.insert(offers, self.edits[self.run.random:weighted(self.priors)])
   end
@@ -414,7 +414,7 @@ end
 ---@return lope.Reading? start None if no image can be run.
 ---@return lope.Change[][] groups
 local function open(env, run)
-  local space = env.parameters
+  local space = assert(env.parameters)
   local starts = { space:adapt({ level = "size" }), space.portfolio[1] or space:adapt({ level = "size" }) }
   local _, details = run:evaluate(starts)
   local plain, small = reading_of(starts[1], details[1]), reading_of(starts[2], details[2])
@@ -463,7 +463,7 @@ return {
   ---@param run lope.Run
   run = function(env, run)
     local start, groups = open(env, run)
-    if not start then -- Nothing runs yet, so the cost is only how far an image is over.
+    if not start then -- No image runs yet, or this is no search for speed. The cost is then all that is known.
       local odds = run:technique("odds")
       return run:stream(function()
         return odds:ask()

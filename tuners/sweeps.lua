@@ -463,6 +463,42 @@ local function pick_for_units(env, run, tried)
   end
 end
 
+--- Sweeps over the whole build, then over its units, and then over its functions.
+---@param env lope.Env
+---@param run lope.Run
+local function sweep_image(env, run)
+  local options, portfolio, start, pace = run.options, env.parameters.portfolio, best_start(run), 0
+  local function sweep(level, share)
+    start = best_start(run)
+    pace = start and Sweep.new(env, run, level, start):search(share, pace) or pace
+  end
+
+  local is_lto, units = start and start.details.is_lto, by_size(start and start.details.units or {})
+  local tried = { run.space:with({}, { level = "size" }) }
+  if start and not is_lto and #units > 4 * SAMPLE and portfolio[1] then
+    local found, started = search_sample(env, run, start, units), run:progress()
+    table.move({ portfolio[1], found }, 1, 2, 2, tried)
+    run:evaluate({ found })
+    pace = run.jobs * (run:progress() - started) -- Alone, that trial has had every core.
+  elseif start then
+    for first = 1, #portfolio, run.jobs do
+      local started = run:progress()
+      if run:has_budget() and (first <= 3 or started < options.build / 2) then
+        run:evaluate(table.move(portfolio, first, first + run.jobs - 1, 1, {}))
+        table.move(portfolio, first, first + run.jobs - 1, #tried + 1, tried)
+        pace = run:progress() - started
+      end
+    end
+  end
+  if is_lto then
+    sweep(whole_build(), options.build)
+  else
+    pick_for_units(env, run, tried)
+  end
+  sweep(each_unit(is_lto), options.build + options.units)
+  sweep(EACH_FUNCTION, 1)
+end
+
 return {
   description = "Tunes gcc's flags for an image. Each link tries another change in every unit or function.",
   searches = { "configuration" },
@@ -474,37 +510,9 @@ return {
   ---@param env lope.Env
   ---@param run lope.Run
   run = function(env, run)
-    local options, portfolio, start, pace = run.options, env.parameters.portfolio, best_start(run), 0
-    local function sweep(level, share)
-      start = best_start(run)
-      pace = start and Sweep.new(env, run, level, start):search(share, pace) or pace
+    if env.parameters.units then -- Only an image has units and functions to sweep.
+      sweep_image(env, run)
     end
-
-    local is_lto, units = start and start.details.is_lto, by_size(start and start.details.units or {})
-    local tried = { run.space:with({}, { level = "size" }) }
-    if start and not is_lto and #units > 4 * SAMPLE and portfolio[1] then
-      local found, started = search_sample(env, run, start, units), run:progress()
-      table.move({ portfolio[1], found }, 1, 2, 2, tried)
-      run:evaluate({ found })
-      pace = run.jobs * (run:progress() - started) -- Alone, that trial has had every core.
-    elseif start then
-      for first = 1, #portfolio, run.jobs do
-        local started = run:progress()
-        if run:has_budget() and (first <= 3 or started < options.build / 2) then
-          run:evaluate(table.move(portfolio, first, first + run.jobs - 1, 1, {}))
-          table.move(portfolio, first, first + run.jobs - 1, #tried + 1, tried)
-          pace = run:progress() - started
-        end
-      end
-    end
-    if is_lto then
-      sweep(whole_build(), options.build)
-    else
-      pick_for_units(env, run, tried)
-    end
-    sweep(each_unit(is_lto), options.build + options.units)
-    sweep(EACH_FUNCTION, 1)
-
     local rest = run:technique("odds")
     run:stream(function()
       return rest:ask()

@@ -246,6 +246,7 @@ function host.tuner(source, name, read)
       space = space and {
         list = lists.join(space),
         priors = space.priors,
+        units = space.units,
         portfolio = space.portfolio,
         has_unlisted = space.unlisted ~= nil,
       },

@@ -106,7 +106,7 @@ function Goal:weigh(program, built)
   return excess > 0 and UNFIT * (1 + excess) or details.value or false, nil, details
 end
 
----@private
+--- Builds, audits and runs a configuration.
 ---@param configuration lope.Configuration
 ---@param jobs integer?
 ---@return number|false cost
@@ -159,23 +159,22 @@ function Goal:delivered_cost(delivered)
   if not delivered then
     return self.objective.baseline
   end
-  local notes = self.delivery.notes
   local cost, failure, details = self:weigh(delivered.program, delivered.built)
+  local refusal = failure and failure.error_details
   self.findings[delivered] = { baseline = self.own, best = details and details.value }
   if cost and cost < UNFIT and self.own and self.meter.is_noisy() then
     local findings, why = errors.protect(self.race, self, assert(delivered.program))
     if not findings then
-      cost, failure = false, { error_details = why }
+      cost, refusal = false, why
     elseif findings.speedup.low < LEAST_GAIN and self.objective.baseline < UNFIT then
       local line = "no gain: it is %.3f to %.3f times as fast (%d%% interval)"
-      cost = false
-      failure = { error_details = line:format(findings.speedup.low, findings.speedup.high, CONFIDENCE * 100) }
+      cost, refusal = false, line:format(findings.speedup.low, findings.speedup.high, CONFIDENCE * 100)
     else
       self.findings[delivered], cost = findings, self.own / findings.speedup.ratio
     end
   end
-  if failure then
-    table.insert(notes, "the search's best gave way: " .. failure.error_details)
+  if refusal then
+    table.insert(self.delivery.notes, "the search's best gave way: " .. refusal)
   end
   return cost or math.huge
 end
@@ -209,7 +208,7 @@ function Goal.new(name, plain, delivery, builds)
   self.objective = {
     name = name,
     unit = meter.unit,
-    baseline = errors.expect(baseline, failure and failure.error_details),
+    baseline = errors.expect(baseline or nil, failure and failure.error_details),
     baseline_name = plain.baseline_name,
     first = plain.first,
     kinds = plain.kinds,
