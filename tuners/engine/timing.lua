@@ -6,14 +6,16 @@
 --- leader, which is the search's best so far: each round runs both, until it is plain which is faster.
 --- Its cost is the leader's, scaled by the result, and is below the leader's only if it clearly won.
 --- So one lucky time can neither win the search nor keep later candidates from winning. What is
---- reported comes from `confirm`, whose runs are new, and so unbiased by the search's choice.
+--- reported comes from final_race.lua.
 local Plan = require("lope.plan")
 local batches = require("lope.batches")
 local candidates = require("lope.candidates")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
+local final_race = require("lope.final_race")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
+local lap_times = require("lope.laps")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
 local paired = require("lope.paired")
@@ -22,18 +24,13 @@ local runner = require("lope.runner")
 local stats = require("lope.util.stats")
 
 local BASELINE_RUNS, STRAY_WAITS = 4, 3
-local LEAST_GAIN = 1.01 -- Two copies of one program can differ by less, through their layout alone.
+local LEAST_GAIN = lap_times.LEAST_GAIN
 
 --- A race. Margins are in standard errors: to win early, to win in the last round, and to stay in.
 local FEWEST_ROUNDS, MOST_ROUNDS = 3, 16
 local EARLY_MARGIN, LAST_MARGIN, STAYING_MARGIN = 3, 1.7, 0.7
 local LOSER, DEAR_SECONDS = 1.3, 0.2 -- A long run that is this much slower than the leader's is not repeated.
 local NOISE_SAMPLES = 100
-
---- The final comparison. It ends early once it is beyond doubt. The profile-guided build is an ordinary
---- one, and not the best of many tries, so less is asked of it.
-local FEWEST_PAIRS, MOST_PAIRS = 5, 60
-local CONFIDENCE, GUIDED_CONFIDENCE, BEYOND_DOUBT = 0.95, 0.6, 0.9999
 
 ---@class lope.TimingOptions
 ---@field jobs integer
@@ -52,9 +49,6 @@ local CONFIDENCE, GUIDED_CONFIDENCE, BEYOND_DOUBT = 0.95, 0.6, 0.9999
 ---@field hash string? Of its code.
 ---@field failure lope.Failure? In place of those two.
 
---- The seconds that each run command took in one round, and their `total`.
----@alias lope.Lap { [integer]: number, total: number }
-
 --- A candidate in a race. It has a `cost` once its race is over.
 ---@class lope.Entry
 ---@field built lope.TimedProgram
@@ -71,11 +65,11 @@ local CONFIDENCE, GUIDED_CONFIDENCE, BEYOND_DOUBT = 0.95, 0.6, 0.9999
 ---@field guided lope.TimedProgram? The compiler's own profile-guided build.
 ---@field build_seconds number
 ---@field private leader { candidate: table?, built: lope.TimedProgram?, cost: number }
----@field private guided_key string?
+---@field guided_key string?
 ---@field private kept table<string, lope.TimedProgram> Those that may lead next, by their candidates' keys.
 ---@field private timed table<string, lope.Entry> By the hash of the code.
 ---@field private repeats number[] The latest ratios of a program's time to its time in the round before.
----@field private final table<lope.TimedProgram, lope.Lap[]>? The laps of the last final comparison.
+---@field final table<lope.TimedProgram, lope.Lap[]>? The laps of the last final comparison.
 local Timing = {}
 Timing.__index = Timing
 
@@ -139,32 +133,6 @@ function Timing:lap(built)
   end
   lap.total = stats.mean(lap) * #lap
   return lap
-end
-
---- In each round, the time of some laps over that of others.
----@param laps lope.Lap[]
----@param others lope.Lap[]
----@param command integer? All together by default.
----@return number[]
-local function ratios_of(laps, others, command)
-  local ratios = {}
-  for round = 1, math.min(#laps, #others) do
-    ratios[round] = laps[round][command or "total"] / others[round][command or "total"]
-  end
-  return ratios
-end
-
---- The first of several run commands with which a program takes over `bound` times as long as its rival.
----@param laps lope.Lap[]
----@param rival lope.Lap[]
----@param bound number
----@return integer?
-local function lost_command(laps, rival, bound)
-  for command = 1, #laps[1] > 1 and #laps[1] or 0 do
-    if paired.typical(ratios_of(laps, rival, command)) > bound then
-      return command
-    end
-  end
 end
 
 --- Learns the noise from the latest of one program's laps.
@@ -263,7 +231,7 @@ end
 ---@param leader lope.Entry
 ---@param cost number The leader's.
 function Timing:judge(entry, leader, cost)
-  local rounds, ratios = #entry.laps, ratios_of(entry.laps, leader.laps)
+  local rounds, ratios = #entry.laps, lap_times.ratios(entry.laps, leader.laps)
   local ratio = rounds == 2 and math.min(ratios[1], ratios[2]) or paired.typical(ratios) -- One may be a stray.
   local error = math.exp(paired.noise(self.repeats) / math.sqrt(rounds))
   local margin = rounds < MOST_ROUNDS and EARLY_MARGIN or LAST_MARGIN
@@ -277,7 +245,7 @@ function Timing:judge(entry, leader, cost)
     if is_faster or is_slower or rounds == MOST_ROUNDS then
       entry.cost, entry.ratio = cost * (is_slower and ratio or math.min(ratio, 1 / math.sqrt(LEAST_GAIN))), ratio
     end
-  elseif is_faster and not lost_command(entry.laps, leader.laps, error * LEAST_GAIN) then
+  elseif is_faster and not lap_times.lost_command(entry.laps, leader.laps, error * LEAST_GAIN) then
     entry.cost, entry.ratio = cost * ratio, ratio
   elseif is_out or rounds == MOST_ROUNDS then
     entry.cost, entry.ratio = cost * math.max(ratio, math.sqrt(LEAST_GAIN)), ratio
@@ -415,95 +383,7 @@ function Timing:artifact(built, cost)
   }
 end
 
---- Why a program is not clearly faster than a rival; nil if it is.
----@param laps lope.Lap[]
----@param rival lope.Lap[]
----@param confidence number
----@return string?
-local function doubt(laps, rival, confidence)
-  local speedup = paired.speedup(ratios_of(rival, laps), confidence)
-  if speedup.low <= 1 or speedup.ratio < LEAST_GAIN then
-    return ("it is %.3f to %.3f times as fast (%g%% interval)"):format(speedup.low, speedup.high, confidence * 100)
-  end
-  local command = lost_command(laps, rival, LEAST_GAIN)
-  return command and ("it is slower with run command %d"):format(command)
-end
-
---- Times a program, the baseline and the profile-guided build in rounds, each in every place in turn.
----@private
----@param built lope.TimedProgram
----@param deadline number
----@return table<lope.TimedProgram, lope.Lap[]>? laps
----@return string? why
-function Timing:compare(built, deadline)
-  local sides, laps = lists.join({ built, self.base }, { self.guided ~= built and self.guided or nil }), {}
-  for _, side in ipairs(sides) do
-    laps[side] = {}
-  end
-  for round = 1, MOST_PAIRS do
-    local started = core.clock()
-    for place = 1, #sides do
-      local side = sides[(place + round) % #sides + 1]
-      local lap, failure = self:lap(side)
-      if failure then
-        return nil, failure.error_details
-      end
-      laps[side][round] = lap
-    end
-    if round >= FEWEST_PAIRS then
-      local is_open = lists.any(lists.slice(sides, 2), function(rival)
-        return doubt(laps[built], laps[rival], BEYOND_DOUBT)
-      end)
-      if not is_open or 2 * core.clock() - started > deadline then
-        break
-      end
-    end
-  end
-  return laps
-end
-
---- Builds a candidate afresh and times it against the baseline, and against the profile-guided build.
----@param candidate table?
----@param seconds number
----@return lope.Artifact? artifact Nil unless it is clearly faster than the baseline.
----@return string? why
-function Timing:confirm(candidate, seconds)
-  if not candidate then
-    return self:artifact(self.base, self.baseline)
-  end
-  local deadline, guided = core.clock() + seconds * 0.8, self.guided
-  local is_guided = candidates.key(candidate) == self.guided_key
-  local built = is_guided and guided or self:build(candidate)
-  local _ <close> = not is_guided and built.folder or nil
-  local laps, why = is_guided and self.final or nil, built.failure and built.failure.error_details
-  if not laps and not why then
-    laps, why = self:compare(built, deadline)
-  end
-  if not laps then
-    return nil, why
-  end
-  self.final = laps
-  why = doubt(laps[built], laps[self.base], is_guided and GUIDED_CONFIDENCE or CONFIDENCE)
-  if why then
-    return nil, "no gain: " .. why
-  end
-
-  local baseline = stats.median(lists.pluck(laps[self.base], "total"))
-  local speedup = paired.speedup(ratios_of(laps[self.base], laps[built]), CONFIDENCE)
-  local artifact = self:artifact(built, baseline / speedup.ratio)
-  artifact.baseline, artifact.extra.speedup = baseline, speedup
-  if is_guided then
-    artifact.extra.guided = { cost = artifact.cost }
-  elseif guided then
-    local beyond = paired.speedup(ratios_of(laps[guided], laps[built]), CONFIDENCE)
-    artifact.extra.guided = { cost = artifact.cost * beyond.ratio, speedup = beyond }
-    why = doubt(laps[built], laps[guided], CONFIDENCE)
-    if why and not doubt(laps[guided], laps[self.base], GUIDED_CONFIDENCE) then
-      artifact.gives_way = "against the profile-guided build, " .. why
-    end
-  end
-  return artifact
-end
+Timing.confirm = final_race.confirm
 
 --- Removes the programs that it holds.
 function Timing:close()
@@ -522,7 +402,7 @@ function Timing:objective()
     unit = "s",
     noisy = true,
     baseline = self.baseline,
-    confirm_seconds = self.build_seconds + 3 * (FEWEST_PAIRS + 3) * (self.reference.seconds + 0.002),
+    confirm_seconds = self.build_seconds + 3 * (final_race.FEWEST_PAIRS + 3) * (self.reference.seconds + 0.002),
     submit = function(list)
       return self:submit(list)
     end,

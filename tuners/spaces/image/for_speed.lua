@@ -5,6 +5,7 @@
 local batches = require("lope.batches")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
+local lap_times = require("lope.laps")
 local lists = require("lope.util.lists")
 local meters = require("lope.image.meters")
 local object = require("lope.object")
@@ -21,9 +22,6 @@ local NOT_RUN = math.huge
 --- A noisy number is read this often in the search. The result is read in pairs with the baseline.
 local REPEATS, FEWEST_PAIRS, MOST_PAIRS, SECONDS_FOR_PAIRS = 3, 8, 30, 5
 local CONFIDENCE = 0.99
-
---- Two copies of one program can differ by less than this, through their layout alone.
-local LEAST_GAIN = 1.01
 
 ---@class lope.SpeedGoal: lope.ImageGoal
 ---@field private name string
@@ -166,7 +164,7 @@ function Goal:delivered_cost(delivered)
     local findings, why = errors.protect(self.race, self, assert(delivered.program))
     if not findings then
       cost, refusal = false, why
-    elseif findings.speedup.low < LEAST_GAIN and self.objective.baseline < UNFIT then
+    elseif findings.speedup.low < lap_times.LEAST_GAIN and self.objective.baseline < UNFIT then
       local line = "no gain: it is %.3f to %.3f times as fast (%d%% interval)"
       cost, refusal = false, line:format(findings.speedup.low, findings.speedup.high, CONFIDENCE * 100)
     else

@@ -1,0 +1,110 @@
+--- Times a search's winner afresh, against the baseline and the profile-guided build. These runs are new,
+--- so their result is free of the luck by which the search may have chosen it.
+local candidates = require("lope.candidates")
+local core = require("lope.core")
+local lap_times = require("lope.laps")
+local lists = require("lope.util.lists")
+local paired = require("lope.paired")
+local stats = require("lope.util.stats")
+
+local final_race = {}
+
+--- The final comparison. It ends early once it is beyond doubt. The profile-guided build is an ordinary
+--- one, and not the best of many tries, so less is asked of it.
+local FEWEST_PAIRS, MOST_PAIRS = 5, 60
+local CONFIDENCE, GUIDED_CONFIDENCE, BEYOND_DOUBT = 0.95, 0.6, 0.9999
+
+final_race.FEWEST_PAIRS = FEWEST_PAIRS
+
+--- Why a program is not clearly faster than a rival; nil if it is.
+---@param laps lope.Lap[]
+---@param rival lope.Lap[]
+---@param confidence number
+---@return string?
+local function doubt(laps, rival, confidence)
+  local speedup = paired.speedup(lap_times.ratios(rival, laps), confidence)
+  if speedup.low <= 1 or speedup.ratio < lap_times.LEAST_GAIN then
+    return ("it is %.3f to %.3f times as fast (%g%% interval)"):format(speedup.low, speedup.high, confidence * 100)
+  end
+  local command = lap_times.lost_command(laps, rival, lap_times.LEAST_GAIN)
+  return command and ("it is slower with run command %d"):format(command)
+end
+
+--- Times a program, the baseline and the profile-guided build in rounds, each in every place in turn.
+---@param timing lope.Timing
+---@param built lope.TimedProgram
+---@param deadline number
+---@return table<lope.TimedProgram, lope.Lap[]>? laps
+---@return string? why
+local function compare(timing, built, deadline)
+  local sides, laps = lists.join({ built, timing.base }, { timing.guided ~= built and timing.guided or nil }), {}
+  for _, side in ipairs(sides) do
+    laps[side] = {}
+  end
+  for round = 1, MOST_PAIRS do
+    local started = core.clock()
+    for place = 1, #sides do
+      local side = sides[(place + round) % #sides + 1]
+      local lap, failure = timing:lap(side)
+      if failure then
+        return nil, failure.error_details
+      end
+      laps[side][round] = lap
+    end
+    if round >= FEWEST_PAIRS then
+      local is_open = lists.any(lists.slice(sides, 2), function(rival)
+        return doubt(laps[built], laps[rival], BEYOND_DOUBT)
+      end)
+      if not is_open or 2 * core.clock() - started > deadline then
+        break
+      end
+    end
+  end
+  return laps
+end
+
+--- Builds a candidate afresh and times it against the baseline, and against the profile-guided build.
+---@param timing lope.Timing
+---@param candidate table?
+---@param seconds number
+---@return lope.Artifact? artifact Nil unless it is clearly faster than the baseline.
+---@return string? why
+function final_race.confirm(timing, candidate, seconds)
+  if not candidate then
+    return timing:artifact(timing.base, timing.baseline)
+  end
+  local deadline, guided = core.clock() + seconds * 0.8, timing.guided
+  local is_guided = candidates.key(candidate) == timing.guided_key
+  local built = is_guided and guided or timing:build(candidate)
+  local _ <close> = not is_guided and built.folder or nil
+  local laps, why = is_guided and timing.final or nil, built.failure and built.failure.error_details
+  if not laps and not why then
+    laps, why = compare(timing, built, deadline)
+  end
+  if not laps then
+    return nil, why
+  end
+  timing.final = laps
+  why = doubt(laps[built], laps[timing.base], is_guided and GUIDED_CONFIDENCE or CONFIDENCE)
+  if why then
+    return nil, "no gain: " .. why
+  end
+
+  local baseline = stats.median(lists.pluck(laps[timing.base], "total"))
+  local speedup = paired.speedup(lap_times.ratios(laps[timing.base], laps[built]), CONFIDENCE)
+  local artifact = timing:artifact(built, baseline / speedup.ratio)
+  artifact.baseline, artifact.extra.speedup = baseline, speedup
+  if is_guided then
+    artifact.extra.guided = { cost = artifact.cost }
+  elseif guided then
+    local beyond = paired.speedup(lap_times.ratios(laps[guided], laps[built]), CONFIDENCE)
+    artifact.extra.guided = { cost = artifact.cost * beyond.ratio, speedup = beyond }
+    why = doubt(laps[built], laps[guided], CONFIDENCE)
+    if why and not doubt(laps[guided], laps[timing.base], GUIDED_CONFIDENCE) then
+      artifact.gives_way = "against the profile-guided build, " .. why
+    end
+  end
+  return artifact
+end
+
+return final_race
