@@ -37,6 +37,26 @@ function function_recipes.singles(env)
   )
 end
 
+--- In an image: each of gcc's flags for every function that may take it, or each function generated apart by clang.
+---@param env lope.Env
+---@return table[]
+function function_recipes.of_image(env)
+  local space, names, list = assert(env.parameters), lists.keys(env:observe("SizeByFunction")), {}
+  for _, parameter in ipairs(space) do
+    for _, value in ipairs(parameter.is_for_functions and { "on", "off" } or {}) do
+      local settings = {}
+      for _, name in ipairs(names) do
+        settings[("fn:%s:%s"):format(parameter.name, name)] = value
+      end
+      table.insert(list, space:adapt(settings))
+    end
+  end
+  for _, name in ipairs(names) do
+    table.insert(list, space:adapt({ ["own:" .. name] = recipes.NO_OPTIONS }))
+  end
+  return lists.filter(list, next)
+end
+
 --- Random steps for every function, and an option of their own for a few that `base` does not inline away.
 ---@param env lope.Env
 ---@param random lope.Random

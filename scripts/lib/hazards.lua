@@ -139,6 +139,8 @@ function hazards.singles(env)
       table.insert(candidates, { "sroa", action })
     end
     candidates = lists.join(candidates, function_recipes.singles(env))
+  elseif env.name == "image" then
+    candidates = lists.join(candidates, function_recipes.of_image(env))
   end
   return candidates
 end
