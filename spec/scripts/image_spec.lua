@@ -209,6 +209,7 @@ describe("an image", function()
         "bare.c",
         "-nostdlib -fuse-ld=lld -Wl,-e,0,--export-dynamic,-shared,-z,notext -fPIC"
       ):gsub("%-flto", "-flto -fPIC"),
+      evals = "30", -- None of the starting points gains on these few bytes.
     },
     ["for wasm"] = {
       build = two_steps(
@@ -223,7 +224,7 @@ describe("an image", function()
       local case, folder = cases[name], h.folder(SOURCES)
       local image = case.image or "image"
       must(folder, case.prepare or "true")
-      local printed = tune(folder, case.build, image, "--evals", "10")
+      local printed = tune(folder, case.build, image, "--evals", case.evals or "10")
       local size = require("lope.object").read(h.read(folder .. "/" .. image)).size
       assert.is_nil(select(2, must(folder, case.build, { "LOPE_STRICT=1" })):find("lope:"))
       local tuned = require("lope.object").read(h.read(folder .. "/" .. image)).size
