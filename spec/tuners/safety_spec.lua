@@ -147,6 +147,12 @@ describe("an edit is withheld", function()
       "fn:no-tail-calls:aside",
     },
     ["from a reader of its return address"] = { "static void *g(void) { return __builtin_return_address(0); } void *f(void) { return g(); }", "opt:-inline-threshold" },
+    ["from a protected function that an unprotected one calls"] = {
+      "void use(char *); static void g(void) { char b[32]; use(b); } void f(void) { g(); }"
+        .. "__attribute__((no_stack_protector)) void early(void) { g(); }",
+      "opt:-inline-threshold",
+      flags = { "-fstack-protector-strong" },
+    },
     ["from a dynamic stack"] = { "void g(void *); void f(int n) { g(__builtin_alloca(n)); }", "late:sink" },
     ["from a volatile structure"] = { "volatile struct { int a[9]; } x, y; void f(void) { x = y; }", "codegen:-max-store-memcpy" },
     ["by -fno-slp-vectorize"] = { "int x;", "late:slp-vectorizer", "late:gvn", flags = { "-fno-slp-vectorize" } },

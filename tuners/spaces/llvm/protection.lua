@@ -140,6 +140,13 @@ function Protection:first(functions, need, test)
   end
 end
 
+--- Whether a function has a stack protector. Its level is the last word of its `target`.
+---@param defined lope.DefinedFunction
+---@return boolean
+local function is_protected(defined)
+  return not defined.target:find(" 0$")
+end
+
 ---@private
 ---@param calls lope.CallGraph
 ---@param placed lope.DefinedFunction[]
@@ -157,6 +164,10 @@ function Protection:survey_inlining(calls, placed)
           "inline noinline",
           "has a caller with other target features or another stack protector"
         )
+      end
+      -- LLVM inlines a protected function into an unprotected one, and the protection is then lost.
+      if is_protected(callee) and not is_protected(caller) and not callee.traits.noinline then
+        self.hazards.fixed_inlining = ("%s would lose its stack protector inside %s"):format(callee.name, caller.name)
       end
     end
   end
