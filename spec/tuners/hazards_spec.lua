@@ -19,4 +19,9 @@ describe("a seeded slice of the hazard matrix", function()
       assert(report.wrong == 0 and report.run > 0, hazards.describe(report))
     end)
   end
+
+  it("has the audit stop a tail call that has become a call in outlined code", function()
+    local report = hazards.force(hazards.cases({ hazard = "tail_relay", target = "rv32" })[1], { { "sroa" } })
+    assert.same({ 1, 0 }, { report.stopped, report.wrong })
+  end)
 end)

@@ -233,6 +233,14 @@ function audit.open_exits(file)
     end
     exits[routine] = counts
   end
+  -- The outliner may move a function's last call away, and the function then jumps there. The call is still its own.
+  for _, routine in ipairs(file.routines) do
+    for _, edge in ipairs(routine.edges) do
+      if edge.to and edge.to ~= routine and edge.to.name:find("^OUTLINED_FUNCTION_") then
+        exits[routine].call = exits[routine].call + exits[edge.to].call
+      end
+    end
+  end
   return exits
 end
 
