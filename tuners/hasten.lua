@@ -163,6 +163,19 @@ local function halve(changes)
   return table.move(changes, 1, count, 1, {}), table.move(changes, count + 1, #changes, 1, {})
 end
 
+--- The first groups of some changes. A trial of them all would be the slowest to build, and would tell the least.
+---@param changes lope.Change[]
+---@return lope.Change[][]
+local function quarters(changes)
+  local groups = {}
+  for _, half in ipairs(changes[2] and { halve(changes) } or { changes }) do
+    for _, quarter in ipairs(half[2] and { halve(half) } or { half }) do
+      table.insert(groups, quarter)
+    end
+  end
+  return groups
+end
+
 ---@class lope.Market
 ---@field env lope.Env
 ---@field run lope.Run
@@ -173,6 +186,7 @@ end
 ---@field rate number The time that a byte is worth: what the first byte that is lacking would save.
 ---@field surplus number By how many bytes the last basket was larger than its prices said.
 ---@field learned integer Prices since the last basket.
+---@field flying integer Trials whose readings have not come yet.
 ---@field is_basket_busy boolean?
 ---@field is_offered table<any, boolean> The single edits that have had their turn.
 ---@field edits table<string, any>[] Each value of each choice for the whole image, and its prior.
@@ -370,7 +384,10 @@ function Market:propose()
       end
   end
   self.unpriced = self.unpriced[1] and self.unpriced or self:offers_for_hot_code()
-  local group = table.remove(self.unpriced, 1) or self:offer_of_edit()
+  local group = table.remove(self.unpriced, 1)
+  if not group and self.flying < self.run.jobs then -- A single edit only fills a core that would be idle.
+    group = self:offer_of_edit()
+  end
   if group then
     return self:with(group.base.candidate, { group }), function(reading)
       self:price(group, reading)
@@ -428,9 +445,9 @@ local function open(env, run)
     end
   end
   if plain and plain.time then
-    return plain, { differences(env, starts[1], starts[2]), hastenings(env, plain) }
+    return plain, { differences(env, starts[1], starts[2]), table.unpack(quarters(hastenings(env, plain))) }
   elseif small and small.time then
-    return small, { differences(env, starts[2], starts[1]), hastenings(env, small) }
+    return small, { differences(env, starts[2], starts[1]), table.unpack(quarters(hastenings(env, small))) }
   end
   return nil, {}
 end
@@ -442,7 +459,7 @@ end
 local function new_market(env, run, start)
   local market = { env = env, run = run, start = start, latest = start, rate = 0, surplus = 0, learned = 0 }
   market.groups, market.unpriced, market.is_offered, market.is_barred = {}, {}, {}, {}
-  market.edits, market.priors = {}, {}
+  market.edits, market.priors, market.flying = {}, {}, 0
   for _, parameter in ipairs(env.parameters) do
     for _, value in ipairs(not parameter.part and parameter.kind == "enum" and parameter.values or {}) do
       local key = value == true and parameter.name or parameter.name .. "=" .. tostring(value)
@@ -478,8 +495,11 @@ return {
       end
     end
     run:stream(function()
-      return market:propose()
+      local candidate, learn = market:propose()
+      market.flying = market.flying + (candidate and 1 or 0)
+      return candidate, learn
     end, function(candidate, _, learn, details)
+      market.flying = market.flying - 1
       local blamed = details and details.blamed or {}
       market.is_barred[blamed["function"] or blamed.unit or ""] = true
       learn(reading_of(candidate, details))
