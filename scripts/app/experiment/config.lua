@@ -305,7 +305,8 @@ function config.declared(folder, trust)
     if harmful then
       errors.fail("the flag '%s' of %s is refused without --trust", harmful, entry.uri)
     elseif fields and not trust then
-      fields.run, fields.compiler, fields.cannot_run = nil, nil, "its run command is refused without --trust"
+      fields.run, fields.more_runs, fields.compiler = nil, nil, nil
+      fields.cannot_run = "its run command is refused without --trust"
     end
     declared[entry.uri] = fields and setmetatable(fields, Benchmark)
   end
