@@ -1,9 +1,16 @@
---- Searches in three phases: the whole module, then what is inlined, then each function by itself.
---- A probe builds one function, so a gain in it is never lost to a loss in another.
+--- The default tuner for size: the whole module, then what is inlined, then each function by itself.
+---
+--- A setting for the whole module shrinks some functions and grows others, so most of its gain is lost.
+--- Once inlining is settled, each function's size depends almost only on its own settings. So each
+--- function gets a hill climb of its own, by probes, which build that function alone at a fraction of
+--- the cost of a whole trial. What a change has done in one function makes it likelier in the others.
 ---
 --- Most of what a function can gain lies in options of the code generator. Those hold for a whole run of
 --- it, so each set of them costs the user's build one more run, and its functions share no outlined code
 --- with the rest. So every function searches freely, and then a few sets are chosen for all to pick from.
+---
+--- Probes miss what functions share, so their gains are only estimates. The winners are joined and
+--- measured as whole candidates, and only those can become the best.
 
 --- What a probe costs beyond its function's instructions, and what is too small to be worth one.
 local OVERHEAD, SMALLEST = 30, 6
@@ -17,7 +24,7 @@ local FOCUS, SETTLED = 30, 300
 --- The first whole-module trials gain the most, however small the budget.
 local OPENING = 8
 
---- Functions that are apart gain more from their own recipes, so that is worth this share of the size.
+--- Functions that are apart gain more from their own settings, so that is worth this share of the size.
 local WORTH_APART = 0.006
 
 --- The shares of its time that the search of functions keeps for pruning, and for sharing sets of options.
@@ -318,7 +325,7 @@ local function note_variant(subject, probe, chosen, cost)
   end
 end
 
---- Climbs from each function's recipe, and spends each probe where a gain is likeliest.
+--- Climbs from each function's settings, and spends each probe where a gain is likeliest.
 ---@param run lope.Run
 ---@param subjects lope.Subject[]
 ---@param base lope.Configuration
@@ -525,7 +532,7 @@ local function assemble(run, subjects, base, pick)
   return run.space:with(base, changes)
 end
 
---- Joins the winners. A recipe may lose its function code that it shared with others, which no probe
+--- Joins the winners. With its own settings a function may stop sharing code with others, which no probe
 --- shows. So the whole is built with the module's options alone and with all the sets, and each function
 --- then takes what has made it smallest there. Outlined code is in no function's size, so that is tried
 --- again with a margin against the sets.
@@ -579,7 +586,7 @@ local function search_functions(env, run, base, closing)
   join(run, subjects, base)
 end
 
---- Whether a configuration has recipes for single functions, as the winner of an earlier run does.
+--- Whether a configuration has settings for single functions, as the winner of an earlier run does.
 ---@param configuration lope.Configuration
 ---@return boolean
 local function has_recipes(configuration)

@@ -1,5 +1,13 @@
---- The default under --limit. It runs the tuner `functions`, and whenever that finds a smaller
---- candidate that breaks a limit, looks for the cheapest changes that bring it back within.
+--- The default tuner under --limit.
+---
+--- The settings that save most bytes, such as outlining, also cost most time, so a search that only
+--- refused slow candidates would keep little of its gain. But nearly all the time is spent in a few
+--- functions, and the bytes are saved in all of them. So this tuner runs `functions`, and when that finds
+--- a smaller candidate which breaks a limit, it repairs that candidate. It halves the list of possible
+--- remedies, always into the half that removes most of the excess for each byte that it gives back.
+---
+--- A repair is an ordinary candidate. The search measures it against the limits before it can become the
+--- best, so a poor repair costs only trials.
 
 --- A candidate is worth a repair if it is this much smaller than the best, and a change is worth
 --- no more halving once it costs this little.

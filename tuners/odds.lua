@@ -1,5 +1,14 @@
---- An edit sets one parameter. Its odds start at the environment's prior, fall when it does nothing
---- or does harm, and recover as the best candidate moves on.
+--- A hill climb for spaces with thousands of settings, of which few help any one program.
+---
+--- Trying each setting in turn would take the whole budget, and trying them at random would waste most
+--- of it. So each setting has odds, and a trial changes the best candidate by a few that are drawn by
+--- those odds. They start at the environment's priors. They fall when a trial with the setting changes
+--- nothing or does harm, and all recover a little when the best moves, since a setting that was useless
+--- may then pay. Where trials keep changing nothing, each tries more settings at once.
+---
+--- The odds only order the trials. They never reach zero, so no setting is ruled out, and only a
+--- measured cost makes a new best.
+
 local FLOOR = 1 -- The prior of an edit that has none.
 local CHEAP = 3 -- How much more often an edit is tried if it needs only half a build.
 

@@ -1,5 +1,13 @@
 --- Compares a candidate's machine code with the baseline's, and says why it may not take its place.
---- Each rule errs towards refusing, since that costs only bytes.
+---
+--- Most firmware cannot run where it is tuned, and nobody can prove two programs equal. But a program
+--- relies on some things that the language does not promise and the optimiser does not know: that a
+--- function in RAM calls nothing in flash, or that a tail call keeps the stack flat. Each rule reads one
+--- such property from both files, and refuses a candidate that has lost what the baseline had.
+---
+--- A rule needs no knowledge of what the program is meant to do, because the user's own build is the
+--- standard. Each errs towards refusing, since that costs only bytes, and code that cannot be read is
+--- refused too. docs/safety.md lists the rules, and what they leave out.
 local compiler_flags = require("lope.compiler_flags")
 local crossings = require("lope.safety.crossings")
 local graph = require("lope.util.graph")

@@ -105,7 +105,10 @@ function Run:stream(propose, tell)
   until not oldest
 end
 
---- Drops the settings of a configuration that do not matter, many at a time where it can.
+--- Drops the settings of a configuration that do not matter. Most do not, so one trial drops a whole
+--- group, and only a group whose loss costs something is halved and tried again. Trials overlap, and two
+--- groups may each be needless only while the other stays. So a group is dropped only if its trial
+--- started from the current configuration, and is otherwise tried again.
 ---@param start lope.Configuration
 ---@param cost number
 ---@param slack number? How much dearer the result may be.

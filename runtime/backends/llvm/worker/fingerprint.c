@@ -1,6 +1,10 @@
-/* Learns what a pass changed, which LLVMRunPasses does not say, at a tenth of the verifier's cost.
- * Types, constants, attributes and most metadata are unique in their context, so their addresses
- * stand for them. */
+/* Learns what a pass changed, which LLVMRunPasses does not say.
+ *
+ * Printing the module before and after would cost more than most passes. So each function is hashed
+ * instead, at a tenth of the verifier's cost. Types, constants, attributes and most metadata are
+ * unique in their context and never change, so their addresses stand for their contents. An
+ * instruction can change in place, so its operands and flags are hashed beside its address. Prints
+ * therefore compare only within one module. */
 #include "worker.h"
 
 #include <llvm-c/Comdat.h>
