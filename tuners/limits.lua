@@ -16,6 +16,9 @@ local WORTH_REPAIR, CHEAP = 0.004, 0.0004
 --- A change must remove this share of the excess. Up to so many changes are measured one by one.
 local LEAST_RELIEF, MOST_SINGLES = 0.05, 40
 
+--- Settings whose names hold one of these words take away the optimisation of loops, where the time is spent.
+local LOOP_WORDS = { "licm", "lsr", "loop", "indvars", "preheader" }
+
 --- A candidate that has been measured against the limits.
 ---@class lope.Weighed
 ---@field candidate lope.Configuration
@@ -155,14 +158,15 @@ end
 ---@param run lope.Run
 ---@param from lope.Weighed
 ---@param remedies lope.Remedy[]
+---@param must_suffice boolean? Only a step that removes all of the excess will do.
 ---@return lope.Weighed?
-local function descend(run, from, remedies)
+local function descend(run, from, remedies, must_suffice)
   local best
   while #remedies > 1 do
     local halves = halve(remedies)
     local steps = try(run, from, halves)
     local side = price(from, steps[1]) <= price(from, steps[2]) and 1 or 2
-    if price(from, steps[side]) == math.huge then
+    if price(from, steps[side]) == math.huge or must_suffice and steps[side].excess > 0 then
       break
     elseif price(from, steps[side]) < price(from, best) then
       best = steps[side]
@@ -207,15 +211,50 @@ local function survey(run, from, remedies)
   end
 end
 
---- One step towards the limits. While that is cheap, it keeps hot functions from the outliner, and then
---- exempts them from the module's settings. Then it takes settings back, and at last compiles hot functions for speed.
+--- Gives loops their optimisations back: only the moving of invariant code, or all of them.
+---@param run lope.Run
+---@param from lope.Weighed
+---@param remedies lope.Remedy[]
+---@return lope.Weighed?
+local function restore_loops(run, from, remedies)
+  local invariants, all = {}, {}
+  for _, remedy in ipairs(remedies) do
+    for _, word in ipairs(remedy.changes[remedy.name] ~= nil and LOOP_WORDS or {}) do
+      if remedy.name:find(word, 1, true) then
+        table.insert(all, remedy)
+        invariants[#invariants + 1] = word == "licm" and remedy or nil
+        break
+      end
+    end
+  end
+  if not all[1] then
+    return nil
+  end
+  local steps = try(run, from, { invariants, all })
+  local step = price(from, steps[1]) <= price(from, steps[2]) and steps[1] or steps[2]
+  return price(from, step) < math.huge and step or nil
+end
+
+--- The kinds of remedy that a repair has finished with.
+---@alias lope.RepairState { has_tried_loops: boolean?, is_outlining_spent: boolean?, has_tried_exempting: boolean? }
+
+--- One step towards the limits. In order, it gives loops their optimisations back, keeps hot functions from the
+--- outliner while that is cheap, and exempts some functions from the module's settings if that alone suffices.
+--- Then it takes other settings back, and at last compiles hot functions for speed.
 ---@param env lope.Env
 ---@param run lope.Run
 ---@param from lope.Weighed
 ---@param safe lope.Configuration
----@param state { is_outlining_spent: boolean?, is_exempting_spent: boolean? }
+---@param state lope.RepairState
 ---@return lope.Weighed?
 local function step_from(env, run, from, safe, state)
+  if not state.has_tried_loops then
+    state.has_tried_loops = true
+    local step = restore_loops(run, from, withdrawals(env, from.candidate, safe))
+    if step then
+      return step
+    end
+  end
   if not state.is_outlining_spent then
     local step = descend(run, from, hastenings(env, from, "no-outline"))
     state.is_outlining_spent = price(from, step) > WORTH_REPAIR * from.size
@@ -223,10 +262,10 @@ local function step_from(env, run, from, safe, state)
       return step
     end
   end
-  if not state.is_exempting_spent then
-    local step = descend(run, from, exemptions(env, from))
-    state.is_exempting_spent = price(from, step) > WORTH_REPAIR * from.size
-    if not state.is_exempting_spent or step and step.excess == 0 then
+  if not state.has_tried_exempting then
+    state.has_tried_exempting = true
+    local step = descend(run, from, exemptions(env, from), true)
+    if step then
       return step
     end
   end
