@@ -370,8 +370,12 @@ function Market:propose()
       function(reading)
         self.is_basket_busy = false
         if reading then
-          self.surplus, self.latest = reading.size - self.start.size - bytes, reading.time and reading or self.latest
-          self.learned = reading.free and reading.free < 0 and basket[1] and PRICES_PER_BASKET or self.learned
+          local surplus = reading.size - self.start.size - bytes
+          -- A basket that is over the limit is filled again at once, if the next would differ.
+          if reading.free and reading.free < 0 and basket[1] and surplus ~= self.surplus then
+            self.learned = PRICES_PER_BASKET
+          end
+          self.surplus, self.latest = surplus, reading.time and reading or self.latest
         end
       end
   elseif whole and not self.unpriced[1] then

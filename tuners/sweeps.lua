@@ -128,7 +128,7 @@ function Sweep.new(env, run, level, start)
     for _, edit in ipairs(self.edits) do
       parameter = parameter or env.parameters:find(level.key(name, edit.parameter.name))
     end
-    if parameter then
+    if parameter and sizes[name] > 0 then
       local part = { name = name, size = sizes[name], settings = {}, odds = {}, width = 1, waiting = {} }
       part.kept, part.width = { size = part.size, settings = part.settings }, part.size < 200 and 3 or 1
       part.command = parameter.is_of_link and "" or parameter.unit
@@ -233,7 +233,8 @@ function Sweep:learn(part, change, size)
   for _, edit in ipairs(change.edits) do
     -- In the units of the priors, which are hundred-thousandths of the bytes. A small part tells less.
     local weight = math.min(change.size / 200, 10) / count
-    edit.trials, edit.gain = edit.trials + weight, edit.gain + weight * 1e5 * math.max(gain, 0) / change.size / count
+    local share = math.max(gain, 0) / math.max(change.size, 1) / count
+    edit.trials, edit.gain = edit.trials + weight, edit.gain + weight * 1e5 * share
     if gain < 0 and count > 1 then -- The loss may be another edit's.
       part.odds[edit] = part.odds[edit] * 5
     end

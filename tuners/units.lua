@@ -258,7 +258,7 @@ return {
   options = {
     build = { default = 0.2, min = 0, max = 1, description = "the share of the budget for the whole build" },
     functions = { default = 0.55, min = 0, max = 1, description = "the share for functions, where they can be probed" },
-    objects = { default = 24, min = 0, description = "the most functions with their own code-generation options" },
+    objects = { default = 24, min = 0, description = "the most sets of code-generation options beside the module's" },
     focus = { default = "", description = "functions to search before the others, as words" },
   },
 

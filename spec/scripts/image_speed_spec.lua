@@ -36,6 +36,13 @@ describe("an image that is tuned for a measured number", function()
     end)
   end
 
+  it("is measured while over its limit, where the build goes on after the link", function()
+    local folder, build = logger.folder(), BUILDS.gcc .. "; arm-none-eabi-objcopy -O binary fw.elf fw.bin"
+    local options = { "--measure", MEASURE, "--objective", "steps", "--limit", "FLASH=+0%", "--evals", "4" }
+    local result = logger.tune(folder, build, table.unpack(options))
+    assert.same({ 4, 0 }, { result.evaluations, result.failed })
+  end)
+
   it("is made to fit first, where the user's build does not link", function()
     local folder, build = logger.folder(), logger.build(logger.GCC .. " -O3 -funroll-loops", "")
     logger.must(folder, build)

@@ -142,15 +142,16 @@ end
 --- Runs the whole build with a configuration, or fails with the reason why that is of no use.
 ---@private
 ---@param configuration lope.Configuration
+---@param judge fun(built: lope.Built): lope.Failure?
 ---@param only table<lope.ImageUnit, any>? The units that are tuned, if not all.
 ---@return lope.Delivered
-function Delivery:build(configuration, only)
+function Delivery:build(configuration, judge, only)
   local image, project = self.image, self.project
   local fields = lists.merge(project.stored.identity, project.remembered, { is_linked_twice = self.is_linked_twice })
   local own = entries.of(image, image:settings(configuration, only), fields)
   -- If the build gives the image that the search has audited, that need not be done again.
   local built = not only and image:build(configuration, { jobs = image.options.jobs }) or nil
-  local failure = built and self.judge(built)
+  local failure = built and judge(built)
   if failure then
     errors.fail("%s", failure.error_details)
   end
@@ -189,7 +190,7 @@ function Delivery:build(configuration, only)
   elseif main.map ~= "" or not built then
     local read = sizes.read({ bytes = main.bytes, map = main.map, overflows = {}, files = {}, escaped = {} })
     built = lists.merge(built or { objects = {} }, { image = read, sizes = sizes.count(read, image.baseline.regions) })
-    failure = self.judge(built) -- With debug information a compiler may give slightly other code.
+    failure = judge(built) -- With debug information a compiler may give slightly other code.
     if failure then
       errors.fail("%s", failure.error_details)
     end
@@ -221,7 +222,10 @@ end
 function Delivery:place(program)
   local key, path = core.hash(program), self.project.path
   if not self.results[key] and (self.project.has_later_steps or self.twins[1]) then
-    self.results[key] = self.results[core.hash(assert(self:build(self.wanted[key]).program))]
+    local function audit(built) -- An image that is only over a limit may still be measured.
+      return self.image:fault(built)
+    end
+    self.results[key] = self.results[core.hash(assert(self:build(self.wanted[key], audit).program))]
   end
   for _, file in ipairs(self.results[key] or { { path, program } }) do
     if errors.protect(fs.read, file[1]) ~= file[2] then
@@ -236,7 +240,7 @@ end
 ---@param only table<lope.ImageUnit, any>?
 ---@return lope.Delivered
 function Delivery:try(configuration, only)
-  local delivered = self:build(configuration, only)
+  local delivered = self:build(configuration, self.judge, only)
   local program, limits = delivered.program, self.limits
   if program and self.check then
     local tuning = self:tuning(delivered.entries)

@@ -42,9 +42,9 @@ Goal.__index = Goal
 function Goal:value(program)
   local key = core.hash(program)
   if not self.values[key] then
-    local readings = { self.meter.read(program) }
+    local readings = { self.meter.read(program).total }
     for i = 2, self.meter.is_noisy() and REPEATS or 1 do
-      readings[i] = self.meter.read(program)
+      readings[i] = self.meter.read(program).total
     end
     self.values[key] = readings[2] and stats.median(readings) or readings[1]
   end
@@ -136,20 +136,24 @@ end
 ---@return table findings
 function Goal:race(program)
   local own, started = assert(self.delivery.own), core.clock()
-  local readings, ratios = { [own] = {}, [program] = {} }, {}
+  local laps = { [own] = {}, [program] = {} }
   for pair = 1, MOST_PAIRS do
     for _, side in ipairs(pair % 2 == 0 and { own, program } or { program, own }) do
-      readings[side][pair] = self.meter.read(side)
+      laps[side][pair] = self.meter.read(side)
     end
-    if readings[own][pair] <= 0 or readings[program][pair] <= 0 then
+    if laps[own][pair].total <= 0 or laps[program][pair].total <= 0 then
       errors.fail("%s varies between runs, and then it must be above zero", self.name)
     end
-    ratios[pair] = readings[own][pair] / readings[program][pair]
     if pair >= FEWEST_PAIRS and core.clock() > started + SECONDS_FOR_PAIRS then
       break
     end
   end
-  local speedup, baseline = paired.speedup(ratios, CONFIDENCE), stats.median(readings[own])
+  local command = lap_times.lost_command(laps[program], laps[own], lap_times.LEAST_GAIN)
+  if command then
+    errors.fail("it is slower with run command %d", command)
+  end
+  local speedup = paired.speedup(lap_times.ratios(laps[own], laps[program]), CONFIDENCE)
+  local baseline = stats.median(lists.pluck(laps[own], "total"))
   return { baseline = baseline, best = baseline / speedup.ratio, speedup = speedup }
 end
 

@@ -10,7 +10,7 @@ local text = require("lope.util.text")
 ---@class lope.Meter
 ---@field unit string
 ---@field is_noisy fun(): boolean Whether two readings of one image can differ.
----@field read fun(program: string): number Runs an image once. It fails if the image misbehaves.
+---@field read fun(program: string): lope.Lap Runs an image once. It fails if the image misbehaves.
 ---@field agreement string? What each run has checked, in words.
 
 local meters = {}
@@ -35,7 +35,7 @@ function meters.of_number(delivery, name)
       local found = next(sample) and text.either(lists.keys(sample)) or "no line 'NAME NUMBER'"
       errors.fail("the --measure command prints no '%s NUMBER'; it gives %s", name, found)
     end
-    return sample[name]
+    return { sample[name], total = sample[name] }
   end
   return {
     unit = name,
@@ -90,7 +90,7 @@ function meters.of_runs(delivery, commands)
       if failure then
         errors.fail("%s", failure.error_details)
       end
-      return result.seconds
+      return lists.merge(lists.pluck(result.each or { result }, "seconds"), { total = result.seconds })
     end,
   }
 end
