@@ -163,6 +163,27 @@ int main(int count, char **words) {
   end)
 end)
 
+describe("gcc's flags for run time", function()
+  local FILES = {
+    ["a.c"] = "int twice(int); int main(int count, char **words) { return twice(count) != 2; }",
+    ["b.c"] = "int twice(int x) { return 2 * x; }",
+  }
+
+  for _, flag in ipairs({ "-Wl,--gc-sections", "-flto" }) do
+    it("are audited on machine code, with " .. flag, function()
+      local benchmark = lope.benchmark({ sources = { "a.c", "b.c" }, directory = h.folder(FILES), flags = flag })
+      local env <close> = lope.make("gcc", { benchmark = benchmark, level = "-O3" })
+      assert.truthy(env:open():auditor():listing().by_name.twice)
+    end)
+  end
+
+  it("may start from the settings of a search that had a profile, when this one has none", function()
+    local folder = h.folder(lists.merge(FILES, { ["seed.json"] = '{"profile": true, "-fpeel-loops": "off"}' }))
+    local options = "--env gcc --objective runtime --run {} --evals 2 --without profile --seed-config seed.json"
+    assert.equal(2, h.tune("a.c b.c " .. options, folder).evaluations)
+  end)
+end)
+
 describe("the llvm environment at -O3", function()
   it("unrolls as far as clang does when nothing is edited", function()
     local env <close> = lope.make("llvm", { benchmark = "starter-v0/matrix", level = "-O3" })
@@ -181,7 +202,7 @@ describe("the final comparison", function()
   local configuration = require("lope.candidates").configuration
 
   --- What becomes of a winner, where each build takes the given times for the run commands.
-  local function confirmed(times)
+  local function confirmed(times, misbehaves_once)
     local benchmark = lope.benchmark({ sources = h.data("stalls.c"), run = "true {}" })
     local Scripted = setmetatable({}, { __index = Timing })
     local timing = Timing.new({
@@ -201,8 +222,19 @@ describe("the final comparison", function()
       return lists.merge(lap, { total = lap[1] + lap[2] })
     end
     setmetatable(timing, { __index = Scripted }):admit_guided(configuration({ side = "guided" }), function() end)
-    return timing:confirm(configuration({ side = "winner" }), math.huge)
+    local winner = configuration({ side = "winner" })
+    if misbehaves_once then
+      local built = timing:build(winner)
+      built.benchmark = benchmark:with({}, "false {}")
+      assert.is_nil((Timing.lap(timing, built)))
+    end
+    return timing:confirm(winner, math.huge)
   end
+
+  it("refuses a winner that has misbehaved in any run of the search", function()
+    local artifact, why = confirmed({ base = { 2, 2 }, guided = { 2, 2 }, winner = { 1, 1 } }, true)
+    assert.same({ nil, "the program exited with status 1" }, { artifact, why })
+  end)
 
   it("reports a winner against both the baseline and the profile-guided build", function()
     local artifact = confirmed({ base = { 2, 2 }, guided = { 1.5, 1.5 }, winner = { 1, 1 } })

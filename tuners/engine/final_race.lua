@@ -77,8 +77,12 @@ function final_race.confirm(timing, candidate, seconds)
   local is_guided = candidates.key(candidate) == timing.guided_key
   local built = is_guided and guided or timing:build(candidate)
   local _ <close> = not is_guided and built.folder or nil
-  local laps, why = is_guided and timing.final or nil, built.failure and built.failure.error_details
-  if not laps and not why then
+  local failure = built.failure or timing.misbehaved[built.hash] -- It may go wrong only now and then.
+  if failure then
+    return nil, failure.error_details
+  end
+  local laps, why = is_guided and timing.final or nil, nil
+  if not laps then
     laps, why = compare(timing, built, deadline)
   end
   if not laps then

@@ -35,14 +35,25 @@ local WEIGHT = 200
 
 local NO_PROFILE = "the run wrote no profile, as happens when the program does not end by exit or by leaving main"
 
-local CHANGED = "replay.sh: a source has changed since the profile was taken. The build is still right, "
-  .. "but changed functions may be slower; tune again."
+local CHANGED = "replay.sh: a source has changed since the profile was taken. Changed functions may be slower, "
+  .. "and the settings were checked only on the old source; tune again."
 
 --- Whether a setting is offered only together with a profile.
 ---@param name string
 ---@return boolean
 function profile.is_needed_by(name)
   return name == "profile" or name == "whole-program" or name:find("^hot:") ~= nil
+end
+
+--- Has a space leave out, and not refuse, the settings of an earlier search that needed its profile.
+---@param space lope.Parameters
+---@param settings table<string, any>
+function profile.leave_out_stale(space, settings)
+  for name in pairs(settings) do
+    if type(name) == "string" and profile.is_needed_by(name) and not space.by_name[name] then
+      space.left_out[name] = "it needs the profile of an earlier search, which only that result's replay.sh has"
+    end
+  end
 end
 
 --- Builds instrumented programs side by side, and runs each by every run command, one at a time.

@@ -69,6 +69,7 @@ local NOISE_SAMPLES = 100
 ---@field private kept table<string, lope.TimedProgram> Those that may lead next, by their candidates' keys.
 ---@field private timed table<string, lope.Entry> By the hash of the code.
 ---@field private repeats number[] The latest ratios of a program's time to its time in the round before.
+---@field misbehaved table<string, lope.Failure> What each code has done wrong in any run, by its hash.
 ---@field final table<lope.TimedProgram, lope.Lap[]>? The laps of the last final comparison.
 local Timing = {}
 Timing.__index = Timing
@@ -124,6 +125,9 @@ function Timing:lap(built)
   local result = runner.run(built.benchmark, built.path, self:patience())
   local failure = runner.difference(result, self.reference, self.tolerance)
   if failure then
+    if failure.error_type ~= "timeout" then -- A busy machine can cause that.
+      self.misbehaved[built.hash] = failure
+    end
     return nil, failure
   end
   local lap, references = {}, self.reference.each or { self.reference }
@@ -150,8 +154,8 @@ end
 ---@param options lope.TimingOptions
 ---@return lope.Timing
 function Timing.new(options)
-  local self =
-    setmetatable(lists.merge(options, { pool = process.pool(options.jobs), repeats = {}, kept = {} }), Timing)
+  local fields = { pool = process.pool(options.jobs), repeats = {}, kept = {}, misbehaved = {} }
+  local self = setmetatable(lists.merge(options, fields), Timing)
   local started = core.clock()
   local base = self:build(nil)
   self.base, self.build_seconds = base, core.clock() - started

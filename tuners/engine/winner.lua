@@ -94,11 +94,7 @@ function winner.open(state, options)
   local env, candidate = environments.make(name, given), about.candidate
   if candidate and getmetatable(candidate) ~= core.json_array then
     candidate = env.parameters:configuration(candidate)
-    for setting in pairs(about.objective == "runtime" and candidate or {}) do
-      if profile.is_needed_by(setting) then
-        env.parameters.left_out[setting] = "it needs the profile, which only the result's replay.sh has"
-      end
-    end
+    profile.leave_out_stale(env.parameters, candidate)
   end
   return { env = env, objective = about.objective, candidate = candidate }
 end

@@ -81,6 +81,13 @@ compiler_flags.side_files = compiler_flags.of_kind("output", "side")
 compiler_flags.levels = compiler_flags.of_kind("level")
 compiler_flags.untunable = compiler_flags.of_kind("unreplayed")
 
+--- Whether these flags leave the generation of code to the linker.
+---@param flags string[]
+---@return boolean
+function compiler_flags.has_lto(flags)
+  return (compiler_flags.find(flags, compiler_flags.of_kind("lto")) or "-fno-lto") ~= "-fno-lto"
+end
+
 --- The groups of the flags that match, as words.
 ---@param words string[]
 ---@param patterns string[]

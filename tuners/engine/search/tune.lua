@@ -16,6 +16,7 @@ local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local make_objective = require("lope.search.objective")
 local process = require("lope.process")
+local profile = require("lope.profile")
 local states = require("lope.states")
 local winner = require("lope.winner")
 
@@ -223,7 +224,13 @@ function Job:confirm()
       tried[candidates.key(candidate)] = true
       local finished = in_time(self, {
         function()
-          artifact, why = objective.confirm(candidate, self.latest - core.clock())
+          -- A stored trial may never have been audited, and confirming a time does not audit.
+          local failure = self.options.resume and objective.noisy and objective.vet and objective.vet(candidate)
+          if failure then
+            why = failure.error_details
+          else
+            artifact, why = objective.confirm(candidate, self.latest - core.clock())
+          end
         end,
       })
       if artifact and artifact.gives_way and fallback then
@@ -314,6 +321,7 @@ function Job:begin_output()
       return true
     end
     local settings = #lists.keys(trial.candidate)
+    profile.leave_out_stale(env.parameters, trial.candidate)
     trial.candidate = env:prepare(env.parameters:configuration(trial.candidate))
     return #lists.keys(trial.candidate) == settings -- Or else its cost is that of an edit which is now left out.
   end)
@@ -381,6 +389,9 @@ function Job:set_up()
   local earlier = self.memory and not options.evals and self.memory:best() or nil
   self.seeds = lists.map(lists.join(options.seeds or {}, { earlier }), function(seed)
     seed = type(seed) == "string" and json.read(seed) or seed
+    if self.objective.guide and type(seed) == "table" then
+      profile.leave_out_stale(env.parameters, seed)
+    end
     local prepared = env:prepare(seed)
     return candidates.kind(prepared) == "configuration" and prepared or seed
   end)

@@ -198,12 +198,13 @@ function Builds:timer()
   if why then
     errors.fail("cannot time %s: %s", self.benchmark.name, why)
   end
+  local is_one_object = #self.benchmark.sources <= 1 and not compiler_flags.has_lto(self.benchmark.flags)
   self.timing = self.timing
     or require("lope.timing").new({
       jobs = self.options.jobs,
       tolerance = self.options.tolerance,
       time_limit = self.options.run_timeout,
-      object = self.auditor and #self.benchmark.sources <= 1 and "unit1.o" or nil,
+      object = self.auditor and is_one_object and "unit1.o" or nil,
       recipe = function(configuration)
         return self:recipe(configuration, "program")
       end,

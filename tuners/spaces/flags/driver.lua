@@ -57,6 +57,10 @@ local function recipe_of(job, program, level)
   -- The user's flags come last, and so win.
   local theirs = compiler_flags.without(benchmark.flags, compiler_flags.outputs)
   local command = lists.join({ program, level, "-w" }, job.flags, theirs)
+  if job.target ~= "program" and compiler_flags.has_lto(theirs) then
+    errors.warn("with -flto an object has no machine code, so Lope measures and audits objects without that flag")
+    table.insert(command, "-fno-lto")
+  end
   local name = ({ object = Plan.OBJECT, program = Plan.EXECUTABLE, assembly = "tuned.s" })[job.target]
   local recipe, output = Recipe.new(benchmark.directory, name), { "-o", Recipe.temporary(name) }
   if job.target == "assembly" or (job.target == "object" and #benchmark.sources <= 1) then
@@ -66,11 +70,14 @@ local function recipe_of(job, program, level)
     return recipe
   end
   local units = benchmark:compile_each(recipe, lists.join(command, { "-c" }), ".o")
-  local libraries = job.target == "object" and { "-r", "-nostdlib" }
-    or { benchmark:has("c++") and "-lstdc++" or "-lm", "-lm" }
-  local link_flags =
-    compiler_flags.without(lists.slice(command, 2), job.target == "object" and { "%-x", "%-l" } or { "%-x" })
-  recipe:add({ program }, units, link_flags, libraries, output)
+  local flags = compiler_flags.without(lists.slice(command, 2), { "%-x" })
+  if job.target == "object" then -- Joining objects takes the user's linker, but not the options of a real link.
+    local linker = compiler_flags.only(flags, { "%-fuse%-ld", "%-%-ld%-path" })
+    flags = compiler_flags.without(flags, compiler_flags.of_kind("linking"))
+    recipe:add({ program }, units, flags, linker, { "-r", "-nostdlib" }, output)
+  else
+    recipe:add({ program }, units, flags, { benchmark:has("c++") and "-lstdc++" or "-lm", "-lm" }, output)
+  end
   return recipe
 end
 

@@ -101,6 +101,11 @@ end
 ---@return table objective
 return function(builds)
   local timing, name = builds:timer(), builds.toolchain.name
+  if builds.toolchain.audited and not builds.auditor then
+    local _, failure = builds:observe(builds.space:configuration(), "Object")
+    local why = failure and failure.error_details or "its first build failed"
+    errors.fail("cannot audit %s, as it does not build as one object: %s", builds.benchmark.name, why)
+  end
   local audit = builds.auditor and whole_program.audit(builds.auditor)
   local function fault(object, configuration)
     if not audit then
