@@ -16,6 +16,12 @@ local WORTH_REPAIR, CHEAP = 0.004, 0.0004
 --- A change must remove this share of the excess. Up to so many changes are measured one by one.
 local LEAST_RELIEF, MOST_SINGLES = 0.05, 40
 
+--- Halving stops at a step that is so many times as dear as the best. The time is then spread over many functions.
+local DEARER = 1.1
+
+--- What a broken limit adds to the excess, however narrowly it is broken.
+local BREACH = 0.02
+
 --- Settings whose names hold one of these words take away the optimisation of loops, where the time is spent.
 local LOOP_WORDS = { "licm", "lsr", "loop", "indvars", "preheader" }
 
@@ -166,10 +172,13 @@ local function descend(run, from, remedies, must_suffice)
     local halves = halve(remedies)
     local steps = try(run, from, halves)
     local side = price(from, steps[1]) <= price(from, steps[2]) and 1 or 2
-    if price(from, steps[side]) == math.huge or must_suffice and steps[side].excess > 0 then
+    local its_price = price(from, steps[side])
+    if its_price == math.huge or must_suffice and steps[side].excess > 0 then
       break
-    elseif price(from, steps[side]) < price(from, best) then
+    elseif its_price < price(from, best) then
       best = steps[side]
+    elseif its_price > DEARER * price(from, best) then
+      break
     end
     remedies = steps[side].size - from.size > CHEAP * from.size and halves[side] or {}
   end
@@ -183,9 +192,10 @@ end
 ---@return lope.Weighed?
 local function survey(run, from, remedies)
   local useful, relief, sent = {}, 0, 0
+  local ample = 1.5 * (from.excess - BREACH)
   run:stream(function()
     sent = sent + 1
-    if remedies[sent] and relief < 1.5 * from.excess then
+    if remedies[sent] and relief < ample then
       return remedied(run, from, { remedies[sent] }), remedies[sent]
     end
   end, function(candidate, cost, remedy, details)
@@ -198,7 +208,7 @@ local function survey(run, from, remedies)
   table.sort(useful, function(a, b)
     return a.price < b.price or a.price == b.price and a.remedy.name < b.remedy.name
   end)
-  local enough, left = {}, from.excess
+  local enough, left = {}, ample
   for _, found in ipairs(useful) do
     if left > 0 then
       table.insert(enough, found.remedy)
@@ -306,6 +316,7 @@ return {
     local inner = run:technique("functions", options)
     while not inner.ended and run:has_budget() do
       local broken ---@type lope.Weighed?
+      local least_penalised = math.huge -- Of several to repair, the one that is nearest to its limits for its size.
       run:stream(function()
         if not broken then
           return inner:ask()
@@ -314,8 +325,8 @@ return {
         inner:tell(token, cost, details)
         local _, least, of_best = run:best()
         local trial, bar = weighed(candidate, cost, details), of_best and of_best.excess and math.huge or least
-        if details and details.excess and trial.size < (broken and broken.size or bar * (1 - WORTH_REPAIR)) then
-          broken = trial
+        if details and details.excess and trial.size < bar * (1 - WORTH_REPAIR) and cost < least_penalised then
+          broken, least_penalised = trial, cost
         end
       end)
       if broken then
