@@ -23,8 +23,9 @@ end
 ---@param given string|lope.Benchmark|lope.BenchmarkOptions A URI, a path or a benchmark.
 ---@param trusted boolean? Accepts any flags in a URI, and trusts the pack that it names.
 ---@param any_language boolean?
+---@param source string? The text that a text:// URI names, as a state has saved it.
 ---@return lope.Benchmark
-return function(given, trusted, any_language)
+return function(given, trusted, any_language, source)
   if getmetatable(given) == Benchmark then
     return given --[[@as lope.Benchmark]]
   elseif type(given) ~= "string" then
@@ -39,6 +40,13 @@ return function(given, trusted, any_language)
       flags = flags_of(uri, trusted),
       directory = (uri.query.directory or {})[1],
     }, any_language)
+  elseif uri.scheme == "text" then
+    return Benchmark.new({
+      text = Benchmark.text_of(uri, source),
+      language = uri.dataset,
+      flags = flags_of(uri, trusted),
+      directory = (uri.query.directory or {})[1],
+    })
   end
   local flags, dataset = flags_of(uri, trusted), require("lope.datasets").api.get(uri.scheme .. "://" .. uri.dataset)
   dataset.trusted = dataset.trusted or trusted

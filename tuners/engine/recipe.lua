@@ -23,6 +23,9 @@ Recipe.__index = Recipe
 
 local BUILD_TIME_LIMIT = 600
 
+--- Linux refuses an argument of 128 KiB.
+Recipe.LONGEST_WORD = 100000
+
 --- Stands for a temporary file within a word. No real argument can hold a zero byte.
 ---@param name string
 ---@return string
@@ -37,12 +40,19 @@ function Recipe.new(directory, artifact)
   return setmetatable({ directory = directory, files = {}, steps = {}, artifact = artifact }, Recipe)
 end
 
---- Adds a step made of these lists of words.
+--- Adds a step made of these lists of words. One that is too long for an argument goes in a response file.
 ---@param ... string[]
 ---@return lope.RecipeStep
 function Recipe:add(...)
-  self.steps[#self.steps + 1] = lists.join(...)
-  return self.steps[#self.steps]
+  local step = lists.join(...)
+  self.steps[#self.steps + 1] = step
+  for i, word in ipairs(step) do
+    if #word > Recipe.LONGEST_WORD then
+      local name = ("step%d-%d.rsp"):format(#self.steps, i)
+      self.files[name], step[i] = word:gsub("[%s'\"\\]", "\\%0"), "@" .. Recipe.temporary(name)
+    end
+  end
+  return step
 end
 
 --- Runs one step.

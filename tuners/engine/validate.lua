@@ -7,8 +7,8 @@ local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
 local llvm = require("lope.llvm")
 local process = require("lope.process")
+local rebuild = require("lope.rebuild")
 local resolve = require("lope.datasets.resolve")
-local states = require("lope.states")
 local winner = require("lope.winner")
 
 local validate = {}
@@ -20,7 +20,6 @@ local validate = {}
 ---@field behaviour string What was checked by running the program.
 ---@field message string? Why it failed.
 
-local DEFAULT_REWARD = "IrInstructionCountOz"
 local OPTIONS =
   { reward = "string?", jobs = "count?", trust = "boolean?", benchmarks = "table?", on_result = "function?" }
 
@@ -34,34 +33,42 @@ local function read_actions(state, jobs)
   return texts, excuse
 end
 
-local function replay_actions(result, texts, options)
-  local benchmark = options.benchmarks[result.state.benchmark] or resolve(result.state.benchmark, options.trust)
-  local env <close> =
-    environments.make("llvm", { benchmark = benchmark, reward_space = options.reward, jobs = options.jobs })
-  local space = env.reward_spaces:get(options.reward)
-  if space.deterministic then
+--- Takes an episode's actions again. Like the two functions below, it sets the result's reward.
+---@param result lope.Validation
+---@param env lope.Env
+---@param texts string[]
+---@param reward_space string?
+---@return boolean? same Whether the program behaves as the baseline does; nil if it was not run.
+---@return string? why
+local function replay_actions(result, env, texts, reward_space)
+  local space = reward_space and env.reward_spaces[reward_space]
+  if reward_space and not space then
+    errors.fail("the row's reward space, %s, is a script's own, so its reward cannot be checked", reward_space)
+  end
+  local is_scored = space and space.deterministic
+  -- The texts are those that were taken, so none is withheld now, and PassesAll withholds none.
+  env:reset({
+    reward_space = is_scored and reward_space or false,
+    action_space = env.name == "llvm" and "PassesAll" or nil,
+  })
+  if is_scored and env.name == "llvm" then
     env:evaluate({ texts }) -- Unlike a step, this lets other rows go on meanwhile.
   end
   local _, _, _, info = env:step(texts)
   if info.error_type then
     errors.fail("the replay failed: %s", info.error_details)
   end
-  result.reward = space.deterministic and env.episode_reward or nil
+  result.reward = env.episode_reward
   return env:open():check_behaviour({})
 end
 
---- A row that `lope tune` wrote ends with a comment that says what its commands build.
-local function replay_build(result, options)
-  local state = result.state
-  if states.rebuild(state).objective == "runtime" then
-    return nil, "run times vary, and the row holds no run command"
-  end
-  local found =
-    winner.open(state, { trust = options.trust, jobs = options.jobs, benchmark = options.benchmarks[state.benchmark] })
-  local env <close> = found.env
+--- Builds a candidate again as a search builds its winner.
+---@param result lope.Validation
+---@param found lope.Winner
+local function replay_build(result, found)
+  local env = found.env
   local objective = require("lope.search.objective")(env, found.objective)
-  local candidate = found.candidate and env:prepare(found.candidate)
-  local artifact, why = objective.confirm(candidate, math.huge)
+  local artifact, why = objective.confirm(found.candidate and env:prepare(found.candidate), math.huge)
   if objective.close then
     objective.close()
   end
@@ -72,19 +79,42 @@ local function replay_build(result, options)
   return artifact.is_checked or nil, artifact.checked
 end
 
+--- Replays a row whose comment says what it is.
+---@param result lope.Validation
+---@param about lope.Rebuild
+---@param options table
+local function replay_commented(result, about, options)
+  local state = result.state
+  if about.objective == "runtime" then
+    return nil, "run times vary, and the row holds no run command"
+  elseif about.env == "image" and (about.objective or "size") ~= "size" then
+    return nil, "its objective is measured by a command that the row does not hold"
+  end
+  local found =
+    winner.open(state, { trust = options.trust, jobs = options.jobs, benchmark = options.benchmarks[state.benchmark] })
+  local env <close> = found.env
+  if about.objective then
+    return replay_build(result, found)
+  end
+  return replay_actions(result, env, found.candidate or {}, found.reward_space)
+end
+
 ---@param state lope.State
 ---@return lope.Validation
 local function validate_one(state, options)
   local result, excuse = { state = state, behaviour = "not run" }, nil
   local ok, same, why = errors.try(function()
-    if states.rebuild(state) then
-      return replay_build(result, options)
+    local about = rebuild.read(state)
+    if about then
+      return replay_commented(result, about, options)
     elseif state.benchmark:find("^environment://") then
-      errors.fail(winner.FROM_LUA)
+      errors.fail(winner.NO_FILE)
     end
     local texts
     texts, excuse = read_actions(state, options.jobs)
-    return replay_actions(result, texts, options)
+    local benchmark = options.benchmarks[state.benchmark] or resolve(state.benchmark, options.trust)
+    local env <close> = environments.make("llvm", { benchmark = benchmark, jobs = options.jobs })
+    return replay_actions(result, env, texts, options.reward)
   end)
   if not ok then
     if same.kind == "bug" then
@@ -116,7 +146,7 @@ end
 ---@return lope.Validation[]
 function validate.states(list, options)
   check.fields(options or {}, OPTIONS, "lope.validate")
-  options = lists.merge({ reward = DEFAULT_REWARD, jobs = core.cores(), benchmarks = {} }, options or {})
+  options = lists.merge({ reward = rebuild.DEFAULT_REWARD, jobs = core.cores(), benchmarks = {} }, options or {})
   -- An unknown reward is misuse, not the failure of every row.
   local _ <close> = environments.make("llvm", { reward_space = options.reward, jobs = options.jobs })
   local results, reported = {}, 0

@@ -1,54 +1,24 @@
 --- Reads what a search has found, so that it can be built again: by validate, explain and the REPL.
-local Benchmark = require("lope.benchmark")
-local cache = require("lope.util.cache")
-local check = require("lope.util.check")
-local core = require("lope.core")
 local environments = require("lope.environments")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local profile = require("lope.profile")
+local rebuild = require("lope.rebuild")
 local resolve = require("lope.datasets.resolve")
 local result_file = require("lope.result_file")
 local states = require("lope.states")
 
---- The comment that ends the command line of a result's state.
----@class lope.Rebuild
----@field env string
----@field objective string
----@field candidate table?
----@field sources string[]?
----@field directory string
-
 ---@class lope.Winner
 ---@field env lope.Env Reset on its benchmark.
 ---@field objective string
+---@field reward_space string? Where the state is an episode's, and has one.
 ---@field candidate table? Nil where the baseline stands.
 
 local winner = {}
 
-winner.FROM_LUA =
-  "the row is from an environment in a Lua file, which validate does not run, and explain only with --trust"
-
---- Notes that this user made something. Its flags and files are then no stranger's.
----@param made string
-function winner.vouch(made)
-  cache.put("made here " .. made, "yes")
-end
-
----@param made string
----@return boolean
-function winner.is_own(made)
-  return cache.get("made here " .. made) ~= nil
-end
-
---- What a state is known by.
----@param state lope.State
----@param origin string? The Lua file of its environment.
----@return string
-function winner.identity(state, origin)
-  return table.concat({ state.benchmark, state.commandline, origin }, "\0")
-end
+winner.FROM_LUA = "the row is from an environment in a Lua file, which is run only with --trust"
+winner.NO_FILE = "the row is from an environment in a Lua file or a table, and does not name the file"
 
 ---@class lope.WinnerOptions
 ---@field trust boolean?
@@ -57,46 +27,62 @@ end
 ---@field benchmark lope.Benchmark? Where its URI cannot be resolved.
 ---@field compiler string? The one that --compiler named.
 
+--- What to give lope.make for a state. Whatever would run a program that the state names needs trust.
+---@param about lope.Rebuild
+---@param options lope.WinnerOptions
+---@param trusted boolean?
+---@return string name
+---@return table options
+local function making(about, options, trusted)
+  local origin, given = options.origin or about.origin, lists.merge(about.options or {}, { jobs = options.jobs })
+  if origin and not trusted then
+    errors.fail(winner.FROM_LUA)
+  elseif not origin and not environments.is_installed(about.env) then
+    errors.fail(winner.NO_FILE)
+  elseif about.env == "image" and not given.build then
+    errors.fail("it is a result for an image, and does not name its build; explain or load its lope-tuning.json")
+  end
+  for _, name in ipairs({ "build", "compiler", "argument" }) do
+    if given[name] and not trusted then
+      errors.fail("the row names a %s of its own, which is used only with --trust: %s", name, given[name])
+    end
+  end
+  if environments.accepts(about.env, "allow") then
+    given.allow = given.allow or { "numerics", "abi", "architecture" }
+  end
+  if not about.format and about.objective == "runtime" and environments.accepts(about.env, "level") then
+    given.level = "-O3" -- The first format did not say so.
+  end
+  given.compiler = given.compiler or trusted and options.compiler or nil
+  return origin or about.env, given
+end
+
 --- Opens the environment of a state. The caller closes it.
 ---@param state lope.State
 ---@param options lope.WinnerOptions
 ---@return lope.Winner
 function winner.open(state, options)
-  local about, trusted = states.rebuild(state), options.trust or winner.is_own(winner.identity(state, options.origin))
+  local about, trusted = rebuild.read(state), options.trust or rebuild.is_own(rebuild.identity(state, options.origin))
+  local function find(uri, source)
+    return options.benchmark or resolve(uri, trusted, about ~= nil, source)
+  end
   if not about then
-    local env = environments.make(
-      "llvm",
-      { benchmark = options.benchmark or resolve(state.benchmark, trusted), jobs = options.jobs }
-    )
+    local env = environments.make("llvm", { benchmark = find(state.benchmark), jobs = options.jobs })
     return { env = env, objective = "instcount", candidate = env:parse_commandline(state.commandline) }
   end
-  local fields =
-    { env = "string", objective = "string", candidate = "table?", sources = "strings?", directory = "string" }
-  check.fields(about, fields, "the row's comment", errors.fail)
-  local name, given = about.env, { jobs = options.jobs }
-  if name == "image" then
-    errors.fail("it is a result for an image, which its own build makes; explain or load its lope-tuning.json instead")
-  elseif options.origin and trusted then
-    name = options.origin
-    given.benchmark = about.sources and Benchmark.new({ sources = about.sources, directory = about.directory }, true)
-  elseif options.origin or not environments.is_built_in(name) then
-    errors.fail(winner.FROM_LUA)
-  else
-    given.benchmark = options.benchmark or resolve(state.benchmark, trusted)
-    if not given.benchmark.in_dataset then -- The spelling of a path is part of the object.
-      given.benchmark =
-        Benchmark.new({ sources = about.sources, flags = given.benchmark.flags, directory = about.directory })
-    end
-    given.allow = environments.accepts(name, "allow") and { "numerics", "abi", "architecture" } or nil
-    given.level = about.objective == "runtime" and environments.accepts(name, "level") and "-O3" or nil
-    given.compiler = trusted and options.compiler or nil
-  end
+  local name, given = making(about, options, trusted)
+  given.benchmark = rebuild.benchmark(state.benchmark, about, find)
   local env, candidate = environments.make(name, given), about.candidate
-  if candidate and getmetatable(candidate) ~= core.json_array then
-    candidate = env.parameters:configuration(candidate)
-    profile.leave_out_stale(env.parameters, candidate)
+  for key, value in pairs(about.target or {}) do
+    env:send_param(key, value)
   end
-  return { env = env, objective = about.objective, candidate = candidate }
+  if candidate and not rebuild.is_sequence(candidate) then
+    local space = errors.expect(env.parameters, "the row has a configuration, and its environment has no parameters")
+    candidate = space:configuration(candidate)
+    profile.leave_out_stale(space, candidate)
+  end
+  local objective = about.objective or env.compiler.objectives[1]
+  return { env = env, objective = objective, reward_space = about.reward_space, candidate = candidate }
 end
 
 --- Opens the result in a folder of `lope tune`.

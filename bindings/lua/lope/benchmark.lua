@@ -2,16 +2,18 @@
 local Uri = require("lope.uri")
 local check = require("lope.util.check")
 local compiler_flags = require("lope.compiler_flags")
+local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local text = require("lope.util.text")
 
 ---@class lope.BenchmarkOptions
----@field sources string|string[] C, C++, CUDA, .ll or .bc files.
+---@field sources string|string[]|nil C, C++, CUDA, .ll or .bc files.
+---@field text string? The program itself, in place of `sources`.
 ---@field flags string|string[]|nil
 ---@field run string|string[]|nil How to run the built program, "{}" standing for it.
----@field language string? Any, for an environment that has its own build. The suffixes are then not checked.
+---@field language string? That of `text`. With `sources` it may be any, and their suffixes are then not checked.
 ---@field directory string? Where paths start from; the working directory by default.
 
 ---@class lope.Benchmark
@@ -32,6 +34,7 @@ local text = require("lope.util.text")
 ---@field prepare function? Called before the first run.
 ---@field text string? The source itself, where it is generated rather than a file.
 ---@field language string? That of `text`, as clang's -x names it.
+---@field held { text: string }? Keeps its URI resolvable, where a script gave the text.
 ---@field in_dataset boolean?
 ---@field is_merged boolean? A linker has made it of an image's units.
 ---@field compiler string? The clang that a project's build names, which may imply a target.
@@ -76,12 +79,9 @@ local function check_source(source, directory, flags, any_language)
   end
 end
 
-local function uri_of(sources, flags, directory)
-  local uri = Uri.parse("file://")
-  uri.path = Uri.escape(fs.absolute(sources[1], directory), "[%%?#%c]")
-  for i = 2, #sources do
-    uri:add("source", fs.absolute(sources[i], directory))
-  end
+---@param uri lope.Uri
+---@return string
+local function with_flags(uri, flags, directory)
   for _, flag in ipairs(flags) do
     uri:add("flag", flag)
   end
@@ -91,18 +91,87 @@ local function uri_of(sources, flags, directory)
   return tostring(uri)
 end
 
+local function uri_of(sources, flags, directory)
+  local uri = Uri.parse("file://")
+  uri.path = Uri.escape(fs.absolute(sources[1], directory), "[%%?#%c]")
+  for i = 2, #sources do
+    uri:add("source", fs.absolute(sources[i], directory))
+  end
+  return with_flags(uri, flags, directory)
+end
+
+local TEXT_LANGUAGES = { "c", "c++", "ir" }
+
+--- The texts that some benchmark still holds, by their hashes.
+---@type table<string, { text: string }>
+local held_texts = setmetatable({}, { __mode = "v" })
+
+--- A program that is in no file. Its URI is text://LANGUAGE/HASH.
+---@param options lope.BenchmarkOptions
+---@param flags string[]
+---@param directory string
+---@return lope.Benchmark
+local function of_text(options, flags, directory)
+  if options.sources then
+    errors.misuse("lope.benchmark: give 'sources' or 'text', not both")
+  elseif not lists.index(TEXT_LANGUAGES)[options.language] then
+    errors.misuse("lope.benchmark: 'text' needs a 'language', which is %s", text.either(TEXT_LANGUAGES))
+  end
+  local hash = core.hash(options.text)
+  held_texts[hash] = held_texts[hash] or { text = options.text }
+  local uri = Uri.parse(("text://%s/%s"):format(options.language, hash))
+  if options.text:find('#%s*include%s*"') and not compiler_flags.find(flags, { "%-[Ii]" }) then
+    uri:add("directory", directory)
+  end
+  return setmetatable({
+    uri = with_flags(uri, flags, directory),
+    name = ("%s-text-%s"):format(options.language, hash:sub(1, 8)),
+    text = options.text,
+    held = held_texts[hash],
+    language = options.language,
+    sources = {},
+    flags = flags,
+    directory = directory,
+    run = options.run,
+    cannot_run = not options.run and "no run command was given" or nil,
+  }, Benchmark)
+end
+
+--- The text that a text:// URI names.
+---@param uri lope.Uri
+---@param saved string? What a state says that it is.
+---@return string
+function Benchmark.text_of(uri, saved)
+  local hash = uri.path:sub(2)
+  if saved and core.hash(saved) ~= hash then
+    errors.fail("the text in the row's comment is not that of %s", tostring(uri))
+  end
+  local source = saved or (held_texts[hash] or {}).text
+  return errors.expect(source, ("%s names a text that is not held here; apply a state of it"):format(uri))
+end
+
+--- Whether a script gave it as text.
+---@return boolean
+function Benchmark:is_text()
+  return self.held ~= nil
+end
+
 ---@param options lope.BenchmarkOptions
 ---@param any_language boolean? Internal: it is for an environment that has its own build.
 ---@return lope.Benchmark
 function Benchmark.new(options, any_language)
   check.fields(options, {
-    sources = "string|strings",
+    sources = type(options) == "table" and options.text and "string|strings?" or "string|strings",
+    text = "string?",
     flags = "string|strings?",
     run = "string|strings?",
     directory = "string?",
     language = "string?",
   }, "lope.benchmark")
   local directory, flags = fs.absolute(options.directory or "."), as_words(options.flags)
+  if options.text then
+    return of_text(options, flags, directory)
+  end
   local given = type(options.sources) == "string" and { options.sources } or options.sources
   local sources = lists.map(given --[[@as string[] ]], function(source)
     source = fs.expand_home(source)

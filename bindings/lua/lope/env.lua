@@ -39,14 +39,16 @@ local spaces = require("lope.spaces")
 ---@field texts string[]
 ---@field last lope.Turn?
 ---@field first_actions lope.ActionSpace? The action space that an episode starts with, once one has changed it.
----@field find_benchmark fun(given: any): lope.Benchmark
+---@field find_benchmark fun(given: any, source: string?): lope.Benchmark
+---@field options table Those of lope.make that decide what is built.
+---@field remake (fun(defaults: table): lope.Compiler, table)? Gives `compiler` and `options` over new defaults.
 ---@field costs table<string, number> The cost when each reward was last read.
 ---@field initial table<string, any> Observations of the episode's first state.
 ---@field sent table<string, string> Session parameters, sent again after each reset.
 ---@field random lope.Random
 ---@field started number
 ---@field closed boolean?
----@field origin string? The Lua file that declares it.
+---@field origin string? The Lua file or the library that it is in.
 local Env = {}
 
 for _, part in ipairs({ "evaluating", "saving", "extending" }) do
@@ -90,6 +92,7 @@ function Env.new(compiler, options, find_benchmark)
     reward_spaces = spaces.catalogue("reward space", compiler.rewards),
     random = Random.new(os.time() ~ core.pid() << 20 ~ math.floor(core.clock() * 1e6)),
     find_benchmark = find_benchmark,
+    options = {},
     sent = {},
   }, Env)
   self:choose(lists.merge({ action_space = compiler.action_spaces[1].name }, options))

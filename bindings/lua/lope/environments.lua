@@ -6,6 +6,7 @@ local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
+local rebuild = require("lope.rebuild")
 
 --- What a module in lope/environments/ returns.
 ---@class lope.Registration
@@ -17,7 +18,7 @@ local lists = require("lope.util.lists")
 ---@class lope.Found
 ---@field module string
 ---@field declaration any
----@field path string? The Lua file that declares it.
+---@field path string? The Lua file or the library that it is in.
 ---@field options table
 
 local environments = { DEFAULT = "llvm" }
@@ -66,6 +67,13 @@ function environments.is_built_in(name)
   return registry()[name] ~= nil
 end
 
+--- Whether a name alone finds an environment: it is built in, or an installed backend.
+---@param name string
+---@return boolean
+function environments.is_installed(name)
+  return environments.is_built_in(name) or lists.index(backends())[name] ~= nil
+end
+
 --- The built-in environment that an id stands for, with the options that the id sets.
 ---@param id string
 ---@return string? name
@@ -88,7 +96,7 @@ local function find(name)
     if built_in then
       return { module = registry()[built_in].module, options = options }
     elseif name:find("%.so$") then
-      return { module = "lope.native", declaration = fs.absolute(name), options = {} }
+      return { module = "lope.native", declaration = fs.absolute(name), path = name, options = {} }
     elseif name == "lua" or lists.index(backends())[name] then
       return { module = "lope.native", declaration = name, options = {} }
     elseif not name:lower():find("%.lua$") then
@@ -126,10 +134,19 @@ function environments.make(name, options)
   if options.jobs > 1024 then
     errors.misuse("at most 1024 jobs can run at once, not %d", options.jobs)
   end
-  local compiler = kind.compiler(options, found.declaration, found.path)
-  local env = Env.new(compiler, options, function(given)
-    return require("lope.datasets.resolve")(given, false, compiler.any_language or found.module == "lope.scripted")
+  local function make_compiler(defaults)
+    local given = lists.merge(rebuild.pick(defaults, kind.OPTIONS), options)
+    local compiler = kind.compiler(given, found.declaration, found.path)
+    local deciding = rebuild.pick(lists.merge(given, compiler.options or {}), rebuild.OPTIONS)
+    deciding.level = deciding.level ~= kind.LEVEL and deciding.level or nil
+    return compiler, deciding
+  end
+  local compiler, deciding = make_compiler({})
+  local any_language = compiler.any_language or found.module == "lope.scripted"
+  local env = Env.new(compiler, options, function(given, source)
+    return require("lope.datasets.resolve")(given, false, any_language, source)
   end)
+  env.options, env.remake = deciding, not compiler.project and make_compiler or nil
   env.origin = found.path and fs.absolute(found.path)
   return env
 end

@@ -5,6 +5,7 @@ local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
+local rebuild = require("lope.rebuild")
 local text = require("lope.util.text")
 
 local states = {}
@@ -242,17 +243,10 @@ function states.read(source)
   end)
 end
 
---- The comment with which a result's command line says what it builds; nil for a line of actions.
----@param state lope.State
----@return lope.Rebuild?
-function states.rebuild(state)
-  local comment = state.commandline:match("^.* # lope ({.*})$")
-  if comment then
-    return errors.expect(json.decode(comment), "the comment of the state's command line is not valid JSON")
-  end
-end
+--- What the comment of a state's command line says; nil for a bare line of actions.
+states.rebuild = rebuild.read
 
---- A command line that ends with that comment.
+--- A command line that ends with that comment, for a state that an objective scores.
 ---@param env lope.Env
 ---@param configuration lope.Configuration?
 ---@param actions string[]? Where there is no configuration.
@@ -260,16 +254,10 @@ end
 ---@param commands string? What builds it.
 ---@return string
 function states.commented(env, configuration, actions, objective, commands)
-  return ("%s # lope %s"):format(
-    commands or ":",
-    json.encode({
-      env = env.name,
-      objective = objective or env.compiler.objectives[1],
-      candidate = configuration or actions and json.array(lists.join(actions)),
-      sources = env.benchmark.sources[1] and env.benchmark.sources,
-      directory = env.benchmark.directory,
-    })
-  )
+  return rebuild.line(env, commands, {
+    objective = objective or env.compiler.objectives[1],
+    candidate = configuration or actions and json.array(lists.join(actions)),
+  })
 end
 
 return states

@@ -294,7 +294,7 @@ end
 function config.declared(folder, trust)
   local settled, declared = fs.kind(folder .. "/config.json") and json.read(folder .. "/config.json"), {}
   settled = settled and settled.format and config.read(folder)
-  trust = trust or settled and require("lope.winner").is_own(fs.read(folder .. "/config.json"))
+  trust = trust or settled and require("lope.rebuild").is_own(fs.read(folder .. "/config.json"))
   for _, entry in ipairs(settled and settled.benchmarks or {}) do
     local fields = entry.fields
     local harmful = fields

@@ -51,7 +51,7 @@ local function claim(folder, settled, resume)
     if stray then
       errors.fail("'%s' already holds %s; choose another --out", folder, stray)
     end
-    require("lope.winner").vouch(json.pretty(settled))
+    require("lope.rebuild").vouch(json.pretty(settled))
     return fs.write(folder .. "/config.json", json.pretty(settled))
   elseif not resume then
     errors.fail("'%s' already holds an experiment; add --resume to go on with it, or choose another --out", folder)

@@ -7,6 +7,7 @@ local images = require("lope.repl.images")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local parameters = require("lope.parameters")
+local rebuild = require("lope.rebuild")
 local states = require("lope.states")
 local text = require("lope.util.text")
 local winner = require("lope.winner")
@@ -99,8 +100,11 @@ define("load", "DIR|FILE [IMAGE]", LOAD_SUMMARY, function(env, path, image)
   end
   local found = open_saved(path)
   local loaded = found.env
-  loaded:reset({ reward_space = loaded.reward_spaces[env.reward_space or ""] and env.reward_space or false })
-  if require("lope.candidates").kind(found.candidate) == "configuration" or not found.candidate then
+  local reward_space = found.reward_space or env.reward_space or ""
+  loaded:reset({ reward_space = loaded.reward_spaces[reward_space] and reward_space or false })
+  if
+    require("lope.candidates").kind(found.candidate) == "configuration" or not found.candidate and loaded.parameters
+  then
     loaded:configure(found.candidate or {})
   end
   for _, action in ipairs(found.candidate or {}) do
@@ -305,15 +309,22 @@ end
 local function script_of(env, state)
   local benchmark = env.benchmark
   local source = benchmark.in_dataset and literal(benchmark.uri)
-    or ("lope.benchmark(%s)"):format(
-      literal({ sources = benchmark.sources, flags = benchmark.flags, directory = benchmark.directory })
-    )
-  local making = "local env <close> = lope.make(%q, {\n  benchmark = %s,\n  reward_space = %q,\n})\nenv:reset()"
+    or ("lope.benchmark(%s)"):format(literal({
+      sources = not benchmark.text and benchmark.sources or nil,
+      text = benchmark.text,
+      language = benchmark.language,
+      flags = benchmark.flags,
+      directory = benchmark.directory,
+    }))
+  local making = "local env <close> = lope.make(%q, {\n  benchmark = %s,\n  reward_space = %q,\n%s})\nenv:reset()"
+  local options = lists.map(lists.keys(env.options), function(name)
+    return ("  %s = %s,\n"):format(name, literal(env.options[name]))
+  end)
   local lines = {
     SAVED,
     "-- state " .. json.encode(lists.merge(state, { origin = env.origin })),
     'local lope = require("lope")\n',
-    making:format(env.origin or env.name, source, env.reward_space),
+    making:format(env.origin or env.name, source, env.reward_space, table.concat(options)),
     env.configuration and ("env:configure(%s)"):format(literal(env.configuration)),
   }
   for _, action in ipairs(env.actions) do
@@ -331,16 +342,13 @@ define(
     local suffix = fs.kind(path) ~= "directory" and path:match("[^/]%.(%w+)$")
     if images.is_tuning_file(path) then
       return images.save(env, path)
-    elseif env.name == "image" and suffix ~= "json" and suffix ~= "s" then
-      errors.misuse("an image cannot be saved as '%s'; save lope-tuning.json, another .json or a .s", given)
+    elseif env.name == "image" and suffix ~= "json" and suffix ~= "s" and suffix ~= "csv" then
+      errors.misuse("an image cannot be saved as '%s'; save lope-tuning.json, another .json, a .csv or a .s", given)
     elseif suffix == "lua" or suffix == "csv" then
-      if env.name ~= "llvm" then
-        state.commandline = states.commented(env, env.configuration, env.actions)
-      end
       if env.configuration then
         state.reward = score_of(env)
       end
-      winner.vouch(winner.identity(state, suffix == "lua" and env.origin or nil))
+      rebuild.vouch(rebuild.identity(state, suffix == "lua" and env.origin or nil))
       fs.write_over_own(path, suffix == "lua" and script_of(env, state) or states.format({ state }, true))
     elseif suffix == "json" then
       save_settings(env, path)

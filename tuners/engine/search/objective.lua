@@ -1,5 +1,4 @@
 --- Objectives: an environment's own, or any numeric observation.
-local candidates = require("lope.candidates")
 local check = require("lope.util.check")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
@@ -36,10 +35,10 @@ local function of_observation(env, name)
         local values, failures = start:evaluate({ candidate }, name)
         cost, why = values[1], failures[1] and failures[1].error_details
       end
-      local is_sequence = candidates.kind(candidate) == "sequence"
-      local state = { commandline = is_sequence and start:open():commandline(candidate or {}) or "" }
-      return cost and { cost = cost, checked = "not checked: no program is built", files = {}, state = state } or nil,
-        why
+      if not cost then
+        return nil, why
+      end
+      return { cost = cost, checked = "not checked: no program is built", files = {} }
     end,
     close = function()
       start:close()

@@ -17,8 +17,8 @@ local lists = require("lope.util.lists")
 local make_objective = require("lope.search.objective")
 local process = require("lope.process")
 local profile = require("lope.profile")
+local rebuild = require("lope.rebuild")
 local states = require("lope.states")
-local winner = require("lope.winner")
 
 local tune = {}
 
@@ -136,6 +136,25 @@ function Job:reached()
   return best.cost < math.huge and not best.excess and best.cost or nil
 end
 
+--- The command line of a result's state.
+---@param artifact lope.Artifact
+---@param candidate table?
+---@return string
+function Job:commandline(artifact, candidate)
+  local env, name = self.env, self.objective.name
+  local bare = artifact.state and artifact.state.commandline
+  if bare and rebuild.is_implied(env) then
+    return bare
+  elseif bare then
+    return states.commented(env, nil, candidate or env.compiler.parse(bare), name, bare)
+  end
+  local commands = artifact.recipe and artifact.recipe:commandline() or env:open():commandline(candidate or {})
+  if candidates.kind(candidate) == "configuration" then
+    return states.commented(env, candidate, nil, name, commands)
+  end
+  return states.commented(env, nil, candidate, name, commands)
+end
+
 ---@param artifact lope.Artifact
 ---@param candidate table?
 ---@param complete boolean
@@ -180,22 +199,15 @@ function Job:publish(artifact, candidate, complete)
     actions = candidate and not is_configuration and json.array(lists.join(candidate)) or nil,
   }, artifact.extra or {})
 
-  -- `lope validate` reads the comment at the end, and so never needs a shell.
   local state = artifact.state or {}
   result.state = {
     benchmark = env.benchmark.uri,
     reward = state.reward or (artifact.cost > 0 and baseline / artifact.cost or baseline == 0 and 1 or nil),
     walltime = seconds,
-    commandline = state.commandline or states.commented(
-      env,
-      result.configuration,
-      result.actions,
-      objective.name,
-      artifact.recipe and artifact.recipe:commandline()
-    ),
+    commandline = self:commandline(artifact, candidate),
   }
   if self.output then
-    winner.vouch(winner.identity(result.state, env.origin))
+    rebuild.vouch(rebuild.identity(result.state, env.origin))
     local configuration = is_configuration and candidate or not candidate and search.kind == "configuration" and {}
     self.output:publish(result, artifact, configuration and env.parameters:complete(configuration) or nil)
   end

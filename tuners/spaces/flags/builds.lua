@@ -140,6 +140,14 @@ function Builds:recipe(configuration, target)
   return configuration and configuration.profile and self.profile and self.profile.apply(recipe) or recipe
 end
 
+--- One line for a shell that builds a configuration. A user's own space may have nothing to build.
+---@param configuration lope.Configuration
+---@return string
+function Builds:commandline(configuration)
+  local recipe = self:recipe(configuration, "object")
+  return recipe.steps[1] and recipe:commandline() or ":"
+end
+
 ---@param configuration lope.Configuration?
 ---@return lope.Benchmark
 function Builds:runnable(configuration)

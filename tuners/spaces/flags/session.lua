@@ -5,7 +5,6 @@ local check = require("lope.util.check")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
 local parameters = require("lope.parameters")
-local text = require("lope.util.text")
 
 ---@class lope.FlagSession: lope.Session
 ---@field builds lope.Builds|lope.ImageBuilds
@@ -147,8 +146,8 @@ function Session:auditor()
   return self.builds.auditor
 end
 
-function Session.commandline(_, texts)
-  return text.command(texts)
+function Session:commandline(candidate)
+  return self.builds:commandline(self:reach(candidate, self.stack[1]))
 end
 
 function Session:check_behaviour(candidate)

@@ -103,6 +103,14 @@ function image.compiler(options)
   local compiler, builds = image.compiler_of(project.image, project.name)
   warn_of_idle(project.image, options.without or {})
   compiler.project = project
+  compiler.options = {
+    build = project.build,
+    image = project.name,
+    directory = project.image.graph.root,
+    keep = json.array(lists.join(project.remembered.keep)),
+    without = json.array(lists.join(project.remembered.without)),
+  }
+  builds.made_with = compiler.options
   function compiler.save(configuration)
     expect_same_neighbours(project)
     return require("lope.image.search").save(project, builds, configuration)

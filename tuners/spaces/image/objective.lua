@@ -9,6 +9,7 @@ local lists = require("lope.util.lists")
 local object = require("lope.object")
 local process = require("lope.process")
 local space = require("lope.image.space")
+local text = require("lope.util.text")
 
 --- An image, as the sessions of flags/session.lua take what they configure.
 ---@class lope.ImageBuilds
@@ -16,6 +17,7 @@ local space = require("lope.image.space")
 ---@field space lope.Parameters
 ---@field auditor lope.Auditor
 ---@field room lope.Room
+---@field made_with table The options of lope.make that open the image.
 ---@field private pool lope.Pool
 ---@field private unfinished integer The builds that have been asked for and have not ended.
 ---@field private objects table<string, { functions: table<string, integer>, size: integer }> By path.
@@ -69,6 +71,7 @@ Builds.OBSERVATIONS = {
 ---@return lope.ImageBuilds
 function Builds.new(image)
   local self = { image = image, space = image.parameters, auditor = image.baseline.auditor, objects = {} }
+  self.made_with = {}
   self.pool, self.unfinished = process.pool(image.options.jobs), 0
   self.room = Room.new(image.baseline.sizes, {})
   return setmetatable(self, Builds)
@@ -115,6 +118,24 @@ function Builds.check_behaviour()
 end
 
 function Builds.flags() end
+
+--- A script that records the build, links a configuration of it, and writes that image to a file.
+local LINKING = table.concat({
+  "local options, settings, name = ...",
+  'local env <close> = lope.make("image", lope.json.decode(options))',
+  "env:configure(lope.json.decode(settings))",
+  'local image = env:observe("Image")',
+  'assert(assert(io.open(name, "wb")):write(image)):close()',
+}, "; ")
+
+--- One line for a shell that builds a configuration as tuned-IMAGE. The user's own image stays as it is.
+---@param configuration lope.Configuration
+---@return string
+function Builds:commandline(configuration)
+  local name = "tuned-" .. fs.name(self.made_with.image or "image")
+  local linking = text.command({ "lope", "-e", LINKING, json.encode(self.made_with), json.encode(configuration), name })
+  return ("%s && chmod +x %s"):format(linking, text.quote(name))
+end
 
 --- About how many bytes of an image each unit stands for. Only the differences are exact.
 ---@private

@@ -1,4 +1,5 @@
 --- Lists of actions as opt's command lines, both today's and CompilerGym's.
+local Recipe = require("lope.recipe")
 local check = require("lope.util.check")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
@@ -17,6 +18,18 @@ commandline.removed = lists.index(text.words("-constprop -die -ipconstprop -loop
 ---@return string
 function commandline.pipeline(texts)
   return table.concat(texts, SEPARATOR)
+end
+
+--- opt's command for some actions. A pipeline that is too long for one argument comes through a pipe.
+---@param opt string[]
+---@param texts string[]
+---@return string
+function commandline.format(opt, texts)
+  local passes, files = "-passes=" .. commandline.pipeline(texts), { "input.bc", "-o", "output.bc" }
+  if #passes <= Recipe.LONGEST_WORD then
+    return text.command(lists.join(opt, #texts > 0 and { passes } or {}, files))
+  end
+  return ("printf %%s %s | %s"):format(text.quote(passes), text.command(lists.join(opt, { "@/dev/stdin" }, files)))
 end
 
 --- Pipeline text as opt takes it.
@@ -42,7 +55,8 @@ end
 ---@return string[] texts
 ---@return { major: integer?, legacy: boolean?, removed: string? } origin
 function commandline.parse(line, legacy)
-  local words = errors.expect(text.split_command(line))
+  local piped, before, after = line:match("^printf %%s (%S+) | (.*) @/dev/stdin (.*)$")
+  local words = errors.expect(text.split_command(piped and table.concat({ before, piped, after }, " ") or line))
   local texts, origin, i = {}, {}, 1
   if (words[1] or ""):find("^[^-]*opt[%d-]*$") or (words[1] or ""):find("^/.*/opt[%d-]*$") then
     origin.major, i = math.tointeger(words[1]:match("opt%-(%d+)$")), 2

@@ -9,7 +9,7 @@ local lists = require("lope.util.lists")
 local native = require("lope.native")
 local offered = require("lope.llvm.observations")
 
-local llvm = {}
+local llvm = { LEVEL = "-Oz" }
 
 llvm.OPTIONS = {
   time_limit = "positive?",
@@ -61,7 +61,7 @@ local programs = { ["-Oz"] = setmetatable({}, { __mode = "k" }), ["-O3"] = setme
 ---@param options table
 ---@return lope.Compiler
 function llvm.compiler(options)
-  local service, level = llvm.service(options.jobs), options.level or "-Oz"
+  local service, level = llvm.service(options.jobs), options.level or llvm.LEVEL
   local known = programs[level]
   if not known then
     errors.misuse("lope.make: 'level' must be -Oz or -O3, not '%s'", level)

@@ -1,4 +1,5 @@
 --- One of liblope's sessions, with what needs the stock tools: targets, linking and running.
+local Plan = require("lope.plan")
 local batches = require("lope.batches")
 local build = require("lope.llvm.build")
 local candidates = require("lope.candidates")
@@ -183,9 +184,11 @@ function Session.as_action(_, key, value)
   return ("default<%s>"):format(value:sub(2))
 end
 
-function Session:commandline(texts)
-  local passes = #texts > 0 and { "-passes=" .. commandline.pipeline(texts) } or {}
-  return text.command(lists.join(self.program:opt(), passes, { "input.bc", "-o", "output.bc" }))
+function Session:commandline(candidate)
+  if candidates.kind(candidate) == "configuration" then
+    return self:plan(candidate):recipe(Plan.OBJECT):commandline()
+  end
+  return commandline.format(self.program:opt(), candidate)
 end
 
 --- What the baseline does when it runs.

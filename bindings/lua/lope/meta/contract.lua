@@ -36,6 +36,7 @@
 ---@field jobs integer
 ---@field any_language boolean? It takes sources that Lope does not know by their suffix.
 ---@field path string? The program that the user has chosen.
+---@field options table? Options of lope.make that it has settled by itself, for its states.
 ---@field benchmark lope.Benchmark? The default, where it is not Lope's own.
 ---@field action_spaces lope.ActionList[]
 ---@field observations lope.ObservationSpace[]
@@ -65,7 +66,7 @@
 ---@field control fun(self: any, key: string, value: string): string Answers a session parameter.
 ---@field as_action (fun(self: any, key: string, value: string): string?)? For one that is an action.
 ---@field tunables fun(self: any): lope.Parameters? What a configuration may set.
----@field commandline fun(self: any, texts: string[]): string
+---@field commandline fun(self: any, candidate: table): string What builds it from the start.
 ---@field check_behaviour fun(self: any, candidate: table): boolean?, string?
 ---@field configure (fun(self: any, configuration: lope.Configuration?))? Where actions can go on from one.
 ---@field permitted (fun(self: any, text: string): string)? The action, or an idle one where it is withheld.
@@ -136,7 +137,7 @@
 ---@field is_checked boolean? Whether it was.
 ---@field files table<string, string> Contents, by name in the output folder.
 ---@field recipe lope.Recipe?
----@field state { reward: number?, commandline: string }? In place of the ratio and the recipe.
+---@field state { reward: number?, commandline: string? }? In place of the ratio, and a bare line for opt.
 ---@field baseline number? Where it was measured again.
 ---@field gives_way string? Why the objective's `fallback` should be handed over in its place.
 ---@field candidate table? Where it was simplified.

@@ -1,0 +1,152 @@
+local board = require("spec.support.board")
+local core = require("lope.core")
+local fs = require("lope.util.fs")
+local h = require("spec.support")
+local lists = require("lope.util.lists")
+local lope = require("lope")
+
+local SUM = "int sum(int *p, int n) { int s = 0; while (n--) s += *p++ * 3; return s; }\n"
+local PATH = ("PATH=%s/bin:%s"):format(core.prefix, os.getenv("PATH"))
+
+--- A state as another process would read it.
+local function saved(state)
+  return assert(lope.states.parse(lope.states.format({ state }, true)))[1]
+end
+
+local function assert_valid(state, options)
+  local verdict = lope.validate({ saved(state) }, lists.merge({ jobs = 1 }, options or {}))[1]
+  assert.is_true(verdict.ok, verdict.message)
+  return verdict
+end
+
+local function refusal(state, options)
+  return lope.validate({ saved(state) }, lists.merge({ jobs = 1 }, options or {}))[1].message
+end
+
+--- Runs a state's command line in a folder, and returns that.
+local function built(state, files)
+  local folder = h.folder(lists.merge({ ["line.sh"] = state.commandline }, files or {}))
+  h.output({ "sh", "line.sh" }, { directory = folder, environment = { PATH } })
+  return folder
+end
+
+describe("a saved state", function()
+  local source = h.folder({ ["sum.c"] = SUM }) .. "/sum.c"
+
+  it("keeps its level and its reward space", function()
+    local env <close> = lope.make("llvm", { benchmark = source, level = "-O3", reward_space = "size", jobs = 1 })
+    env:step({ "sroa", "default<O3>" })
+    local state = env:state()
+    assert.equal(env.episode_reward, assert_valid(state).reward)
+    h.contains(refusal(lists.merge(state, { reward = state.reward + 1 })), "but the replay gives")
+    local other <close> = lope.make("llvm", { jobs = 1 })
+    other:apply(saved(state))
+    assert.equal(env:observe("Object"), other:observe("Object"))
+  end)
+
+  it("validates as the result of a search at -O3", function()
+    local options =
+      { benchmark = source, objective = "instcount", env_options = { level = "-O3" }, evals = 5, jobs = 1 }
+    local state = lope.tune(options).state
+    assert.equal(state.reward, assert_valid(state).reward)
+  end)
+
+  for _, name in ipairs({ "llvm", "gcc", "clang" }) do
+    it("of a configuration validates, applies and builds in " .. name, function()
+      local env <close> = lope.make(name, { benchmark = source, jobs = 1 })
+      local parameter = env.parameters[1]
+      env:configure({ [parameter.name] = parameter.values[2] })
+      local state = env:state()
+      assert_valid(state)
+      local other <close> = lope.make(name, { jobs = 1 })
+      other:apply(saved(state))
+      assert.same(env.configuration, other.configuration)
+      assert.equal(env:observe("size"), h.size(built(state) .. "/tuned.o"))
+    end)
+  end
+
+  it("of gcc's actions validates and builds", function()
+    local env <close> = lope.make("gcc", { benchmark = source, reward_space = "size", jobs = 1 })
+    env:step(env.action_space.names[2])
+    assert.equal(env.episode_reward, assert_valid(env:state()).reward)
+    assert.equal(env:observe("size"), h.size(built(env:state()) .. "/tuned.o"))
+  end)
+
+  it("of a pipeline too long for one argument validates and builds", function()
+    local env <close> = lope.make("llvm", { benchmark = source, reward_space = "IrInstructionCountOz", jobs = 1 })
+    local actions = {}
+    for i = 1, 3000 do
+      actions[i] = i % 2 == 0 and "sroa" or "simplifycfg"
+    end
+    env:step(actions)
+    local state = env:state()
+    assert.is_true(#state.commandline > 128 * 1024)
+    assert.equal(env.episode_reward, assert_valid(state).reward)
+    local folder = built(state, { ["input.bc"] = env:open().program.bitcode })
+    local other <close> = lope.make("llvm", { benchmark = folder .. "/output.bc", jobs = 1 })
+    assert.equal(env:observe("IrInstructionCount"), other:observe("IrInstructionCount"))
+    local result = require("lope.search.tune").save(env, folder .. "/out")
+    assert_valid(result.state)
+    assert.equal(result.best, h.size(built(result.state) .. "/tuned.o"))
+  end)
+
+  it("of a Lua file's environment validates only with trust", function()
+    local path = h.folder({
+      ["count.lua"] = [[return { actions = { "down" }, start = function() return 9 end,
+        step = function(n) return n - 2 end, observations = { left = function(n) return n end } }]],
+    }) .. "/count.lua"
+    local env <close> = lope.make(path, { reward_space = "left" })
+    env:step({ "down", "down" })
+    h.contains(refusal(env:state()), "only with --trust")
+    assert.equal(4, assert_valid(env:state(), { trust = true }).reward)
+    assert_valid(lope.tune({ env = path, evals = 5, jobs = 1 }).state, { trust = true })
+  end)
+
+  it("of an image validates, applies and builds", function()
+    local env <close> = lope.make("image", board.options("clang"))
+    env:configure(env.parameters.portfolio[1])
+    local state, size = env:state(), env:observe("size")
+    env:reset()
+    assert.equal(env:observe("size") / size, assert_valid(state).reward)
+    env:apply(saved(state))
+    assert.equal(size, env:observe("size"))
+    assert.equal(size, h.size(built(state) .. "/tuned-fw.elf"))
+  end)
+
+  it("does not run a stranger's compiler or build", function()
+    local folder = h.folder()
+    for name, options in pairs({
+      gcc = { compiler = folder .. "/cc" },
+      image = { build = "touch ran", image = "fw.elf", directory = folder },
+    }) do
+      local comment = lope.json.encode({ env = name, directory = folder, options = options })
+      h.contains(refusal({ benchmark = source, commandline = ": # lope " .. comment }), "only with --trust")
+    end
+    assert.same({}, fs.list(folder))
+  end)
+end)
+
+describe("a benchmark of text", function()
+  it("has states that another process validates and applies", function()
+    local text = SUM .. 'const char *odd = " # lope {\194\160}";\n'
+    local env <close> = lope.make(
+      "llvm",
+      { benchmark = lope.benchmark({ text = text, language = "c" }), reward_space = "size", jobs = 1 }
+    )
+    env:step("sroa")
+    local rows = { env:state() }
+    env:reset(lope.benchmark({ text = env:observe("Ir"), language = "ir" }))
+    env:configure({ ["drop:gvn"] = true })
+    rows[2] = env:state()
+    local folder = h.folder({ ["s.csv"] = lope.states.format(rows, true) })
+    h.contains(h.ok(folder, "validate s.csv --jobs 1"), "2 valid, 0 failed")
+    local applying = 'local e = lope.make(); e:apply(lope.states.read("s.csv")[2]); print(e:observe("size"))'
+    assert.equal(env:observe("size"), tonumber((h.ok(folder, { "-e", applying }))))
+    assert.equal(env:observe("size"), h.size(built(rows[2]) .. "/tuned.o"))
+  end)
+
+  it("needs a language, and no sources", function()
+    h.raises("needs a 'language'", lope.benchmark, { text = SUM })
+    h.raises("not both", lope.benchmark, { text = SUM, language = "c", sources = "sum.c" })
+  end)
+end)
