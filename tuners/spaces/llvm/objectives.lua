@@ -14,7 +14,6 @@ local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
 local observing = require("lope.env.observing")
-local runner = require("lope.runner")
 local size = require("lope.search.size")
 
 local objectives = {}
@@ -34,22 +33,6 @@ local function parts_of(env)
     errors.fail("a build with %s cannot be replayed with opt, so it cannot be tuned; leave the flag out", flag)
   end
   return session, session.program
-end
-
---- Compares objects with the baseline by running them, where the program can run.
----@param session lope.LlvmSession
----@return lope.BehaviourCheck
-local function behaviour_check(session)
-  local benchmark = session.program.benchmark
-  local reference, why = session:reference()
-  if reference then
-    return runner.check(reference, session.tolerance, function(bytes)
-      return session:difference(bytes)
-    end)
-  elseif benchmark.run and not benchmark.in_dataset then
-    errors.fail("cannot run %s: %s", benchmark.name, why)
-  end
-  return runner.no_check(why --[[@as string]])
 end
 
 --- A batch of one artifact, from the files of a candidate as the workers make them.
@@ -88,27 +71,18 @@ end
 ---@return lope.Objective
 function objectives.size(env)
   local session, program = parts_of(env)
-  local auditor, start, started = session:auditor(), env:fork(), core.clock()
+  session:auditor() -- This builds the baseline, which is not part of the time that a check takes.
+  local start, started = env:fork(), core.clock()
   local is_very_large = program.summary.instructions >= VERY_LARGE
   ---@type lope.ObjectBuilder
-  local builder = {
-    auditor = auditor,
-    behaviour = behaviour_check(session),
+  local builder = lists.merge(session:object_builder(), {
     submit = function(list)
       return observing.submit(env, list, "Object")
     end,
     recipe = function(candidate)
       return (candidate and session:plan(candidate) or program:baseline_plan()):recipe(Plan.OBJECT)
     end,
-    link = function(bytes)
-      local scratch <close> = fs.scratch()
-      local path = not program:cannot_link() and program:link(bytes, scratch.path)
-      return path and fs.read(path) or nil
-    end,
-    saved_input = function()
-      return program:saved_input()
-    end,
-  }
+  })
   return lists.merge(size.objective(builder), {
     prober = Prober.maker(session),
     baseline_name = "clang " .. program.level .. (#program.benchmark.sources > 1 and ", per unit" or ""),
@@ -166,7 +140,7 @@ local function against_oz(env, about)
   local start, first, started = env:fork(), env:observe(about.observation), core.clock()
   local is_of_code = env.observation_spaces[about.observation].needs.code
   local product = is_of_code and Plan.OBJECT or Plan.BITCODE
-  local stock, behaviour = { "default<Oz>" }, behaviour_check(session)
+  local stock, behaviour = { "default<Oz>" }, session:behaviour_check()
 
   local function build(candidate)
     return size.build(session:plan(candidate):recipe(product))

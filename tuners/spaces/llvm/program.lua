@@ -248,17 +248,26 @@ function Program:size_attributes()
   return lines
 end
 
+--- Adds the steps that make unoptimised bitcode with those attributes, and returns its file.
+---@param plan lope.Plan
+---@return string
+function Program:add_marked_module(plan)
+  local input, attributes = self:add_front_end(plan), self:size_attributes()
+  if not attributes[1] then
+    return input
+  end
+  local fields = { word = self:opt(), input = { input }, attribute = attributes, passes = { "forceattrs" } }
+  return plan:add("optimise", "marked.bc", fields)
+end
+
 --- Plain clang. Several sources are compiled one by one, and their objects put in one file.
 ---@param more string[]? Further flags.
 ---@return lope.Plan
 function Program:baseline_plan(more)
   local flags = lists.join({ "-c" }, more or {})
   local plan, sources = Plan.new(self.benchmark.directory), self.benchmark.sources
-  local attributes = self:size_attributes()
-  if attributes[1] then
-    local fields =
-      { word = self:opt(), input = { self:add_front_end(plan) }, attribute = attributes, passes = { "forceattrs" } }
-    local marked = plan:add("optimise", "marked.bc", fields)
+  if self:size_attributes()[1] then
+    local marked = self:add_marked_module(plan)
     plan:add("compile", Plan.OBJECT, { word = lists.join(self:clang(), flags), input = { marked } })
   elseif #sources <= 1 then
     self:add_compiles(plan, sources, flags, Plan.OBJECT)

@@ -220,6 +220,39 @@ function Session:difference(object)
   return why or difference and difference.error_details
 end
 
+--- Compares objects with the baseline by running them, where the program can run.
+---@return lope.BehaviourCheck
+function Session:behaviour_check()
+  local benchmark = self.program.benchmark
+  local reference, why = self:reference()
+  if reference then
+    return runner.check(reference, self.tolerance, function(bytes)
+      return self:difference(bytes)
+    end)
+  elseif benchmark.run and not benchmark.in_dataset then
+    errors.fail("cannot run %s: %s", benchmark.name, why)
+  end
+  return runner.no_check(why --[[@as string]])
+end
+
+--- The fields of a lope.ObjectBuilder that do not depend on how candidates are built.
+---@return table
+function Session:object_builder()
+  local program = self.program
+  return {
+    auditor = self:auditor(),
+    behaviour = self:behaviour_check(),
+    link = function(bytes)
+      local scratch <close> = fs.scratch()
+      local path = not program:cannot_link() and program:link(bytes, scratch.path)
+      return path and fs.read(path) or nil
+    end,
+    saved_input = function()
+      return program:saved_input()
+    end,
+  }
+end
+
 function Session:check_behaviour(candidate)
   local reference, why = self:reference()
   if not reference then
