@@ -7,6 +7,7 @@ local environments = {
   gcc = { "gcc", h.data("fw_proto.c"), "size", { "-O=0", "-O=2" } },
   clang = { "clang", h.data("fw_proto.c"), "size", { "-O=0", "-O=2" } },
   image = { "image", nil, "size", { "level=size", "level=own" }, require("spec.support.board").options("clang") },
+  ["llvm-inline"] = { "llvm-inline", "starter-v0/sort", "size", { "keep", "inline" }, { reward_space = "SizeEachStep" } },
   nvcc = { "nvcc", h.data("pressure.cu"), "size", { "ptxas:opt-level=0", "ptxas:opt-level=3" } },
   ["a space in Lua"] = { h.bowl(), nil, "cost", { "x=7", "order=k,j,i" } },
   ["a step-wise environment in Lua"] = { h.COUNTER, nil, "distance", { "add", "double" } },

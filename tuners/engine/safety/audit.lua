@@ -23,6 +23,7 @@ local zoning = require("lope.safety.zoning")
 ---@field linkable table<string, any>? If given, exactly these may be new undefined symbols.
 ---@field handlers table<string, any>? Naked functions and handlers, whose code may not show what they are.
 ---@field only_called table<string, any>? Local functions whose address is never taken.
+---@field discardable table<string, any>? Inline functions, of which each file that needs one has its own copy.
 ---@field is_linked_next boolean? The object's link is tried and audited too, which shows what it must define.
 ---@field prebuilt table<string, any>? The symbols of an image that come from machine code which the build has not made.
 ---@field is_whole_program boolean? Nothing outside the object refers to its symbols, but for main.
@@ -68,6 +69,11 @@ local function symbols(tuned, baseline, options)
   local before, after = interface(baseline, options), interface(tuned, options)
   if options.is_whole_program then
     before, after = { main = before.main }, { main = after.main }
+  end
+  for name in pairs(options.discardable or {}) do
+    if not (before[name] and after[name]) then
+      before[name], after[name] = nil, nil
+    end
   end
   for _, name in ipairs(lists.keys(lists.merge(before, after))) do
     if not after[name] then

@@ -407,7 +407,7 @@ function Job:set_up()
     local prepared = env:prepare(seed)
     return candidates.kind(prepared) == "configuration" and prepared or seed
   end)
-  self.tuner = self.tuner or Tuner.built_in(self:default_tuner())
+  self.tuner = self.tuner or Tuner.resolve(self:default_tuner())
 
   -- The final check may use half of the leeway; the search gives up the rest.
   local finish = self.started + (options.time or math.huge)

@@ -238,6 +238,7 @@ static void add_linkage_traits(lope_buffer *out, LLVMValueRef function, bool sha
   const char *section = LLVMGetSection(function);
   lope_buffer_printf(out, "%s", local ? "internal" : "external");
   add_trait(out, "shared", !local && linkage != LLVMExternalLinkage);
+  add_trait(out, "discardable", linkage == LLVMLinkOnceODRLinkage);
   add_trait(out, "replaceable",
             linkage == LLVMWeakAnyLinkage || linkage == LLVMLinkOnceAnyLinkage ||
                 (visible && shared_library));
