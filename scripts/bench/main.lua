@@ -3,8 +3,8 @@ package.path = arg[0]:gsub("bench/[^/]*$", "?.lua;") .. package.path
 local tablex = require("pl.tablex")
 
 local measures = tablex.union(require("bench.speed"), require("bench.search"))
-for _, module in ipairs({ "bench.scale", "bench.peers", "bench.images", "bench.firmware", "bench.runtime" }) do
-  tablex.update(measures, require(module))
+for _, name in ipairs({ "scale", "peers", "images", "firmware", "runtime", "inliner" }) do
+  tablex.update(measures, require("bench." .. name))
 end
 local names = tablex.keys(measures)
 table.sort(names)
@@ -15,6 +15,7 @@ parser:option("--repeats", "Interleaved repeats of a timing.", 5):convert(tonumb
 parser:option("--seconds", "The long budget of a search.", 30):convert(tonumber)
 parser:option("--episodes", "Of training, for each program.", 2000):convert(tonumber)
 parser:option("--only", "A program's name, for steps, compilergym and runtime."):count("*")
+parser:option("--program", "A file to use in place of the twelve C files, for inliner."):count("*")
 parser:option("--image", "A folder to use in place of the example firmware."):count("*")
 parser:option("--edit", "A shell command that changes a function of that image, for retune.")
 parser:option("--project", "A project's folder, for the measure of that name. It is copied.")
