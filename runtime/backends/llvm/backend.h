@@ -19,6 +19,7 @@
 #define MOST_ATTEMPTS 4
 
 enum { REWARD_COUNT = 14 };
+enum { SPACE_DEFAULT, SPACE_LEGACY }; /* The action spaces. */
 
 /* An observation that is not offered, for those that link. */
 #define OBSERVE_LOWERED_OBJECT observable_count
@@ -55,10 +56,19 @@ enum {
   TEXT_RUN,
   TEXT_DIRECTORY,
   TEXT_FILES,
+  TEXT_TRUSTED,
   TEXT_FIELDS
 };
 enum { TARGET_FIELDS = TEXT_OPTIONS + 1 };
-enum { COUNT_MILLISECONDS, COUNT_MEMORY, COUNT_RUNS, COUNT_WARM_UPS, COUNT_BUILDS, COUNT_FIELDS };
+enum {
+  COUNT_MILLISECONDS,
+  COUNT_MEMORY,
+  COUNT_RUNS,
+  COUNT_WARM_UPS,
+  COUNT_BUILDS,
+  COUNT_MEMO,
+  COUNT_FIELDS
+};
 
 typedef struct state {
   compiler *compiler;
@@ -68,6 +78,8 @@ typedef struct state {
   uint64_t episode; /* Marks the slots that this state may overwrite. */
   size_t home;      /* The worker that most likely holds the module. */
   bool settled;     /* Whether that worker has run any of its actions. */
+  bool is_off_memo; /* It has needed more than the memo gives. */
+  bool is_shortcut; /* It is the memo's copy of a state, whose path leaves out idle actions. */
   const lope_flag *cancel;
   uint64_t counts[COUNT_FIELDS];
   char *texts[TEXT_FIELDS];
@@ -116,10 +128,21 @@ digest target_digest(const state *at, digest name);
 /* step.c */
 lope_status state_step(lope_step_result *out, lope_buffer *values, void *stepped,
                        const lope_step *step, lope_error *err);
+/* Adds an action, as lope_llvm_pipeline spells it, to the path. Nothing runs. */
+lope_status state_extend(state *at, lope_bytes text, lope_error *err);
 void state_truncate(state *at, size_t depth);
+/* Applies the actions after `from`, and makes the observations that need no child. */
+lope_status state_advance(effect *out, lope_buffer *values, state *at, size_t from,
+                          const lope_step *step, bool verifies, lope_error *err);
 /* Observes, in a child of a worker, the state or else the program after the pipeline `baseline`. */
 lope_status state_observe(lope_buffer *value, const state *at, const char *baseline,
                           size_t observation, lope_error *err);
+
+/* memo.c. The step's actions are those of the path after `from`. */
+bool memo_serves(const state *at, size_t from, const lope_step *step);
+/* As state_advance, by the state's shortcut. */
+lope_status memo_advance(effect *out, lope_buffer *values, state *at, size_t from,
+                         const lope_step *step, lope_error *err);
 
 /* probe.c: observes lists of actions after the state's first `depth`, leaving it unmoved. */
 void probe(lope_outcome *outcomes, const state *at, size_t depth, const lope_candidate *candidates,

@@ -55,7 +55,12 @@ slot *request_add_position(worker *lent, const state *at, size_t depth) {
   wire_add_number(&lent->request, !ancestor);
   if (!ancestor)
     wire_add_bytes(&lent->request, at->program);
-  request_add_actions(lent, at, from, depth);
+  wire_add_number(&lent->request, depth - from);
+  for (size_t i = from + 1; i <= depth; i++) {
+    const move *replayed = path_start(at->path, i);
+    wire_add_bytes(&lent->request, text_bytes(replayed->text));
+    wire_add_number(&lent->request, replayed->is_unverified ? i : 0);
+  }
   *chosen =
       (slot){lent->generation, ++at->compiler->clock, depth, state_name(at, depth), at->episode};
   return chosen;

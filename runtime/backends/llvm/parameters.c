@@ -7,7 +7,8 @@ static const char *const text_names[TEXT_FIELDS] = {
     [TEXT_CPU] = "target_cpu",      [TEXT_FEATURES] = "target_features",
     [TEXT_ABI] = "target_abi",      [TEXT_OPTIONS] = "target_options",
     [TEXT_LINK] = "link_command",   [TEXT_RUN] = "run_command",
-    [TEXT_DIRECTORY] = "directory", [TEXT_FILES] = "file_folder"};
+    [TEXT_DIRECTORY] = "directory", [TEXT_FILES] = "file_folder",
+    [TEXT_TRUSTED] = "trusted_pass"};
 
 static const struct {
   const char *name;
@@ -18,6 +19,7 @@ static const struct {
     [COUNT_RUNS] = {"runtimes_per_observation_count", 1, 1},
     [COUNT_WARM_UPS] = {"warmup_runs_count_per_runtime_observation", 0, 0},
     [COUNT_BUILDS] = {"buildtimes_per_observation_count", 1, 1},
+    [COUNT_MEMO] = {"memo", 0, 1},
 };
 
 void parameters_init(state *at) {

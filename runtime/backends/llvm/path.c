@@ -13,6 +13,8 @@ move *path_extend(move *path, lope_bytes text, digest name) {
   const move *near = leap_of(path), *far = leap_of(near);
   bool equal = path_depth(path) - path_depth(near) == path_depth(near) - path_depth(far);
   atomic_init(&added->holders, 1);
+  atomic_init(&added->is_unverified, false);
+  added->shortcut = NULL;
   added->before = path;
   added->leap = equal ? far : path;
   added->depth = path_depth(path) + 1;
@@ -28,6 +30,11 @@ move *path_start(const move *path, size_t depth) {
   return (move *)path;
 }
 
+void path_verified(const move *path, size_t depth) {
+  for (move *each = path_start(path, depth); each && each->is_unverified; each = each->before)
+    each->is_unverified = false;
+}
+
 move *path_hold(move *path) {
   if (path)
     atomic_fetch_add(&path->holders, 1);
@@ -37,6 +44,7 @@ move *path_hold(move *path) {
 void path_release(move *path) {
   while (path && atomic_fetch_sub(&path->holders, 1) == 1) {
     move *before = path->before;
+    path_release(path->shortcut);
     free(path);
     path = before;
   }

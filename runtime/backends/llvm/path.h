@@ -17,11 +17,14 @@ static inline lope_bytes digest_bytes(const digest *key) {
   return (lope_bytes){(const char *)key, sizeof *key};
 }
 
-/* A path is its last move, or NULL where it is empty. Moves never change. */
+/* A path is its last move, or NULL where it is empty. Once a move is shared, only
+ * `is_unverified` changes. */
 typedef struct move {
   atomic_size_t holders;
   struct move *before;
   const struct move *leap; /* An earlier move, chosen so that any is reached in O(log depth). */
+  struct move *shortcut;   /* Held. If the memo took this move: the actions that had an effect. */
+  atomic_bool is_unverified;
   size_t depth;
   digest name; /* Of the state that this action leads to. */
   char text[]; /* As lope_llvm_pipeline spells it. */
@@ -33,6 +36,8 @@ static inline size_t path_depth(const move *path) { return path ? path->depth : 
 move *path_extend(move *path, lope_bytes text, digest name);
 /* The start of a path. It is borrowed. */
 move *path_start(const move *path, size_t depth);
+/* Notes that the first `depth` actions have been run and verified. */
+void path_verified(const move *path, size_t depth);
 move *path_hold(move *path);
 void path_release(move *path);
 

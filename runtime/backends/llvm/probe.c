@@ -38,7 +38,9 @@ static lope_status ask(worker *lent, const state *at, size_t depth, const trial 
   lope_status status = worker_send(&at->compiler->pool, lent, wait, err);
   if (status == LOPE_OK)
     status = worker_reply(&reply, lent, wait, err);
-  if (status != LOPE_OK)
+  if (status == LOPE_OK)
+    path_verified(at->path, depth);
+  else
     used->used = 0;
   return status;
 }

@@ -3,13 +3,14 @@
  *
  * A request is: operation, memory limit, CPU, features, ABI, the driver's options, and then
  *
- *   OP_STEP   position, actions, views         one reply: changed, a value for each view
+ *   OP_STEP   position, verify, actions, views one reply: effect, instructions, each view
  *   OP_PROBE  position, view, lists of actions one empty reply, then one for each list: a value
  *   OP_BUILD  program, options, attributes, pipeline, script, view  one reply: a value
  *
- * A position is: slot, whether to load, the program if so, and actions to replay. Lists start with
- * their length, and options are joined by newlines. Every reply starts with a lope_status, and
- * after a failure holds only a message. */
+ * A position is: slot, whether to load, the program if so, and actions to replay. After each of
+ * those comes its number in the episode if it is to be verified, and else 0. Lists start with their
+ * length, and options are joined by newlines. Every reply starts with a lope_status, and after a
+ * failure holds only a message. */
 #ifndef LOPE_PROTOCOL_H
 #define LOPE_PROTOCOL_H
 
@@ -18,6 +19,10 @@
 enum { OP_STEP, OP_PROBE, OP_BUILD };
 
 enum { SLOT_COUNT = 32, INST_COUNT_LENGTH = 70, AUTOPHASE_LENGTH = 56 };
+
+/* What actions did to a module. The order of use lists is no part of the program, but it steers
+ * later passes. */
+typedef enum { EFFECT_NONE, EFFECT_USE_ORDER, EFFECT_CHANGE } effect;
 
 /* What a worker can tell of a module. */
 typedef enum {

@@ -10,8 +10,8 @@ static const lope_named_action legacy_actions[] = {
 };
 
 static const lope_action_space action_spaces[] = {
-    {"Passes", default_actions, COUNT_OF(default_actions)},
-    {"PassesAll", legacy_actions, COUNT_OF(legacy_actions)},
+    [SPACE_DEFAULT] = {"Passes", default_actions, COUNT_OF(default_actions)},
+    [SPACE_LEGACY] = {"PassesAll", legacy_actions, COUNT_OF(legacy_actions)},
 };
 
 #define TEXT .details.kind = LOPE_KIND_TEXT

@@ -5,15 +5,19 @@
 
 #define USUAL_STEP_SECONDS 1e-3
 
+lope_status state_extend(state *at, lope_bytes text, lope_error *err) {
+  move *longer = path_extend(at->path, text, digest_with(state_name(at, state_depth(at)), text));
+  if (!longer)
+    return out_of_memory(err);
+  at->path = longer;
+  return LOPE_OK;
+}
+
 static lope_status push(state *at, const char *action, lope_error *err) {
   lope_buffer text = {0};
   lope_status status = lope_llvm_pipeline(&text, action, err);
-  if (status == LOPE_OK) {
-    digest name = digest_with(state_name(at, state_depth(at)), lope_buffer_bytes(&text));
-    move *longer = path_extend(at->path, lope_buffer_bytes(&text), name);
-    at->path = longer ? longer : at->path;
-    status = longer ? LOPE_OK : out_of_memory(err);
-  }
+  if (status == LOPE_OK)
+    status = state_extend(at, lope_buffer_bytes(&text), err);
   lope_buffer_free(&text);
   return status;
 }
@@ -30,10 +34,16 @@ static bool needs_child(size_t observation) {
   return wanted->baseline || wanted->observe || (wanted->details.needs & LOPE_NEEDS_CODE);
 }
 
-static lope_status ask(bool *changed, lope_buffer *values, worker *lent, state *at, size_t from,
-                       const lope_step *step, lope_error *err) {
+static void drop_if_idle(state *at, size_t from, effect had) {
+  if (at->is_shortcut && had == EFFECT_NONE)
+    state_truncate(at, from);
+}
+
+static lope_status ask(effect *out, lope_buffer *values, worker *lent, state *at, size_t from,
+                       const lope_step *step, bool verifies, lope_error *err) {
   request_begin(lent, at, OP_STEP);
   slot *used = request_add_position(lent, at, from);
+  wire_add_number(&lent->request, verifies);
   request_add_actions(lent, at, from, state_depth(at));
   size_t views = 0;
   for (size_t i = 0; i < step->observation_count; i++)
@@ -54,9 +64,18 @@ static lope_status ask(bool *changed, lope_buffer *values, worker *lent, state *
     used->used = 0;
     return status;
   }
+  path_verified(at->path, from);
+  *out = (effect)wire_number(&reply);
+  drop_if_idle(at, from, *out);
   used->depth = state_depth(at);
   used->name = state_name(at, state_depth(at));
-  *changed = wire_number(&reply) != 0;
+
+  /* The usual reward asks for this next, so every reply brings it. */
+  lope_buffer count = {0};
+  status = observation_from(&count, at, &observables[OBSERVE_COUNT], wire_bytes(&reply), err);
+  if (status == LOPE_OK)
+    fact_remember(at, used->name, OBSERVE_COUNT, &count);
+  lope_buffer_free(&count);
   for (size_t i = 0; status == LOPE_OK && i < step->observation_count; i++) {
     size_t observation = step->observations[i];
     if (needs_child(observation))
@@ -69,33 +88,38 @@ static lope_status ask(bool *changed, lope_buffer *values, worker *lent, state *
   return status;
 }
 
-/* Applies the actions after `from`, and makes the observations that need no child. */
-static lope_status advance(bool *changed, lope_buffer *values, state *at, size_t from,
-                           const lope_step *step, lope_error *err) {
-  digest name = state_name(at, state_depth(at)), key = name;
-  key.high64 += state_depth(at) - from;
+lope_status state_advance(effect *out, lope_buffer *values, state *at, size_t from,
+                          const lope_step *step, bool verifies, lope_error *err) {
+  digest key = state_name(at, state_depth(at));
+  key.high64 += 2 * (state_depth(at) - from) + verifies;
 
-  blob *flag = from < state_depth(at) ? cache_get(&at->compiler->facts, digest_bytes(&key)) : NULL;
-  bool known = flag || from == state_depth(at);
-  *changed = flag && flag->size > 0;
-  blob_release(flag);
+  blob *recalled =
+      from < state_depth(at) ? cache_get(&at->compiler->facts, digest_bytes(&key)) : NULL;
+  bool is_new = !recalled && from < state_depth(at), known = !is_new;
+  *out = EFFECT_NONE;
+  if (recalled) {
+    memcpy(out, recalled->data, sizeof *out);
+    drop_if_idle(at, from, *out);
+  }
+  blob_release(recalled);
   for (size_t i = 0; known && i < step->observation_count; i++)
     known = needs_child(step->observations[i]) ||
-            fact_recall(&values[i], at, name, step->observations[i]);
+            fact_recall(&values[i], at, state_name(at, state_depth(at)), step->observations[i]);
   if (known)
     return LOPE_OK;
 
   worker *lent = pool_borrow(&at->compiler->pool, at->home, at->settled, state_patience(at), err);
   if (!lent)
     return LOPE_EINTERRUPTED;
-  lope_status status = ask(changed, values, lent, at, from, step, err);
+  lope_status status = ask(out, values, lent, at, from, step, verifies, err);
   for (int attempt = 1; attempt < MOST_ATTEMPTS && lent->vanished; attempt++)
-    status = ask(changed, values, lent, at, from, step, err);
+    status = ask(out, values, lent, at, from, step, verifies, err);
   at->home = lent->index;
   at->settled = state_depth(at) > 0;
   pool_return(&at->compiler->pool, lent);
-  if (status == LOPE_OK && from < state_depth(at))
-    cache_put(&at->compiler->facts, digest_bytes(&key), text_bytes(*changed ? "changed" : ""));
+  if (status == LOPE_OK && is_new)
+    cache_put(&at->compiler->facts, digest_bytes(&key),
+              (lope_bytes){(const char *)out, sizeof *out});
   return status;
 }
 
@@ -116,12 +140,16 @@ lope_status state_step(lope_step_result *out, lope_buffer *values, void *stepped
                        const lope_step *step, lope_error *err) {
   state *at = stepped;
   size_t from = state_depth(at);
-  bool changed = false;
+  effect had = EFFECT_NONE;
   lope_status status = LOPE_OK;
   for (size_t i = 0; status == LOPE_OK && i < step->action_count; i++)
     status = push(at, step->actions[i].text, err);
-  if (status == LOPE_OK)
-    status = advance(&changed, values, at, from, step, err);
+  if (status == LOPE_OK && memo_serves(at, from, step)) {
+    status = memo_advance(&had, values, at, from, step, err);
+  } else if (status == LOPE_OK) {
+    at->is_off_memo |= state_depth(at) > 0;
+    status = state_advance(&had, values, at, from, step, true, err);
+  }
   for (size_t i = 0; status == LOPE_OK && i < step->observation_count; i++) {
     const observable *wanted = &observables[step->observations[i]];
     if (wanted->observe)
@@ -131,6 +159,6 @@ lope_status state_step(lope_step_result *out, lope_buffer *values, void *stepped
   }
   if (status != LOPE_OK)
     state_truncate(at, from);
-  out->action_had_no_effect = !changed;
+  out->action_had_no_effect = had != EFFECT_CHANGE;
   return status;
 }

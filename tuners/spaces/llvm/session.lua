@@ -31,7 +31,7 @@ Session.CONTROLS = text.words([[
 for name in
   ([[
   runtimes_per_observation_count warmup_runs_count_per_runtime_observation buildtimes_per_observation_count
-  time_limit_in_ms memory_limit_in_bytes target_cpu target_features target_abi
+  time_limit_in_ms memory_limit_in_bytes target_cpu target_features target_abi memo trusted_pass
 ]]):gmatch("%S+")
 do
   Session.CONTROLS = lists.join(Session.CONTROLS, { "llvm.get_" .. name, "llvm.set_" .. name })

@@ -150,15 +150,26 @@ static uint64_t hash_instruction(LLVMValueRef i, bool debug) {
   return debug ? mix_address(hash, LLVMInstructionGetDebugLoc(i)) : hash;
 }
 
-static uint64_t hash_function(LLVMValueRef function, bool debug, int64_t *instructions) {
+static void note_uses(fingerprint *out, LLVMValueRef value) {
+  for (LLVMUseRef use = LLVMGetFirstUse(value); use; use = LLVMGetNextUse(use))
+    out->uses = mix_address(out->uses, use);
+}
+
+/* Also adds the function's instructions and uses to `out`. */
+static uint64_t hash_function(fingerprint *out, LLVMValueRef function, bool debug) {
+  note_uses(out, function);
+  for (LLVMValueRef p = LLVMGetFirstParam(function); p; p = LLVMGetNextParam(p))
+    note_uses(out, p);
   uint64_t hash = mix_attributes(0, function, LLVMCountParams(function), false);
   if (LLVMHasPersonalityFn(function))
     hash = mix_address(hash, LLVMGetPersonalityFn(function));
   EACH_BLOCK(block, function) {
     hash = mix_name(mix_address(hash, block), LLVMBasicBlockAsValue(block));
+    note_uses(out, LLVMBasicBlockAsValue(block));
     EACH_INSTRUCTION(i, block) {
       hash = mix(hash, hash_instruction(i, debug));
-      ++*instructions;
+      note_uses(out, i);
+      out->instructions++;
     }
   }
   return hash;
@@ -181,15 +192,18 @@ void fingerprint_take(fingerprint *out, LLVMModuleRef module) {
   bool debug = LLVMGetModuleDebugMetadataVersion(module) != 0;
   uint64_t hash = 0;
   out->instructions = 0;
+  out->uses = 0;
   lope_buffer_clear(&out->functions);
   EACH_FUNCTION(f, module) {
-    function_print print = {f, hash_function(f, debug, &out->instructions)};
+    function_print print = {f, hash_function(out, f, debug)};
     lope_buffer_add(&out->functions, &print, sizeof print);
     hash = mix(mix_global_object(hash, f), LLVMGetFunctionCallConv(f));
   }
-  for (LLVMValueRef g = LLVMGetFirstGlobal(module); g; g = LLVMGetNextGlobal(g))
+  for (LLVMValueRef g = LLVMGetFirstGlobal(module); g; g = LLVMGetNextGlobal(g)) {
+    note_uses(out, g);
     hash = mix(mix_address(mix_global_object(hash, g), LLVMGetInitializer(g)),
                LLVMIsGlobalConstant(g));
+  }
   for (LLVMValueRef a = LLVMGetFirstGlobalAlias(module); a; a = LLVMGetNextGlobalAlias(a))
     hash = mix_address(mix_global(hash, a), LLVMAliasGetAliasee(a));
   for (LLVMNamedMDNodeRef n = LLVMGetFirstNamedMetadata(module); n;
@@ -199,26 +213,4 @@ void fingerprint_take(fingerprint *out, LLVMModuleRef module) {
                LLVMGetNamedMetadataNumOperands(module, LLVMGetNamedMetadataName(n, &length)));
   }
   out->globals = hash;
-}
-
-static uint64_t mix_uses(uint64_t hash, LLVMValueRef value) {
-  for (LLVMUseRef use = LLVMGetFirstUse(value); use; use = LLVMGetNextUse(use))
-    hash = mix_address(hash, use);
-  return hash;
-}
-
-uint64_t fingerprint_uses(LLVMModuleRef module) {
-  uint64_t hash = 0;
-  for (LLVMValueRef g = LLVMGetFirstGlobal(module); g; g = LLVMGetNextGlobal(g))
-    hash = mix_uses(hash, g);
-  EACH_FUNCTION(f, module) {
-    hash = mix_uses(hash, f);
-    for (LLVMValueRef p = LLVMGetFirstParam(f); p; p = LLVMGetNextParam(p))
-      hash = mix_uses(hash, p);
-    EACH_BLOCK(block, f) {
-      hash = mix_uses(hash, LLVMBasicBlockAsValue(block));
-      EACH_INSTRUCTION(i, block) hash = mix_uses(hash, i);
-    }
-  }
-  return hash;
 }

@@ -3,6 +3,7 @@
 #include "pool/wire.h"
 #include "worker.h"
 
+#include <inttypes.h>
 #include <llvm-c/Support.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -56,6 +57,19 @@ static lope_status load_verified(unit *slot, lope_bytes program, lope_error *err
   return status;
 }
 
+static lope_status replay_action(unit *slot, wire_reader *request, lope_error *err) {
+  const char *action = wire_bytes(request).data;
+  uint64_t number = wire_number(request);
+  if (number == 0)
+    return unit_run(slot, action, err);
+  effect ignored;
+  lope_error cause;
+  lope_status status = unit_apply(&ignored, slot, action, true, &cause);
+  if (status != LOPE_OK)
+    lope_fail(err, status, "after action %" PRIu64 ", %s: %s", number, action, cause.message);
+  return status;
+}
+
 static lope_status reach_position(unit **out, wire_reader *request, lope_error *err) {
   unit *slot = *out = &slots[wire_number(request) % SLOT_COUNT];
   lope_status status = LOPE_OK;
@@ -64,20 +78,24 @@ static lope_status reach_position(unit **out, wire_reader *request, lope_error *
   else if (!slot->module)
     status = lope_fail(err, LOPE_EINVAL, "the slot is empty");
   for (size_t left = wire_count(request); status == LOPE_OK && left > 0; left--)
-    status = unit_run(slot, wire_bytes(request).data, err);
+    status = replay_action(slot, request, err);
   return status;
 }
 
 /* Reads the whole list, whatever happens. */
-static lope_status apply_actions(bool *changed, unit *slot, wire_reader *request, lope_error *err) {
+static lope_status apply_actions(effect *out, unit *slot, wire_reader *request, bool verifies,
+                                 lope_error *err) {
   lope_status status = LOPE_OK;
   bool unverified = false;
   for (size_t left = wire_count(request); left > 0; left--) {
     const char *action = wire_bytes(request).data;
     /* Once something has changed, one check at the end is cheaper than one for each action. */
-    unverified = *changed;
+    unverified = *out == EFFECT_CHANGE;
+    effect had = EFFECT_NONE;
     if (status == LOPE_OK)
-      status = *changed ? unit_run(slot, action, err) : unit_apply(changed, slot, action, err);
+      status =
+          unverified ? unit_run(slot, action, err) : unit_apply(&had, slot, action, verifies, err);
+    *out = had > *out ? had : *out;
   }
   return status == LOPE_OK && unverified ? unit_verify(slot, err) : status;
 }
@@ -85,12 +103,15 @@ static lope_status apply_actions(bool *changed, unit *slot, wire_reader *request
 static void serve_step(wire_reader *request, target machine) {
   lope_error err;
   unit *slot;
-  bool changed = false;
+  effect had = EFFECT_NONE;
   lope_status status = reach_position(&slot, request, &err);
+  bool verifies = wire_number(request);
   if (status == LOPE_OK)
-    status = apply_actions(&changed, slot, request, &err);
+    status = apply_actions(&had, slot, request, verifies, &err);
   reply_begin();
-  wire_add_number(&reply, changed);
+  wire_add_number(&reply, had);
+  if (status == LOPE_OK)
+    status = reply_add_view(slot, VIEW_COUNT, machine, &err);
   for (size_t left = wire_count(request); status == LOPE_OK && left > 0; left--)
     status = reply_add_view(slot, wire_number(request), machine, &err);
   if (status != LOPE_OK)
@@ -127,19 +148,18 @@ static struct {
 
 /* Most single passes change nothing, so a child goes on to the next candidate for as long as its
  * module is untouched, down to the order of its use lists. */
-static void probe_until_changed(unit *slot, uint64_t wanted, uint64_t uses, target machine) {
+static void probe_until_changed(unit *slot, uint64_t wanted, target machine) {
   for (bool untouched = true; untouched && probed->left > 0; probed->left--) {
     lope_error err;
-    bool changed = false;
-    lope_status status = apply_actions(&changed, slot, &probed->request, &err);
+    effect had = EFFECT_NONE;
+    lope_status status = apply_actions(&had, slot, &probed->request, true, &err);
     if (status == LOPE_OK && view_generates_code((view)wanted))
       status = set_options(machine.options, text_bytes(""), &err);
     reply_begin();
     if (status == LOPE_OK)
       status = reply_add_view(slot, wanted, machine, &err);
     reply_send(status, &err);
-    untouched = status == LOPE_OK && !changed && !view_generates_code((view)wanted) &&
-                fingerprint_uses(slot->module) == uses;
+    untouched = status == LOPE_OK && had == EFFECT_NONE && !view_generates_code((view)wanted);
   }
 }
 
@@ -153,7 +173,7 @@ static void serve_probe(wire_reader *request, target machine) {
     unit_close(slot);
     return;
   }
-  uint64_t wanted = wire_number(request), uses = fingerprint_uses(slot->module);
+  uint64_t wanted = wire_number(request);
   if (!slot->printed)
     fingerprint_take(&slot->print, slot->module);
   slot->printed = true;
@@ -161,7 +181,7 @@ static void serve_probe(wire_reader *request, target machine) {
   probed->request = *request;
   while (probed->left > 0) {
     if (in_child()) {
-      probe_until_changed(slot, wanted, uses, machine);
+      probe_until_changed(slot, wanted, machine);
       _exit(EXIT_SUCCESS);
     }
   }

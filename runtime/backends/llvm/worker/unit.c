@@ -122,20 +122,25 @@ lope_status unit_run_on(unit *loaded, LLVMValueRef function, const char *passes,
 }
 #endif
 
-static lope_status verify_changes(bool *changed, unit *loaded, const fingerprint *before,
-                                  lope_error *err) {
+static effect effect_between(const fingerprint *before, const fingerprint *after) {
+  lope_bytes old = lope_buffer_bytes(&before->functions),
+             new = lope_buffer_bytes(&after->functions);
+  if (before->globals != after->globals || old.size != new.size ||
+      memcmp(old.data, new.data, new.size) != 0)
+    return EFFECT_CHANGE;
+  return before->uses == after->uses ? EFFECT_NONE : EFFECT_USE_ORDER;
+}
+
+static lope_status verify_changes(unit *loaded, const fingerprint *before, lope_error *err) {
   const fingerprint *after = &loaded->print;
-  if (before->globals != after->globals || before->functions.size != after->functions.size) {
-    *changed = true;
+  if (before->globals != after->globals || before->functions.size != after->functions.size)
     return unit_verify(loaded, err);
-  }
   /* Equal globals mean the same functions in the same order. */
   const function_print *old = (const void *)before->functions.data;
   const function_print *new = (const void *)after->functions.data;
   for (size_t i = 0; i < after->functions.size / sizeof *new; i++) {
     if (old[i].hash == new[i].hash)
       continue;
-    *changed = true;
     if (LLVMIsDeclaration(new[i].function) ||
         LLVMVerifyFunction(new[i].function, LLVMReturnStatusAction))
       return unit_verify(loaded, err); /* Only this call gives the reason. */
@@ -143,7 +148,8 @@ static lope_status verify_changes(bool *changed, unit *loaded, const fingerprint
   return LOPE_OK;
 }
 
-lope_status unit_apply(bool *changed, unit *loaded, const char *pipeline, lope_error *err) {
+lope_status unit_apply(effect *out, unit *loaded, const char *pipeline, bool verifies,
+                       lope_error *err) {
   if (!loaded->printed)
     fingerprint_take(&loaded->print, loaded->module);
   lope_status status = unit_run(loaded, pipeline, err);
@@ -157,7 +163,9 @@ lope_status unit_apply(bool *changed, unit *loaded, const char *pipeline, lope_e
   if (before.functions.failed || loaded->print.functions.failed)
     status = out_of_memory(err);
   else
-    status = verify_changes(changed, loaded, &before, err);
+    *out = effect_between(&before, &loaded->print);
+  if (status == LOPE_OK && verifies)
+    status = verify_changes(loaded, &before, err);
   lope_buffer_free(&before.functions);
   return status;
 }

@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
   uint64_t globals;      /* All but the bodies and attributes of functions. */
   lope_buffer functions; /* A function_print for each, in order. */
+  uint64_t uses;         /* The order of use lists. */
   int64_t instructions;
 } fingerprint;
 
@@ -56,13 +57,12 @@ lope_status unit_verify(unit *loaded, lope_error *err);
 lope_status unit_run(unit *loaded, const char *pipeline, lope_error *err);
 /* Runs function passes on one definition. */
 lope_status unit_run_on(unit *loaded, LLVMValueRef function, const char *passes, lope_error *err);
-/* Runs a pipeline, sets `changed` if it did anything, and verifies what it changed. */
-lope_status unit_apply(bool *changed, unit *loaded, const char *pipeline, lope_error *err);
+/* Runs a pipeline and learns its effect. If `verifies`, it verifies what has changed. */
+lope_status unit_apply(effect *out, unit *loaded, const char *pipeline, bool verifies,
+                       lope_error *err);
 
 /* fingerprint.c */
 void fingerprint_take(fingerprint *out, LLVMModuleRef module);
-/* The order of use lists, which steers later passes though it is no part of the program. */
-uint64_t fingerprint_uses(LLVMModuleRef module);
 
 /* target.c */
 void target_init(void);
