@@ -335,7 +335,7 @@ void call_run(call *self, const char *path, lope_bytes request) {
   else if (is_too_large)
     call_refuse(self, GRPC_RESOURCE_EXHAUSTED, "the request has too many parts");
   else if (!parsed)
-    call_refuse(self, GRPC_INVALID_ARGUMENT, "the request is not a message of this method's");
+    call_refuse(self, GRPC_INTERNAL, "the request is not a message of this method's");
   else if (self->status == GRPC_OK)
     call_refuse(self, GRPC_DEADLINE_EXCEEDED, "the call was cancelled");
   for (size_t i = 0; i < self->blocks.size / sizeof(void *); i++)

@@ -10,12 +10,17 @@
 #include <unistd.h>
 
 enum { WATCH_MILLISECONDS = 20, WINDOW_BYTES = 8 << 20, SEND_SECONDS = 30 };
+enum { REFUSED_SECONDS = 5, LINGER_MILLISECONDS = 200 };
+
+#define STOPPING "the server is stopping"
+#define TOO_MANY_CONNECTIONS "the server has too many connections"
 
 typedef struct stream {
   struct stream *next;
   struct connection *owner;
   int32_t id;
   char path[96];
+  bool is_post, is_protobuf, names_compression; /* What its headers say. */
   double deadline;
   lope_buffer body;
   size_t sent;
@@ -33,6 +38,7 @@ typedef struct connection {
   size_t running;
   lope_buffer output;
   bool is_broken;
+  bool is_refused; /* It is past the limit, and stays only to say so. */
 } connection;
 
 static nghttp2_nv header(const char *name, const char *value) {
@@ -93,21 +99,36 @@ static ssize_t supply(nghttp2_session *http, int32_t id, uint8_t *out, size_t ro
   return (ssize_t)size;
 }
 
-static void answer(stream *s, grpc_status status, const char *message) {
+static void answer_with(stream *s, const char *http_status, grpc_status status,
+                        const char *message) {
   if (s->is_answered || s->is_closed)
     return;
   char code[16];
   lope_buffer escaped = {0};
   snprintf(code, sizeof code, "%d", (int)status);
   frame_escape(&escaped, message);
-  nghttp2_nv headers[] = {header(":status", "200"), header("content-type", "application/grpc"),
-                          header("grpc-status", code),
+  nghttp2_nv headers[] = {header(":status", http_status),
+                          header("content-type", "application/grpc"),
+                          header("grpc-accept-encoding", "identity"), header("grpc-status", code),
                           header("grpc-message", lope_buffer_bytes(&escaped).data)};
   nghttp2_data_provider body = {{.ptr = s}, supply};
   bool is_ok = status == GRPC_OK;
-  nghttp2_submit_response(s->owner->http, s->id, headers, is_ok ? 2 : 4, is_ok ? &body : NULL);
+  nghttp2_submit_response(s->owner->http, s->id, headers, is_ok ? 3 : 5, is_ok ? &body : NULL);
   lope_buffer_free(&escaped);
   s->is_answered = true;
+}
+
+static void answer(stream *s, grpc_status status, const char *message) {
+  bool was_stopped = status == GRPC_DEADLINE_EXCEEDED && *s->owner->server->stopping;
+  answer_with(s, "200", was_stopped ? GRPC_UNAVAILABLE : status, was_stopped ? STOPPING : message);
+}
+
+/* Tells the client to start no more calls here. Those after the last that was seen may be retried.
+ */
+static void go_away(connection *self, uint32_t code, const char *why) {
+  nghttp2_submit_goaway(self->http, NGHTTP2_FLAG_NONE,
+                        nghttp2_session_get_last_proc_stream_id(self->http), code,
+                        (const uint8_t *)why, strlen(why));
 }
 
 static void *run_call(void *context) {
@@ -152,17 +173,27 @@ static void examine(stream *s, bool has_ended) {
   size_t limit = call_limit(s->path);
   frame_state state = frame_read(&message, lope_buffer_bytes(&s->body), limit);
   snprintf(why, sizeof why, "the request is larger than the limit of %zu MiB", limit >> 20);
-  if (limit == 0)
+  if (!s->is_post)
+    answer_with(s, "405", GRPC_INTERNAL, "a call's method is POST");
+  else if (!s->is_protobuf)
+    answer_with(s, "415", GRPC_INTERNAL, "a call's content type is application/grpc");
+  else if (s->owner->is_refused)
+    answer(s, GRPC_RESOURCE_EXHAUSTED, TOO_MANY_CONNECTIONS);
+  else if (limit == 0)
     answer(s, GRPC_UNIMPLEMENTED, "there is no such method");
   else if (state == FRAME_TOO_LARGE)
     answer(s, GRPC_RESOURCE_EXHAUSTED, why);
   else if (s->body.failed ||
            (s->owner->server->buffered > MOST_BUFFERED && s->body.size > LARGEST_MESSAGE))
     answer(s, GRPC_RESOURCE_EXHAUSTED, "the server holds too many bytes of requests");
-  else if (state == FRAME_COMPRESSED)
+  else if (state == FRAME_COMPRESSED && s->names_compression)
     answer(s, GRPC_UNIMPLEMENTED, "messages may not be compressed");
-  else if (state == FRAME_EXTRA || (has_ended && state == FRAME_PARTIAL))
-    answer(s, GRPC_INTERNAL, "a request is exactly one message");
+  else if (state == FRAME_COMPRESSED)
+    answer(s, GRPC_INTERNAL, "the message is marked as compressed, but has no grpc-encoding");
+  else if (state == FRAME_EXTRA || (has_ended && s->body.size == 0))
+    answer(s, GRPC_UNIMPLEMENTED, "a request is exactly one message");
+  else if (has_ended && state == FRAME_PARTIAL)
+    answer(s, GRPC_INTERNAL, "the request ends inside its message");
   else if (has_ended)
     start_call(s);
   if (s->is_answered)
@@ -197,10 +228,19 @@ static int on_header(nghttp2_session *http, const nghttp2_frame *frame, const ui
                      void *context) {
   (void)name_size, (void)flags, (void)context;
   stream *s = arriving(http, frame->hd.stream_id);
-  if (s && strcmp((const char *)name, ":path") == 0)
-    snprintf(s->path, sizeof s->path, "%s", (const char *)value);
-  else if (s && strcmp((const char *)name, "grpc-timeout") == 0)
-    s->deadline = lope_clock() + frame_timeout((lope_bytes){(const char *)value, size});
+  const char *key = (const char *)name, *text = (const char *)value;
+  if (!s)
+    return 0;
+  if (strcmp(key, ":path") == 0)
+    snprintf(s->path, sizeof s->path, "%s", text);
+  else if (strcmp(key, ":method") == 0)
+    s->is_post = strcmp(text, "POST") == 0;
+  else if (strcmp(key, "content-type") == 0)
+    s->is_protobuf = frame_is_protobuf(text);
+  else if (strcmp(key, "grpc-encoding") == 0)
+    s->names_compression = strcmp(text, "identity") != 0;
+  else if (strcmp(key, "grpc-timeout") == 0)
+    s->deadline = lope_clock() + frame_timeout((lope_bytes){text, size});
   return 0;
 }
 
@@ -254,22 +294,62 @@ static void watch(connection *self) {
   }
 }
 
+static void receive(connection *self, const uint8_t *input, ssize_t size) {
+  if (size <= 0) {
+    self->is_broken = true;
+  } else if (nghttp2_session_mem_recv(self->http, input, (size_t)size) < 0) {
+    nghttp2_session_terminate_session(self->http, NGHTTP2_PROTOCOL_ERROR);
+    flush(self);
+    self->is_broken = true;
+  } else if (self->is_refused && nghttp2_session_get_last_proc_stream_id(self->http) > 0) {
+    go_away(self, NGHTTP2_NO_ERROR, TOO_MANY_CONNECTIONS);
+  }
+}
+
+/* Fails the calls in progress, and ends the connection. */
+static void dismiss(connection *self, const char *why) {
+  for (stream *s = self->streams; s; s = s->next)
+    answer(s, GRPC_UNAVAILABLE, why);
+  go_away(self, NGHTTP2_NO_ERROR, why);
+  flush(self);
+  self->is_broken = true;
+}
+
 static void read_all(connection *self) {
   uint8_t input[1 << 16];
+  double started = lope_clock();
   pthread_mutex_lock(&self->lock);
+  flush(self);
   while (!self->is_broken &&
          (nghttp2_session_want_read(self->http) || nghttp2_session_want_write(self->http))) {
-    int wait = self->running > 0 ? WATCH_MILLISECONDS : -1;
+    int wait = self->running > 0 || self->is_refused ? WATCH_MILLISECONDS : -1;
     pthread_mutex_unlock(&self->lock);
-    bool is_ready = poll(&(struct pollfd){self->socket, POLLIN, 0}, 1, wait) > 0;
-    ssize_t size = is_ready ? recv(self->socket, input, sizeof input, 0) : 0;
+    struct pollfd watched[] = {{self->socket, POLLIN, 0}, {self->server->stopped, POLLIN, 0}};
+    poll(watched, COUNT_OF(watched), wait);
+    ssize_t size = watched[0].revents ? recv(self->socket, input, sizeof input, 0) : 0;
     pthread_mutex_lock(&self->lock);
-    if (is_ready && (size <= 0 || nghttp2_session_mem_recv(self->http, input, (size_t)size) < 0))
-      self->is_broken = true;
+    if (watched[1].revents)
+      dismiss(self, STOPPING);
+    else if (self->is_refused && lope_clock() - started > REFUSED_SECONDS)
+      dismiss(self, TOO_MANY_CONNECTIONS);
+    else if (watched[0].revents)
+      receive(self, input, size);
     watch(self);
     flush(self);
   }
   pthread_mutex_unlock(&self->lock);
+}
+
+/* Closing a socket with unread bytes resets it, and the client may then lose the last frames. */
+static void close_gently(int socket) {
+  char unread[4096];
+  double deadline = lope_clock() + LINGER_MILLISECONDS / 1000.0;
+  shutdown(socket, SHUT_WR);
+  while (lope_clock() < deadline &&
+         poll(&(struct pollfd){socket, POLLIN, 0}, 1, LINGER_MILLISECONDS) > 0 &&
+         recv(socket, unread, sizeof unread, 0) > 0)
+    continue;
+  close(socket);
 }
 
 static void *serve(void *context) {
@@ -292,8 +372,11 @@ static void *serve(void *context) {
   pthread_mutex_destroy(&self->lock);
   nghttp2_session_del(self->http);
   lope_buffer_free(&self->output);
-  close(self->socket);
-  self->server->connections--;
+  close_gently(self->socket);
+  if (self->is_refused)
+    self->server->refused--;
+  else
+    self->server->connections--;
   free(self);
   return NULL;
 }
@@ -319,11 +402,28 @@ static nghttp2_session *open_http(connection *self) {
   return http;
 }
 
+/* For a connection that cannot have a thread: empty SETTINGS, then GOAWAY with ENHANCE_YOUR_CALM.
+ */
+static void turn_away(int socket) {
+  static const char frames[] = "\0\0\0\4\0\0\0\0\0"
+                               "\0\0\10\7\0\0\0\0\0"
+                               "\0\0\0\0\0\0\0\13";
+  char unread[4096];
+  send(socket, frames, sizeof frames - 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+  recv(socket, unread, sizeof unread, MSG_DONTWAIT);
+  close(socket);
+}
+
 void connection_start(server *self, int socket) {
-  connection *added = ++self->connections <= MOST_CONNECTIONS ? calloc(1, sizeof *added) : NULL;
+  /* Only this thread raises the counts. */
+  bool is_refused = self->connections >= MOST_CONNECTIONS;
+  atomic_size_t *count = is_refused ? &self->refused : &self->connections;
+  connection *added = is_refused && *count >= MOST_REFUSED ? NULL : calloc(1, sizeof *added);
+  ++*count;
   if (added) {
     *added = (connection){.server = self, .socket = socket, .lock = PTHREAD_MUTEX_INITIALIZER};
     added->number = ++self->clients;
+    added->is_refused = is_refused;
     added->http = open_http(added);
     setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){SEND_SECONDS, 0},
                sizeof(struct timeval));
@@ -332,6 +432,6 @@ void connection_start(server *self, int socket) {
     nghttp2_session_del(added->http);
     free(added);
   }
-  self->connections--;
-  close(socket);
+  --*count;
+  turn_away(socket);
 }

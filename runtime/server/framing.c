@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 frame_state frame_read(lope_bytes *message, lope_bytes body, size_t limit) {
   if (body.size < PREFIX_BYTES)
@@ -24,6 +25,13 @@ void frame_begin(lope_buffer *out, size_t size) {
   for (int i = PREFIX_BYTES - 1; i > 0; i--, size >>= 8)
     prefix[i] = size & 0xff;
   lope_buffer_add(out, prefix, sizeof prefix);
+}
+
+bool frame_is_protobuf(const char *content_type) {
+  static const char longest[] = "application/grpc+proto";
+  size_t size = strcspn(content_type, "; ");
+  return (size == strlen(longest) || size == strlen("application/grpc")) &&
+         strncasecmp(content_type, longest, size) == 0;
 }
 
 double frame_timeout(lope_bytes header) {

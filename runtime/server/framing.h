@@ -18,6 +18,8 @@ typedef enum {
 frame_state frame_read(lope_bytes *message, lope_bytes body, size_t limit);
 /* Appends the prefix for a message of this size. */
 void frame_begin(lope_buffer *out, size_t size);
+/* Whether a content-type header says gRPC with protobuf messages. */
+bool frame_is_protobuf(const char *content_type);
 /* The seconds that a grpc-timeout header allows; infinity if it is not one. */
 double frame_timeout(lope_bytes header);
 /* Appends text as a grpc-message header holds it. */

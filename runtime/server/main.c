@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/eventfd.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -104,6 +105,14 @@ static void accept_all(server *self, int listener) {
   }
 }
 
+/* Gives the connections a moment to tell their clients that the server is going away. */
+static void close_all(server *self) {
+  eventfd_write(self->stopped, 1);
+  double deadline = lope_clock() + 1;
+  while (self->connections + self->refused > 0 && lope_clock() < deadline)
+    poll(NULL, 0, 5);
+}
+
 int main(int argc, char **argv) {
   if (argc != ARGUMENTS) {
     fprintf(stderr, "this program is started by lope serve\n");
@@ -117,6 +126,8 @@ int main(int argc, char **argv) {
   self.most_sessions = strtoul(argv[SESSIONS], NULL, 10);
   self.idle_seconds = strtod(argv[IDLE_SECONDS], NULL);
   self.memory_limit = argv[MEMORY];
+  self.stopping = &stopping;
+  self.stopped = eventfd(0, EFD_CLOEXEC);
 
   lope_error err;
   const lope_module *module;
@@ -137,8 +148,10 @@ int main(int argc, char **argv) {
   }
   fflush(stdout);
   accept_all(&self, listener);
+  close(listener);
   if (is_unix)
     unlink(argv[PORT]);
-  _exit(128 +
-        stopping); /* Calls may be in progress. Workers and scratch files end with this process. */
+  close_all(&self);
+  /* Calls may be in progress. Workers and scratch files end with this process. */
+  _exit(128 + stopping);
 }

@@ -24,6 +24,8 @@
 #define MOST_BUFFERED ((size_t)512 << 20)
 #define LARGEST_REPLY ((size_t)512 << 20)
 enum { MOST_CONNECTIONS = 512, MOST_CALLS = 512, MOST_STREAMS = 128 };
+/* So many connections past the limit are kept for long enough to refuse a call on each. */
+enum { MOST_REFUSED = 64 };
 enum { MOST_OBSERVATIONS = 64, LONGEST_EPISODE = 100000, LONGEST_URI = 4096 };
 
 typedef enum {
@@ -34,6 +36,7 @@ typedef enum {
   GRPC_RESOURCE_EXHAUSTED = 8,
   GRPC_UNIMPLEMENTED = 12,
   GRPC_INTERNAL = 13,
+  GRPC_UNAVAILABLE = 14,
   GRPC_DATA_LOSS = 15,
 } grpc_status;
 
@@ -65,7 +68,9 @@ typedef struct {
   pthread_mutex_t lock; /* Guards the next two. */
   lope_buffer sessions; /* Of session_entry. */
   size_t promised;      /* Places that are kept for the sessions being made. */
-  atomic_size_t connections, calls, buffered;
+  const lope_flag *stopping;
+  int stopped; /* A descriptor that becomes readable when the connections are to close. */
+  atomic_size_t connections, refused, calls, buffered;
   atomic_size_t clients; /* The connections that there have ever been. */
 } server;
 

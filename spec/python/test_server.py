@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import grpc
+import hpack
 import pytest
 from grpc_tools import protoc
 from test_env import COUNTER, children
@@ -137,7 +138,7 @@ def test_gives_the_protocols_statuses(client):
         (Code.INVALID_ARGUMENT, "StartSession", pb.StartRequest()),
         (Code.INVALID_ARGUMENT, "Step", pb.StepRequest(session=session, actions=[{"index": 124}])),
         (Code.INVALID_ARGUMENT, "Step", pb.StepRequest(session=session, observations=[-1])),
-        (Code.INVALID_ARGUMENT, "Step", b"\xff\xff"),
+        (Code.INTERNAL, "Step", b"\xff\xff"),
         (Code.RESOURCE_EXHAUSTED, "Step", bytes(2 << 20)),
         (Code.RESOURCE_EXHAUSTED, "AddBenchmark", b"\x0a\x00" * (4 << 20)),
         (Code.RESOURCE_EXHAUSTED, "Step", pb.StepRequest(session=session, observations=[0] * 65)),
@@ -225,6 +226,117 @@ def test_outlives_bytes_that_are_not_http2(client):
         with socket.create_connection((host, port)) as raw:
             raw.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" * (seed % 2) + random.Random(seed).randbytes(300))
     assert client.count(client.start()) > 0
+
+
+PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+DATA, HEADERS, SETTINGS, GOAWAY = 0, 1, 4, 7
+END_STREAM, END_HEADERS = 1, 4
+EMPTY_MESSAGE = bytes(5)
+
+
+def frame(kind, flags=0, stream=0, payload=b""):
+    return len(payload).to_bytes(3, "big") + bytes([kind, flags]) + stream.to_bytes(4, "big") + payload
+
+
+GREETING = PREFACE + frame(SETTINGS)
+
+
+def connect(client, greeting=GREETING):
+    host, port = client.address.split(":")
+    raw = socket.create_connection((host, port), timeout=60)
+    raw.sendall(greeting)
+    return raw
+
+
+def frames(raw):
+    """Yields the kind, flags and payload of each frame, until the server closes the connection."""
+    with raw.makefile("rb") as stream:
+        while head := stream.read(9):
+            yield head[3], head[4], stream.read(int.from_bytes(head[:3], "big"))
+
+
+def goaway_code(raw):
+    return next(int.from_bytes(payload[4:8], "big") for kind, _, payload in frames(raw) if kind == GOAWAY)
+
+
+def raw_call(client, body=EMPTY_MESSAGE, **changes):
+    """Makes a call that grpcio would not, and returns the headers and trailers of the answer."""
+    path = "/compiler_gym.CompilerGymService/GetVersion"
+    headers = {
+        ":method": "POST",
+        ":scheme": "http",
+        ":path": path,
+        ":authority": "spec",
+        "content-type": "application/grpc",
+    }
+    block = hpack.Encoder().encode({**headers, **changes})
+    answer, decoder = {}, hpack.Decoder()
+    with connect(client) as raw:
+        raw.sendall(frame(HEADERS, END_HEADERS, 1, block) + frame(DATA, END_STREAM, 1, body))
+        for kind, flags, payload in frames(raw):
+            if kind == HEADERS:
+                answer.update(decoder.decode(payload))
+                if flags & END_STREAM:
+                    break
+    return answer
+
+
+def test_takes_only_posts_of_grpcs_content_type(client):
+    for content_type, status in [
+        ("application/grpc+proto", "200"),
+        ("application/grpc; charset=utf-8", "200"),
+        ("application/grpc+json", "415"),
+        ("application/grpc-web", "415"),
+        ("text/plain", "415"),
+    ]:
+        assert raw_call(client, **{"content-type": content_type})[":status"] == status, content_type
+    assert raw_call(client, **{":method": "PUT"})[":status"] == "405"
+
+
+def test_refuses_compression_and_says_what_it_accepts(client):
+    method = client.channel.unary_unary("/compiler_gym.CompilerGymService/Step")
+    with refused(Code.UNIMPLEMENTED, "compressed"):
+        method(bytes(10000), timeout=60, compression=grpc.Compression.Gzip)
+    answer = raw_call(client, b"\1\0\0\0\0", **{"grpc-encoding": "gzip"})
+    assert (answer["grpc-status"], answer["grpc-accept-encoding"]) == ("12", "identity")
+    assert raw_call(client, **{"grpc-encoding": "gzip"})["grpc-status"] == "0"
+
+
+def test_tells_a_malformed_message_from_a_wrong_number_of_messages(client):
+    method = client.channel.stream_unary("/compiler_gym.CompilerGymService/GetVersion")
+    for messages in ([], [b"", b""]):
+        with refused(Code.UNIMPLEMENTED, "exactly one"):
+            method(iter(messages), timeout=60)
+    for body in (b"\0\0", b"\0\0\0\0\5ab", b"\1\0\0\0\0"):
+        assert raw_call(client, body)["grpc-status"] == "13", body
+
+
+def test_says_goaway_to_a_client_that_breaks_the_protocol(client):
+    with connect(client, b"GET / HTTP/1.1\r\nHost: spec\r\n\r\n") as raw:
+        assert goaway_code(raw) == 1  # PROTOCOL_ERROR
+
+
+def test_says_goaway_and_fails_calls_as_unavailable_when_it_stops():
+    with serve("--trust") as client, connect(client) as raw:
+        session = client.start()
+        threading.Timer(0.3, os.kill, (client.pid, signal.SIGTERM)).start()
+        with refused(Code.UNAVAILABLE, "stopping"):
+            client.step(session, ["default<O3>"] * 20000)
+        assert goaway_code(raw) == 0
+
+
+def test_refuses_connections_past_the_limit_and_takes_them_again_later():
+    with serve() as client:
+        with contextlib.ExitStack() as links:
+            for _ in range(511):
+                next(frames(links.enter_context(connect(client))))
+            with refused(Code.RESOURCE_EXHAUSTED, "too many connections"):
+                Client(client.address, client.pid)
+            assert client.count(client.start()) > 0
+            last = [links.enter_context(connect(client, b"")) for _ in range(65)][-1]
+            assert goaway_code(last) in (0, 11)  # ENHANCE_YOUR_CALM, unless the others have timed out.
+        while raw_call(client).get("grpc-status") != "0":
+            time.sleep(0.05)
 
 
 def test_eight_clients_get_no_wrong_result_while_workers_are_killed():
