@@ -11,21 +11,7 @@ import lope
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-
-SORT = "starter-v0/sort"
-COUNTER = """return { actions = { "add", "stop", "explode" }, start = function() return 0 end,
-  step = function(n, action) assert(action ~= "explode", "exploded") return n + 1, action == "stop" end,
-  observations = { distance = function(n) return 10 - n end } }"""
-
-
-def make(**arguments):
-    env = gymnasium.make("lope/llvm-autophase-ic-v0", **{"benchmark": SORT, **arguments}).unwrapped
-    env.reset(seed=1)
-    return env
-
-
-def lua(code):
-    return subprocess.run([os.environ["LOPE"], "-e", code], check=True, capture_output=True, text=True).stdout
+from helpers import COUNTER, SORT, lua, make
 
 
 @pytest.mark.parametrize("name", ["llvm-v0", "llvm-ic-v0", "llvm-autophase-ic-v0", "llvm-ir-codesize-v0"])
@@ -133,17 +119,65 @@ def test_gives_a_graph_as_arrays():
     assert env.observe("LexedIr")["token_id"].tolist() == [token[0] for token in env.observe("LexedIrTuple")]
 
 
-def test_a_vector_gives_what_single_environments_give():
-    vector = gymnasium.make_vec("lope/llvm-autophase-ic-v0", num_envs=3, benchmark=SORT, max_episode_steps=4)
-    singles = [make() for _ in range(3)]
-    start, _ = vector.reset(seed=0)
-    for actions in np.random.default_rng(0).integers(124, size=(4, 3)):
-        observations, rewards, _, truncated, _ = vector.step(actions)
-        alone = [env.step(action) for env, action in zip(singles, actions, strict=True)]
-        assert observations.tolist() == [each[0].tolist() for each in alone]
-        assert rewards.tolist() == [each[1] for each in alone]
-    assert truncated.all() and (vector.step([0, 0, 0])[0] == start).all()
-    vector.close()
+def test_gives_pythons_own_numbers_but_steps_within_its_space():
+    env = make(observation_space="IrInstructionCount")
+    observation = env.step("-sroa")[0]
+    assert isinstance(observation, np.ndarray) and observation in env.observation_space
+    assert type(env.observe("IrInstructionCount")) is int and type(env.evaluate(["-gvn"], "size")[0]) is int
+    assert type(env.observe("IsRunnable")) is bool
+
+
+def test_takes_a_benchmark_from_text():
+    env = make(benchmark=lope.Source(text="int twice(int x) { return 2 * x; }", language="c"))
+    edited = env.observe("Ir").replace("@twice", "@double")
+    env.reset(options={"benchmark": lope.Source(text=edited, language="ir")})
+    assert list(env.observe("AutophaseByFunction")) == ["double"]
+
+
+def test_takes_the_options_of_lope_make():
+    env = lope.Env(benchmark=SORT, level="-O3", without=["gvn"], action_space=["gvn", {"name": "up", "text": "sroa"}])
+    env.reset()
+    assert env.action_names == ["gvn", "up"]
+    assert [env.step(action)[4]["action_had_no_effect"] for action in (1, 0)] == [False, True]
+    assert "minsize" not in env.observe("Ir")
+    limited = make(time_limit=7, memory_limit=2**31, jobs=1)
+    assert limited.send_param("llvm.get_time_limit_in_ms") == "7000"
+    assert limited.send_param("llvm.get_memory_limit_in_bytes") == str(2**31)
+    with pytest.raises(ValueError, match="time_limit"):
+        lope.Env(time_limt=1)
+
+
+def test_a_session_parameter_lasts_over_resets_and_one_is_an_action():
+    env = make()
+    env.send_param("llvm.set_time_limit_in_ms", 12345)
+    env.reset()
+    before = env.observe("IrInstructionCount")
+    assert env.send_param("llvm.apply_baseline_optimizations", "-Oz") == "1"
+    assert env.observe("IrInstructionCount") == env.observe("IrInstructionCountOz")
+    assert env.send_param("llvm.get_time_limit_in_ms") == "12345"
+    assert env.undo() and env.observe("IrInstructionCount") == before
+
+
+@pytest.mark.parametrize("name", ["llvm", "gcc"])
+def test_reads_a_listed_file_once_and_a_file_that_reset_names_again(name, tmp_path):
+    source = tmp_path / "a.c"
+    source.write_text("int f(int x) { return x; }")
+    env = lope.Env(name, benchmark=[source])
+    env.reset()
+    size = env.observe("size")
+    source.write_text("int f(int x) { return x * x / (x - 77); }")
+    env.reset()
+    assert env.observe("size") == size
+    env.reset(options={"benchmark": source})
+    assert env.observe("size") > size
+
+
+def test_gets_labelled_vectors_from_lua():
+    env = make()
+    direct = env.observe("Autophase")
+    env.configure({})
+    assert env.observe("Autophase").shape == direct.shape
+    assert env.labels("Autophase")[51] == "TotalInsts" and env.labels("Ir") is None
 
 
 def children(pid):

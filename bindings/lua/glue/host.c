@@ -1,5 +1,5 @@
 /* The backend "lua": any environment that lope.make can make, behind the C library's own calls.
- * Its argument is the environment's name or file, and lope/hosted.lua is its other half.
+ * lope/hosted.lua is its other half, and says what its argument may be.
  *
  * A runtime has up to one Lua interpreter for each job. A session and its forks stay in one. */
 #include "glue.h"
@@ -18,7 +18,9 @@ typedef struct {
   pthread_mutex_t turn;
   lua_State *L; /* NULL until it is first needed. */
   atomic_size_t states;
-  const lope_flag *cancel; /* That of the call in progress. */
+  const lope_flag *cancel;    /* That of the call in progress. */
+  const lope_flag *interrupt; /* The runtime's. May be NULL. */
+  bool heeds_interrupt;       /* Cleared once Lua is told, so that it can clean up. */
 } interpreter;
 
 typedef struct {
@@ -47,15 +49,39 @@ typedef struct {
   lua_Integer result;
 } call;
 
+static bool is_set(const lope_flag *flag) { return flag && *flag; }
+
+static bool must_stop(lua_State *L) {
+  interpreter *self = *(interpreter **)lua_getextraspace(L);
+  if (self->heeds_interrupt && is_set(self->interrupt)) {
+    self->heeds_interrupt = false;
+    return true;
+  }
+  return is_set(self->cancel);
+}
+
 static void check_cancel(lua_State *L, lua_Debug *where) {
   (void)where;
-  const interpreter *self = *(interpreter **)lua_getextraspace(L);
-  if (self->cancel && *self->cancel) {
+  if (must_stop(L)) {
     lua_pushliteral(L, "interrupted");
     lua_error(L);
   }
 }
 
+/* Code that waits runs too few instructions for the hook, and so it asks. */
+static int is_cancelled(lua_State *L) {
+  lua_pushboolean(L, must_stop(L));
+  return 1;
+}
+
+static lope_status status_named(const char *name) {
+  lope_status status = LOPE_OK;
+  while (status < LOPE_ECODEGEN && strcmp(lope_status_name(status), name) != 0)
+    status++;
+  return status;
+}
+
+/* Gives the hosted environment, or else a status's name and a message. */
 static int load_hosted(lua_State *L) {
   const char *argument = lua_touserdata(L, 1);
   luaL_openlibs(L);
@@ -64,8 +90,9 @@ static int load_hosted(lua_State *L) {
   lua_pushliteral(L, "lope.hosted");
   lua_call(L, 1, 1);
   lua_pushstring(L, argument);
-  lua_call(L, 1, 1);
-  return 1;
+  lua_pushcfunction(L, is_cancelled);
+  lua_call(L, 2, 2);
+  return 2;
 }
 
 static lope_status wake(interpreter *self, const char *argument, lope_error *err) {
@@ -77,11 +104,16 @@ static lope_status wake(interpreter *self, const char *argument, lope_error *err
   *(interpreter **)lua_getextraspace(L) = self;
   lua_pushcfunction(L, load_hosted);
   lua_pushlightuserdata(L, (void *)argument);
-  if (lua_pcall(L, 1, 1, 0) != LUA_OK) {
-    lope_fail(err, LOPE_EINVAL, "%s", lua_tostring(L, -1));
+  self->heeds_interrupt = true;
+  bool has_raised = lua_pcall(L, 1, 2, 0) != LUA_OK;
+  self->heeds_interrupt = false;
+  if (has_raised || !lua_istable(L, HOSTED)) {
+    lope_status status = has_raised ? LOPE_EINVAL : status_named(lua_tostring(L, -2));
+    lope_fail(err, status, "%s", lua_tostring(L, -1));
     lua_close(L);
-    return LOPE_EINVAL;
+    return status;
   }
+  lua_settop(L, HOSTED);
   lua_sethook(L, check_cancel, LUA_MASKCOUNT, HOOK_INSTRUCTIONS);
   self->L = L;
   return LOPE_OK;
@@ -100,19 +132,21 @@ static int make_call(lua_State *L) {
 }
 
 static lope_status ask(interpreter *self, const lope_flag *cancel, call *asked, lope_error *err) {
+  if (cancel && is_set(self->interrupt))
+    return lope_fail(err, LOPE_EINTERRUPTED, "interrupted");
   pthread_mutex_lock(&self->turn);
   lua_State *L = self->L;
   self->cancel = cancel;
+  self->heeds_interrupt = cancel != NULL;
   lua_pushcfunction(L, make_call);
   lua_pushvalue(L, HOSTED);
   lua_pushlightuserdata(L, asked);
   lope_status status = LOPE_OK;
   if (lua_pcall(L, 2, 3, 0) != LUA_OK) {
-    status = cancel && *cancel ? LOPE_EINTERRUPTED : LOPE_ECRASH;
+    status = LOPE_ECRASH;
     lope_fail(err, status, "%s", lua_isstring(L, -1) ? lua_tostring(L, -1) : "it raised an error");
   } else {
-    while (status < LOPE_ECODEGEN && strcmp(lope_status_name(status), lua_tostring(L, -3)) != 0)
-      status++;
+    status = status_named(lua_tostring(L, -3));
     size_t size;
     const char *text = lua_tolstring(L, -2, &size);
     if (status != LOPE_OK)
@@ -121,7 +155,10 @@ static lope_status ask(interpreter *self, const lope_flag *cancel, call *asked, 
       lope_buffer_add(asked->reply, text, size);
     asked->result = lua_tointeger(L, -1);
   }
+  if (status != LOPE_OK && cancel && (*cancel || !self->heeds_interrupt))
+    status = LOPE_EINTERRUPTED;
   self->cancel = NULL;
+  self->heeds_interrupt = false;
   lua_settop(L, HOSTED);
   pthread_mutex_unlock(&self->turn);
   return status;
@@ -165,6 +202,21 @@ static void read_action_spaces(host *self, lua_State *L) {
   }
 }
 
+/* The labels of the space on top of the stack, which keeps them alive. NULL if it has none. */
+static const char *const *read_labels(lua_State *L) {
+  const char **labels = NULL;
+  if (lua_getfield(L, -1, "labels") == LUA_TTABLE) {
+    size_t count;
+    labels = (const char **)array_for_list(L, &count, sizeof *labels);
+    for (size_t i = 0; i < count; i++, lua_pop(L, 1)) {
+      lua_rawgeti(L, -1, (lua_Integer)i + 1);
+      labels[i] = lua_tostring(L, -1);
+    }
+  }
+  lua_pop(L, 1);
+  return labels;
+}
+
 static void read_observations(host *self, lua_State *L) {
   size_t *count = &self->spaces.observation_count;
   lope_observation_space *spaces = array_for_list(L, count, sizeof *spaces);
@@ -172,10 +224,12 @@ static void read_observations(host *self, lua_State *L) {
   self->spaces.observations = spaces;
   for (size_t i = 0; i < *count; i++, lua_pop(L, 1)) {
     lua_rawgeti(L, -1, (lua_Integer)i + 1);
-    self->details[i] = (lope_observation_details){.kind = (lope_kind)integer_field(L, "kind"),
-                                                  .rank = (size_t)integer_field(L, "rank"),
-                                                  .shape = {integer_field(L, "length")},
-                                                  .needs = (unsigned)integer_field(L, "needs")};
+    self->details[i] =
+        (lope_observation_details){.kind = (lope_kind)integer_field(L, "kind"),
+                                   .rank = (size_t)integer_field(L, "rank"),
+                                   .shape = {integer_field(L, "length"), integer_field(L, "width")},
+                                   .labels = read_labels(L),
+                                   .needs = (unsigned)integer_field(L, "needs")};
     spaces[i] = lope_observation_declare(text_field(L, "name"), self->details[i]);
     spaces[i].deterministic = integer_field(L, "deterministic");
     spaces[i].platform_dependent = integer_field(L, "platform_dependent");
@@ -233,8 +287,10 @@ static lope_status open_host(void **out, const char *argument, const lope_option
   share_lua();
   self->argument = strdup(argument ? argument : "");
   self->interpreters = calloc(options->jobs, sizeof *self->interpreters);
-  for (; self->interpreters && self->count < options->jobs; self->count++)
+  for (; self->interpreters && self->count < options->jobs; self->count++) {
     pthread_mutex_init(&self->interpreters[self->count].turn, NULL);
+    self->interpreters[self->count].interrupt = options->interrupt;
+  }
   lope_status status = LOPE_ENOMEM;
   if (self->argument && self->interpreters)
     status = wake(self->interpreters, self->argument, err);

@@ -1,32 +1,22 @@
 --- The Lua half of the backend "lua" (glue/host.c): an environment's sessions by number, with their
 --- observations as the C library has them.
+---
+--- The backend's argument is an environment's name or file. Python gives a JSON object instead, and its
+--- sessions then start and answer parameters as hosted/python.lua says. A server's client cannot choose
+--- the argument, so it never reaches those calls.
 local Benchmark = require("lope.benchmark")
+local core = require("lope.core")
 local errors = require("lope.util.errors")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local lope = require("lope")
+local values = require("lope.hosted.values")
 
---- The numbers of lope_kind, and the bits of a step's result, as host.c has them.
-local KINDS = { string = 0, bytes = 1, integer = 2, float = 3, boolean = 4, table = 5, any = 5 }
+--- The bits of a step's result and of an observation's needs, as host.c has them.
 local NO_EFFECT, ENDED = 1, 2
 local NEEDS = { code = 1, link = 2, run = 4, files = 8 }
 
 local STATUSES = { failure = "codegen", misuse = "invalid_argument", interrupt = "interrupted" }
-
----@param space lope.ObservationSpace
----@param value any
----@return string
-local function encode(space, value)
-  local format = ({ integer = "i8", boolean = "i8", float = "d" })[space.type]
-  if not format then
-    return KINDS[space.type] == KINDS.table and json.encode(value) or value
-  elseif space.type == "boolean" then
-    value = value and 1 or 0
-  end
-  return table.concat(lists.map(space.shape[1] and value or { value }, function(number)
-    return string.pack(format, number)
-  end))
-end
 
 ---@param env lope.Env
 ---@return table
@@ -43,10 +33,13 @@ local function describe(env)
       for need in pairs(space.needs or {}) do
         needs = needs | NEEDS[need]
       end
-      return lists.merge(
-        space,
-        { kind = KINDS[space.type], rank = #space.shape, length = space.shape[1], needs = needs }
-      )
+      return lists.merge(space, {
+        kind = values.KINDS[space.type],
+        rank = #space.shape,
+        length = space.shape[1],
+        width = space.shape[2],
+        needs = needs,
+      })
     end),
     rewards = lists.map(priced, function(space)
       return lists.merge(space, { cost = positions[space.cost], baseline = positions[space.baseline] or 0 })
@@ -54,30 +47,37 @@ local function describe(env)
   }
 end
 
---- Session parameters by which Python has Lua find benchmarks, and write and read states.
----@type table<string, fun(env: lope.Env, value: string): string>
-local QUESTIONS = {
-  ["lope.describe"] = function(env)
-    local session = env:open() --[[@as lope.LlvmSession]]
-    local about = session.portable and session:portable() or { settings = {}, withheld = {} }
-    return json.encode({ uri = env.benchmark.uri, settings = about.settings, withheld = json.array(about.withheld) })
-  end,
-  ["lope.program"] = function(env)
-    local session = env:open() --[[@as lope.LlvmSession]]
-    return session.program.bitcode
-  end,
-  ["lope.commandline"] = function(env, names)
-    return env:open():commandline(env:prepare(json.decode(names)))
-  end,
-  ["lope.parse"] = function(env, commandline)
-    return json.encode(json.array(env:parse_commandline(commandline)))
-  end,
-}
+--- What differs between the programs that use the backend.
+---@class lope.Guest
+---@field model lope.Env Its spaces are the backend's.
+---@field start fun(program: string): lope.Env
+---@field control fun(env: lope.Env, key: string, value: string): string
 
 ---@param name string The environment, as lope.make takes it.
+---@return lope.Guest
+local function plain_guest(name)
+  --- A program is "uri " and a benchmark's URI, path or options as JSON, or else the text of a C source.
+  local function start(program)
+    local env, uri = lope.make(name), program:match("^uri (.*)")
+    if not uri then
+      env:reset(Benchmark.member({ uri = "benchmark://given-v0/source", text = program, language = "c" }))
+    elseif env.benchmark and (uri == "" or uri == Benchmark.DEFAULT) then
+      env:reset()
+    else
+      env:reset({ benchmark = uri:find("^{") and json.decode(uri) or uri ~= "" and uri or nil })
+    end
+    return env
+  end
+  local model = lope.make(name)
+  return { model = model, start = start, control = model.send_param }
+end
+
+---@param argument string
 ---@return table
-return function(name)
-  local model, envs, count = lope.make(name), {}, 0
+local function host(argument)
+  local request = json.decode(argument)
+  local guest = type(request) == "table" and require("lope.hosted.python")(request) or plain_guest(argument)
+  local model, envs, count = guest.model, {}, 0
   local function add(env)
     count = count + 1
     envs[count] = env
@@ -87,17 +87,8 @@ return function(name)
   --- Each takes the session's number and two texts, and gives a text and a number.
   local calls = {}
 
-  --- A program is "uri " and a benchmark's URI, path or options as JSON, or else the text of a C source.
   function calls.start(_, program)
-    local env, uri = lope.make(name), program:match("^uri (.*)")
-    if not uri then
-      env:reset(Benchmark.member({ uri = "benchmark://given-v0/source", text = program, language = "c" }))
-    elseif env.benchmark and (uri == "" or uri == Benchmark.DEFAULT) then
-      env:reset()
-    else
-      env:reset({ benchmark = uri:find("^{") and json.decode(uri) or uri ~= "" and uri or nil })
-    end
-    return add(env)
+    return add(guest.start(program))
   end
 
   function calls.fork(number)
@@ -123,11 +114,11 @@ return function(name)
 
   function calls.observe(number, index)
     local space = model.observation_spaces[string.unpack("i8", index) + 1]
-    return encode(space, envs[number]:observe(space.name))
+    return values.encode(space, envs[number]:observe(space.name))
   end
 
   function calls.control(number, key, value)
-    return QUESTIONS[key] and QUESTIONS[key](envs[number], value) or envs[number]:send_param(key, value)
+    return guest.control(envs[number], key, value)
   end
 
   local hosted = describe(model)
@@ -139,4 +130,20 @@ return function(name)
     return "ok", result or "", number or 0
   end
   return hosted
+end
+
+---@param argument string
+---@param is_cancelled fun(): boolean Whether the caller in C wants the running call to end.
+---@return table|string hosted Or else a status's name.
+---@return string? message
+return function(argument, is_cancelled)
+  local is_aborting = core.is_aborting
+  function core.is_aborting()
+    return is_aborting() or is_cancelled()
+  end
+  local ok, result = errors.catch(host, argument)
+  if not ok then
+    return STATUSES[result.kind] or "invalid_argument", tostring(result.message)
+  end
+  return result
 end

@@ -1,10 +1,10 @@
 """liblope through ctypes, which releases the interpreter's lock during every call."""
 
-import atexit
 import ctypes
 import functools
 import os
 import threading
+import weakref
 from collections.abc import Sequence
 from ctypes import POINTER, byref, c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint, c_uint64, c_void_p
 from pathlib import Path
@@ -40,11 +40,9 @@ _Result = _structure(values=POINTER(_Buffer), no_effect=c_bool, has_ended=c_bool
 _Candidate = _structure(actions=POINTER(_Action), count=c_size_t, settings=c_void_p, setting_count=c_size_t)
 _Outcome = _structure(status=c_int, value=_Buffer)
 _Options = _structure(backend=c_void_p, jobs=c_size_t, interrupt=POINTER(c_int))
-_Position = _structure(depth=c_size_t, actions=POINTER(_ActionSpace))
 
 _lope.lope_status_name.restype = c_char_p
 _lope.lope_runtime_spaces.restype = POINTER(_Spaces)
-_lope.lope_runtime_version.restype = _Pair
 _lope.lope_runtime_rewards.restype = _Rewards
 _lope.lope_observation_describe.restype = _Details
 _lope.lope_batch_wait.restype = c_bool
@@ -86,62 +84,66 @@ def _actions(actions: Sequence[Action]) -> Any:
     )
 
 
-def _names(space: Any) -> list[str]:
-    return [space.actions[i].key.decode() for i in range(space.count)]
+def _free(handle: c_void_p, pid: int) -> None:
+    if pid == os.getpid():
+        _lope.lope_runtime_free(handle)
 
 
 class Runtime:
-    """One compiler, with its workers and caches. The environments of a process share it."""
+    """One compiler, with its workers and caches. It ends when nothing refers to it. With 0 jobs it uses every core."""
 
-    def __init__(self, backend: str, argument: str) -> None:
+    def __init__(self, backend: str, argument: str, jobs: int) -> None:
+        _signals.lope_python_watch()
         module, self.handle, self._pid = c_void_p(), c_void_p(), os.getpid()
         _call(_lope.lope_module_find, byref(module), backend.encode())
-        options = _Options(None, 0, ctypes.pointer(_interrupt))
+        options = _Options(None, jobs, ctypes.pointer(_interrupt))
         _call(_lope.lope_runtime_open, byref(self.handle), module, argument.encode() or None, byref(options))
-        atexit.register(self._close)
+        self._finalizer = weakref.finalize(self, _free, self.handle, self._pid)
         spaces, rewards = _lope.lope_runtime_spaces(self.handle)[0], _lope.lope_runtime_rewards(self.handle)
-        self.version: str = _lope.lope_runtime_version(self.handle).value.decode()
-        self.action_spaces = {
-            spaces.actions[i].name.decode(): _names(spaces.actions[i]) for i in range(spaces.action_count)
-        }
         self.observations = {spaces.observations[i].name.decode(): i for i in range(spaces.count)}
         self.rewards = {rewards.spaces[i].name.decode(): i for i in range(rewards.count)}
         self.costs: list[int] = [rewards.spaces[i].cost for i in range(rewards.count)]
 
-    def _close(self) -> None:
-        handle, self.handle = self.handle, c_void_p()
-        if self._pid == os.getpid():
-            _lope.lope_runtime_free(handle)
-
     @property
     def is_open(self) -> bool:
-        return bool(self.handle) and self._pid == os.getpid()
+        return self._finalizer.alive and self._pid == os.getpid()
 
     def describe(self, observation: int) -> tuple[int, tuple[int, ...]]:
         """Its lope_kind and its shape."""
         details = _lope.lope_observation_describe(self.handle, c_size_t(observation))
         return details.kind, tuple(details.shape[: details.rank])
 
+    def labels(self, observation: int) -> list[str] | None:
+        details = _lope.lope_observation_describe(self.handle, c_size_t(observation))
+        if not details.labels or not details.rank:
+            return None
+        return [label.decode() for label in details.labels[: details.shape[details.rank - 1]]]
+
     def add(self, key: str, program: bytes, settings: dict[str, str]) -> None:
         pairs = (_Pair * len(settings))(*[(name.encode(), value.encode()) for name, value in settings.items()])
         contents = _Bytes(program, len(program))
         _call(_lope.lope_benchmark_add_with, self.handle, key.encode(), contents, pairs, c_size_t(len(pairs)))
 
-    def start(self, key: str, action_space: int = 0) -> "Session":
+    def start(self, key: str) -> "Session":
         _signals.lope_python_watch()
         number = c_uint64()
-        _call(_lope.lope_session_start, byref(number), self.handle, key.encode(), c_size_t(action_space))
+        _call(_lope.lope_session_start, byref(number), self.handle, key.encode(), c_size_t(0))
         return Session(self, number)
 
 
 @functools.cache
-def _runtime_of(_pid: int, backend: str, argument: str) -> Runtime:
-    return Runtime(backend, argument)
+def _llvm_of(_pid: int, jobs: int) -> Runtime:
+    return Runtime("llvm", "", jobs)
 
 
-def runtime(backend: str, argument: str = "") -> Runtime:
-    """This process's runtime for a backend. A forked child gets its own."""
-    return _runtime_of(os.getpid(), backend, argument)
+def llvm(jobs: int) -> Runtime:
+    """The runtime that this process's environments with so many jobs share. A forked child gets its own."""
+    return _llvm_of(os.getpid(), jobs)
+
+
+def forget_interrupt() -> None:
+    """For a call that is not to be made again: a Ctrl-C that Python has already handled must not end it."""
+    _interrupt.value = 0
 
 
 class Session:
@@ -160,12 +162,6 @@ class Session:
         reward, handle = c_double(), self.runtime.handle
         _call(_lope.lope_session_reward, byref(reward), handle, self._number, c_size_t(index), gives_up=self.gives_up)
         return reward.value
-
-    def position(self) -> tuple[int, list[str]]:
-        """The actions that it has taken, and the names of those that it offers now."""
-        position = _Position()
-        _call(_lope.lope_session_position, byref(position), self.runtime.handle, self._number)
-        return position.depth, _names(position.actions[0])
 
     def evaluate(self, candidates: Sequence[Sequence[Action]], observation: int) -> list[bytes | Exception]:
         lists, batch = [_actions(actions) for actions in candidates], c_void_p()
@@ -191,7 +187,8 @@ class Session:
     def control(self, key: str, value: str = "") -> bytes:
         reply, setting = _Buffer(), _Pair(key.encode(), value.encode())
         try:
-            _call(_lope.lope_session_parameter, byref(reply), self.runtime.handle, self._number, setting)
+            handle = self.runtime.handle
+            _call(_lope.lope_session_parameter, byref(reply), handle, self._number, setting, gives_up=self.gives_up)
             return _read(reply)
         finally:
             _lope.lope_buffer_free(byref(reply))

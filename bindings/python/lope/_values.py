@@ -2,6 +2,7 @@
 
 import json
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import gymnasium
 import numpy as np
@@ -52,9 +53,18 @@ class Reader:
             raise ValueError(f"unknown observation space '{name}'; choose from {', '.join(runtime.observations)}")
         self.index = runtime.observations[name]
         self._kind, self._shape = runtime.describe(self.index)
+        self.labels = runtime.labels(self.index)
         self._dtype: Any = np.float64 if self._kind == _FLOAT else np.int64
 
+    def read_plain(self, value: bytes) -> Any:
+        """As `read`, but a single number is Python's own."""
+        read = self.read(value)
+        if not isinstance(read, np.ndarray) or self._shape:
+            return read
+        return bool(read) if self._kind == _BOOLEAN else read.item()
+
     def read(self, value: bytes) -> Any:
+        """The value as a member of `space`."""
         if self._kind == _TEXT:
             return value.decode(errors="replace")
         if self._kind == _BYTES:
@@ -70,4 +80,16 @@ class Reader:
             return Anything(np.zeros(0, self._dtype))
         limits = np.finfo(self._dtype) if self._kind == _FLOAT else np.iinfo(self._dtype)
         high = 1 if self._kind == _BOOLEAN else limits.max // 2
+        least = 0 if self._kind == _BOOLEAN else least
         return gymnasium.spaces.Box(-high if least is None else least, high, self._shape, self._dtype)
+
+
+def reader(runtime: _core.Runtime, name: str) -> Reader:
+    """The runtime's one reader of that observation."""
+    readers = _readers.setdefault(runtime, {})
+    if name not in readers:
+        readers[name] = Reader(runtime, name)
+    return readers[name]
+
+
+_readers: WeakKeyDictionary[_core.Runtime, dict[str, Reader]] = WeakKeyDictionary()
