@@ -83,7 +83,10 @@ function inline.compiler(options)
     end,
     parse = text.words,
     start = function(benchmark)
-      modules[benchmark] = modules[benchmark] or Module.new(passes.start(benchmark), options)
+      if not modules[benchmark] then
+        local session = passes.start(benchmark) --[[@as lope.LlvmSession]]
+        modules[benchmark] = Module.new(session, options)
+      end
       return Session.start(modules[benchmark], labels, options.jobs)
     end,
   }
