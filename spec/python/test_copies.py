@@ -40,6 +40,21 @@ def test_copies_an_environment_in_lua_before_and_during_an_episode(copier, tmp_p
     assert (twin.step("add")[0], twin.reset()[0], env.observe("distance")) == (8, 10, 9)
 
 
+def test_a_state_brings_its_level_and_its_text_to_copies_and_later_episodes():
+    source = lope.Source(text="int half(int x) { return x / 2; }", language="c")
+    env, again = make(benchmark=source, level="-O3"), lope.Env()
+    start = env.observe("IrSha1")
+    env.step("-sroa")
+    again.apply(env.state())
+    script = """import pickle, sys
+env = pickle.load(sys.stdin.buffer)
+print(env.observe("IrSha1"))
+env.reset()
+print(env.observe("IrSha1"))"""
+    printed = subprocess.check_output([sys.executable, "-c", script], input=pickle.dumps(again))
+    assert printed.decode().split() == [env.observe("IrSha1"), start]
+
+
 def test_another_process_finds_a_relative_path_and_a_declared_dataset(tmp_path, monkeypatch):
     (tmp_path / "one.c").write_text("int one(void) { return 1; }")
     monkeypatch.chdir(tmp_path)

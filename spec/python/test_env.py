@@ -13,6 +13,8 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 from helpers import COUNTER, SORT, lua, make
 
+ENDLESS = 'if action == "explode" then print() io.stdout:flush() while true do end end'
+
 
 @pytest.mark.parametrize("name", ["llvm-v0", "llvm-ic-v0", "llvm-autophase-ic-v0", "llvm-ir-codesize-v0"])
 def test_passes_check_env(name):
@@ -178,6 +180,38 @@ def test_gets_labelled_vectors_from_lua():
     env.configure({})
     assert env.observe("Autophase").shape == direct.shape
     assert env.labels("Autophase")[51] == "TotalInsts" and env.labels("Ir") is None
+
+
+def test_answers_the_inliner():
+    env = gymnasium.make("lope/llvm-inline-v0", benchmark=[SORT]).unwrapped
+    check_env(env, skip_render_check=True)
+    (features, _), has_ended = env.reset(), False
+    assert env.action_names == ["keep", "inline"] and len(env.labels("Features")) == len(features)
+    while not has_ended:
+        features, _, has_ended, _, info = env.step("inline")
+        assert features in env.observation_space and "error_type" not in info
+    again = lope.Env("llvm-inline-v0")
+    again.apply(env.state())
+    assert (again.observe("size"), again.episode_reward) == (env.observe("size"), env.episode_reward)
+    assert env.episode_reward != 0
+
+
+def test_ctrl_c_ends_a_call_in_lua(tmp_path):
+    (tmp_path / "endless.lua").write_text(COUNTER.replace('assert(action ~= "explode", "exploded")', ENDLESS))
+    script = f"""
+import lope, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+env = lope.Env({str(tmp_path / "endless.lua")!r}, observation_space="distance")
+env.reset()
+try:
+    env.step("explode")
+except KeyboardInterrupt:
+    print(env.step("add")[0])
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, text=True) as child:
+        child.stdout.readline()
+        child.send_signal(signal.SIGINT)
+        assert child.communicate(timeout=30)[0] == "9\n"
 
 
 def children(pid):

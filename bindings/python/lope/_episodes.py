@@ -73,9 +73,10 @@ class InLua:
 class Program:
     """A benchmark as Lua has compiled it for the llvm backend. `origin` is Lua's environment at its start."""
 
-    def __init__(self, options: str, spelt: str) -> None:
+    def __init__(self, options: str, adopted: str, spelt: str) -> None:
         self.origin = _lua.make_llvm(json.loads(options))
-        self.uri: str = _lua.ask(self.origin, "reset", benchmark=json.loads(spelt), is_fresh=True)["uri"]
+        asked = {"benchmark": json.loads(spelt), "adopted": json.loads(adopted), "is_fresh": True}
+        self.uri: str = _lua.ask(self.origin, "reset", **asked)["uri"]
         about, (self.bitcode,) = _lua.ask_for_values(self.origin, "program")
         self.settings: dict[str, str] = about["settings"]
         self.key = hashlib.sha256(self.bitcode + json.dumps(self.settings).encode()).hexdigest()
@@ -101,15 +102,15 @@ class Program:
 
 
 @functools.lru_cache(maxsize=256)
-def _load_member(_pid: int, _declarations: int, options: str, spelt: str) -> Program:
-    return Program(options, spelt)
+def _load_member(_pid: int, _declarations: int, options: str, adopted: str, spelt: str) -> Program:
+    return Program(options, adopted, spelt)
 
 
-def load(options: str, spelt: str) -> Program:
+def load(options: str, adopted: str, spelt: str) -> Program:
     """A dataset's member is loaded once. A file is loaded afresh, as it may have been edited."""
     if _benchmarks.is_file(spelt):
-        return Program(options, spelt)
-    return _load_member(os.getpid(), len(_lua.declarations), options, spelt)
+        return Program(options, adopted, spelt)
+    return _load_member(os.getpid(), len(_lua.declarations), options, adopted, spelt)
 
 
 class CoreSpaces:

@@ -92,6 +92,7 @@ class Env(gymnasium.Env[Any, Any]):
         self._parameters: Parameters | None = None
         self._programs: dict[str, _episodes.Program] = {}
         self._sent: dict[str, str] = {}
+        self._adopted: dict[str, Any] | None = None  # The options that a state has brought, such as its level.
         self._turns: list[_Turn] = []
         self._spelt, self._started, self.episode_reward = "null", time.monotonic(), 0.0
         self.benchmark: str | None = None  # The URI of the episode's.
@@ -135,12 +136,12 @@ class Env(gymnasium.Env[Any, Any]):
             if is_fresh or spelt not in self._programs:
                 if len(self._programs) >= _MOST_PROGRAMS:
                     self._programs.popitem()
-                self._programs[spelt] = _episodes.load(_lua.encode(self._options), spelt)
+                self._programs[spelt] = _episodes.load(_lua.encode(self._options), _lua.encode(self._adopted), spelt)
             program = self._programs[spelt]
             episode, uri = InCore(program.start(spaces.runtime), program, spaces), program.uri
         else:
             episode = self._host()
-            uri = episode.change("reset", benchmark=json.loads(spelt), is_fresh=is_fresh)["uri"]
+            uri = episode.change("reset", benchmark=json.loads(spelt), adopted=self._adopted, is_fresh=is_fresh)["uri"]
         if is_fresh or spelt != self._spelt:
             self._parameters = None
         self._episode, self._spelt, self.benchmark = episode, spelt, uri
@@ -312,13 +313,21 @@ class Env(gymnasium.Env[Any, Any]):
 
         With no episode running, it starts one on the state's benchmark.
         """
-        if self._episode:
-            self._change_in_lua(self._in_lua(with_rewards=True), "apply", (state,), state=asdict(state))
-            return
-        fresh = InLua(self._make_in_lua(), self._observation_space) if self.name == "llvm" else self._host()
-        self._turns, self._started, self.episode_reward = [], time.monotonic(), 0.0
-        self.benchmark = self._change_in_lua(fresh, "apply", (state,), state=asdict(state))["uri"]
-        self._given, self._spelt, self._parameters = self.benchmark, _lua.encode(self.benchmark), None
+        was_running = self._episode is not None
+        if was_running:
+            episode = self._in_lua(with_rewards=True)
+        else:
+            episode = InLua(self._make_in_lua(), self._observation_space) if self.name == "llvm" else self._host()
+            self._turns, self._started, self.episode_reward = [], time.monotonic(), 0.0
+        position = self._change_in_lua(episode, "apply", (state,), state=asdict(state))
+        self._sent |= position["sent"]
+        if position["adopted"] != self._adopted:
+            self._adopted, self._programs, self._parameters = position["adopted"], {}, None
+        if not was_running:
+            self.benchmark = position["uri"]
+            named = None if position["is_own_benchmark"] else self.benchmark
+            self._given = Source(**position["source"]) if "source" in position else named
+            self._spelt = _benchmarks.spell(self._given, self._directory)
 
     def _fork_sessions(self, twin: "Env") -> None:
         """Gives a copy sessions of its own. An image's forks share its build, so it never runs again."""

@@ -89,8 +89,8 @@ function questions.reset(env, asked)
     env.observation_space = observation_space
   end)
   env.observation_space = nil
-  if benchmark and env.name == "image" and benchmark == env.benchmark.uri then
-    benchmark = nil
+  if asked.adopted then
+    env:adopt(asked.adopted)
   end
   env:reset(benchmark and find_benchmark(env, benchmark, asked.is_fresh))
   return position(env)
@@ -159,10 +159,29 @@ function questions.configure(env, asked)
   return position(env, before)
 end
 
+--- The options of lope.benchmark that give this one again in any process. Nil where its URI does, or where
+--- it is the environment's own.
+---@param benchmark lope.Benchmark
+---@return table?
+local function source_of(benchmark)
+  local common = { flags = array(benchmark.flags), directory = benchmark.directory }
+  if benchmark:is_text() then
+    return lists.merge(common, { text = benchmark.text, language = benchmark.language })
+  elseif benchmark.uri:find("^file:") then
+    return lists.merge(common, { sources = benchmark.sources })
+  end
+end
+
+--- A state may bring options, session parameters and a benchmark, which all last over resets.
 function questions.apply(env, asked)
   local before = env.last
   env:apply(asked.state)
-  return position(env, before)
+  return lists.merge(position(env, before), {
+    adopted = env.options,
+    sent = env.sent,
+    source = source_of(env.benchmark),
+    is_own_benchmark = env.benchmark == env.compiler.benchmark,
+  })
 end
 
 function questions.send_param(env, asked)
