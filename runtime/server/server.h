@@ -1,7 +1,8 @@
 /* lope-server: the core's calls over gRPC, as CompilerGym's client makes them.
  *
  *   main.c        options, the listening socket, and signals
- *   connection.c  HTTP/2 by nghttp2: a thread for each connection, and one for each call
+ *   connection.c  the threads that read a connection and run its calls
+ *   streams.c     requests and answers as HTTP/2, by nghttp2
  *   framing.c     gRPC's prefix, deadlines and status messages
  *   calls.c       the eight calls
  *   benchmarks.c  the programs that clients send, and what they may do with them

@@ -198,6 +198,17 @@ def test_with_trust_reads_files_runs_programs_and_survives_crashes_and_deadlines
     assert not (tmp_path / "socket").exists()
 
 
+def test_answers_other_calls_on_a_connection_during_a_long_one():
+    with serve("--trust", "--jobs", "2") as client:
+        long = pb.StepRequest(session=client.start(), actions=[{"text": "default<O3>"}] * 20000)
+        method = client.channel.unary_unary("/compiler_gym.CompilerGymService/Step")
+        running = method.future(long.SerializeToString())
+        for _ in range(20):
+            assert client.call("GetVersion", pb.Empty()).compiler
+        assert running.cancel()
+        assert client.count(long.session) > 0
+
+
 def test_limits_sessions_and_expires_idle_ones():
     with serve("--max-sessions", "2", "--session-timeout", "1") as client:
         first, _ = client.start(), client.start()
