@@ -89,8 +89,9 @@ static lope_status worker_start(pool *workers, worker *lent, lope_error *err) {
   setsockopt(lent->socket, SOL_SOCKET, SO_SNDTIMEO, &slice, sizeof slice);
 
   const char *argv[] = {workers->program.data, NULL};
-  lope_status status = child_start(&lent->child, &(lope_command){.argv = argv},
-                                   (int[]){pair[1], lent->log, lent->log}, err);
+  lope_status status =
+      child_start(&lent->child, &(lope_command){.argv = argv, .environment = workers->environment},
+                  (int[]){pair[1], lent->log, lent->log}, err);
   close(pair[1]);
   if (status != LOPE_OK)
     worker_stop(lent);

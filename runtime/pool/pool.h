@@ -22,6 +22,7 @@ typedef struct {
 
 typedef struct {
   lope_buffer program;
+  const char *const *environment; /* Additions for each worker, as in lope_command. */
   worker *workers;
   size_t count;
   pthread_mutex_t lock;

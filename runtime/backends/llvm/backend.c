@@ -38,6 +38,10 @@ static lope_status open_compiler(void **out, const lope_options *options, lope_e
     free(self);
     return status;
   }
+  /* Passes follow pointers all over a module, which is quicker on huge pages. LLVM allocates before
+   * the worker's main starts, so only the environment tells mimalloc in time. */
+  static const char *const huge_pages[] = {"MIMALLOC_LARGE_OS_PAGES=1", NULL};
+  self->pool.environment = huge_pages;
   self->interrupt = options->interrupt;
   cache_init(&self->facts, FACT_CACHE_BYTES, ENTRY_OVERHEAD);
   cache_init(&self->builds, BUILD_CACHE_BYTES, ENTRY_OVERHEAD);

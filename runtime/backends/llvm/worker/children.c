@@ -5,6 +5,7 @@
 
 #include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -27,8 +28,10 @@ static pid_t start(void) {
   pid_t pid = fork();
   if (pid < 0)
     die("fork");
-  if (pid == 0)
+  if (pid == 0) {
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0); /* It ends too soon to repay clearing huge pages. */
     watchdog_start();
+  }
   return pid;
 }
 
