@@ -17,7 +17,7 @@ Commands:
   tune        make a program smaller or faster than the compiler's default does
   cc          compile and link with the recipes that `tune --build` or `--project` found
   explain     show why a result is smaller
-  datasets    list, add, install, remove and pack sets of benchmarks
+  datasets    list, make, add, install, remove and pack sets of benchmarks
   validate    replay saved states and check their rewards
   experiment  run tuners on benchmarks, here or on a cluster
   report      summarise experiments and saved states
@@ -53,6 +53,12 @@ function cli.number(option, expected)
     local fault = require("lope.util.check").fault(value, expected)
     return not fault and (math.tointeger(value) or value) --[[@as number]] or nil, fault and option .. " " .. fault
   end
+end
+
+--- Prints what --json asks for.
+---@param value table
+function cli.print_json(value)
+  io.stdout:write(require("lope.util.json").pretty(value))
 end
 
 --- Scripts see `lope` and `arg` as globals.

@@ -16,6 +16,7 @@ local parts = {
   parameters = { "lope.parameters", "constructors" },
   wrappers = { "lope.wrappers" },
   datasets = { "lope.datasets", "api" },
+  make_dataset = { "lope.build.corpus", "make" },
   states = { "lope.states" },
   validate = { "lope.validate", "states" },
   tune = { "lope.search.tune", "run" },
