@@ -126,6 +126,58 @@ describe("a saved state", function()
   end)
 end)
 
+describe("a configuration", function()
+  local MAIN = "int main(int n, char **w) { int s = 0; while (n--) s += *w[n]; return s == 0; }"
+  local program = lope.benchmark({ text = MAIN, language = "c", run = "{}" })
+
+  it("has every observation that actions have, and is timed", function()
+    local env <close> = lope.make("llvm", { benchmark = program, jobs = 1 })
+    local settings, unoptimised = { ["drop:gvn"] = true }, env:observe("TextSizeBytes")
+    local linked = env:evaluate({ settings, {} }, "TextSizeBytes")
+    assert.is_true(linked[1] < unoptimised and linked[2] == unoptimised)
+    assert.is_true(env:evaluate({ settings }, "Runtime")[1][1] > 0)
+    env:configure(settings)
+    for _, space in ipairs(env.observation_spaces) do
+      assert.is_truthy(env:observe(space.name), space.name)
+    end
+    assert.is_true(env:observe("Buildtime")[1] > 0)
+    assert.same({ linked[1], linked[1] }, { env:observe("TextSizeBytes"), env:evaluate({ {} }, "TextSizeBytes")[1] })
+    h.raises("takes no actions", env.evaluate, env, { "sroa" }, "size")
+  end)
+
+  it("is the default where a search of configurations is given an empty table", function()
+    local costs
+    local function search(env, run)
+      costs = run:evaluate({ env.parameters:configuration(), {} })
+    end
+    lope.tune({ benchmark = program, tuner = { searches = { "configuration" }, run = search }, evals = 4, jobs = 1 })
+    assert.is_true(costs[1] < math.huge and costs[1] == costs[2])
+  end)
+
+  it("takes what is listed for each family of parameters", function()
+    local env <close> = lope.make("llvm", { benchmark = program, jobs = 1 })
+    assert.same({ "passes:FUNCTION", "own:FUNCTION" }, lists.pluck(env.parameters.families, "name"))
+    for _, family in ipairs(env.parameters.families) do
+      local setting = { [family.name:gsub("FUNCTION", "main")] = family.values[1] }
+      assert.same(setting, lists.merge(env.parameters:check(setting)))
+      h.contains(tostring(env.parameters), family.name)
+    end
+  end)
+end)
+
+describe("a pass that does not keep behaviour", function()
+  it("is named by a result that has it, and by the validation of that", function()
+    local text = "_Atomic int n; void count(void) { n += 1; n += 2; }"
+    local env <close> = lope.make("llvm-v0", { benchmark = lope.benchmark({ text = text, language = "c" }), jobs = 1 })
+    env:step({ "default<Oz>" })
+    assert.same({}, assert_valid(env:state()).notes)
+    env:step("-loweratomic")
+    local result = require("lope.search.tune").save(env, h.folder() .. "/out")
+    h.contains(result.notes[1], "lower-atomic does not keep behaviour")
+    assert.same(result.notes, assert_valid(result.state).notes)
+  end)
+end)
+
 describe("a benchmark of text", function()
   it("has states that another process validates and applies", function()
     local text = SUM .. 'const char *odd = " # lope {\194\160}";\n'

@@ -4,6 +4,7 @@ local commandline = require("lope.llvm.commandline")
 local core = require("lope.core")
 local environments = require("lope.environments")
 local errors = require("lope.util.errors")
+local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local llvm = require("lope.llvm")
 local process = require("lope.process")
@@ -18,6 +19,7 @@ local validate = {}
 ---@field ok boolean
 ---@field reward number? What the replay gave.
 ---@field behaviour string What was checked by running the program.
+---@field notes string[] They name the passes in it that do not keep behaviour.
 ---@field message string? Why it failed.
 
 local OPTIONS =
@@ -31,6 +33,14 @@ local function read_actions(state, jobs)
     or (origin.legacy or origin.major and origin.major ~= core.llvm_major)
       and ("the row is from LLVM %d, and this is LLVM %d"):format(origin.major or 10, core.llvm_major)
   return texts, excuse
+end
+
+---@param result lope.Validation
+---@param env lope.Env
+---@param candidate table?
+local function note_cautions(result, env, candidate)
+  local session = env:open()
+  result.notes = json.array(candidate and session.cautions and session:cautions(candidate) or {})
 end
 
 --- Takes an episode's actions again. Like the two functions below, it sets the result's reward.
@@ -51,6 +61,7 @@ local function replay_actions(result, env, texts, reward_space)
     reward_space = is_scored and reward_space or false,
     action_space = env.name == "llvm" and "PassesAll" or nil,
   })
+  note_cautions(result, env, texts)
   if is_scored and env.name == "llvm" then
     env:evaluate({ texts }) -- Unlike a step, this lets other rows go on meanwhile.
   end
@@ -67,6 +78,7 @@ end
 ---@param found lope.Winner
 local function replay_build(result, found)
   local env = found.env
+  note_cautions(result, env, found.candidate)
   local objective = require("lope.search.objective")(env, found.objective)
   local artifact, why = objective.confirm(found.candidate and env:prepare(found.candidate), math.huge)
   if objective.close then
@@ -102,7 +114,7 @@ end
 ---@param state lope.State
 ---@return lope.Validation
 local function validate_one(state, options)
-  local result, excuse = { state = state, behaviour = "not run" }, nil
+  local result, excuse = { state = state, behaviour = "not run", notes = json.array({}) }, nil
   local ok, same, why = errors.try(function()
     local about = rebuild.read(state)
     if about then

@@ -8,9 +8,9 @@ local text = require("lope.util.text")
 
 ---@class lope.Parameter
 ---@field name string
----@field kind "enum"|"integer"|"log_integer"|"float"|"permutation"|"subset"
+---@field kind "enum"|"integer"|"log_integer"|"float"|"permutation"|"subset"|"same"
 ---@field values any[]? The choices of an enum, or the items of a permutation or a subset.
---- A subset is its items as words.
+--- A subset is its items as words. Only a family is "same": it takes what the parameter in its name does.
 ---@field min number?
 ---@field max number?
 ---@field default any
@@ -213,6 +213,7 @@ end
 ---@field by_name table<string, lope.Parameter>
 ---@field left_out table<string, string> Why each withheld "name", or "name=value", is not among them.
 ---@field unlisted (fun(name: string): lope.Parameter?)? Gives those that are too many to list.
+---@field families lope.Parameter[] One stands for each kind of those, with a name such as "passes:FUNCTION".
 ---@field refuses_word (fun(parameter: lope.Parameter, word: string): string?)? Says why one may not have a word.
 ---@field describes (fun(name: string, value: any): string?)? Gives a sentence about a parameter.
 ---@field exempts (fun(configuration: lope.Configuration, name: string): table<string, any>)? For `exemption`.
@@ -229,6 +230,7 @@ Parameters.__index = Parameters
 ---@return lope.Parameters
 function parameters.new(list, constraints)
   local self = { by_name = {}, left_out = {}, constraints = constraints or {}, portfolio = {}, priors = {} }
+  self.families = {}
   for i, parameter in ipairs(list) do
     if type(parameter) ~= "table" or not parameter.kind then
       errors.misuse("parameter %d was not made by lope.parameters", i)
@@ -499,7 +501,9 @@ end
 ---@param parameter lope.Parameter
 ---@return string
 function parameters.range(parameter)
-  if parameter.values then
+  if parameter.kind == "same" then
+    return "as that parameter's"
+  elseif parameter.values then
     local listed = table.concat(lists.map(parameter.values, parameters.show), ", ")
     return (({ permutation = "an order of ", subset = "words from " })[parameter.kind] or "") .. listed
   end
@@ -508,9 +512,9 @@ end
 
 function Parameters:__tostring()
   local rows = { { "parameter", "default", "values", "description" } }
-  for i, parameter in ipairs(self) do
-    rows[i + 1] =
-      { parameter.name, parameters.show(parameter.default), parameters.range(parameter), self:describe(parameter.name) }
+  for i, parameter in ipairs(lists.join(self, self.families)) do
+    local description = parameter.description or self:describe(parameter.name)
+    rows[i + 1] = { parameter.name, parameters.show(parameter.default), parameters.range(parameter), description }
   end
   local printed = text.columns(rows)
   for _, name in ipairs(lists.keys(self.left_out)) do

@@ -106,6 +106,7 @@ local function make_env(request)
   if request.space then
     env.parameters = parameters.new(request.space.list)
     env.parameters.priors, env.parameters.units = request.space.priors, request.space.units
+    env.parameters.families = request.space.families
     if request.space.has_unlisted then -- Such as the settings of single units, which only the host can name.
       local known = {}
       function env.parameters.unlisted(name)

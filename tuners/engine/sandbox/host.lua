@@ -247,6 +247,7 @@ function host.tuner(source, name, read)
         list = lists.join(space),
         priors = space.priors,
         units = space.units,
+        families = space.families,
         portfolio = space.portfolio,
         has_unlisted = space.unlisted ~= nil,
       },

@@ -8,6 +8,10 @@ local lists = require("lope.util.lists")
 local mending = require("lope.search.mending")
 local process = require("lope.process")
 
+--- The candidate that stays in the environment's state. In a search of configurations, any other empty
+--- table is the default configuration.
+local STAY = {}
+
 ---@class lope.Trial
 ---@field candidate table From the episode's start.
 ---@field cost number math.huge for a failure.
@@ -319,6 +323,9 @@ end
 ---@return table relative As the objective takes it.
 ---@return table absolute
 function Search:prepare(candidate)
+  if self.kind == "configuration" and type(candidate) == "table" and next(candidate) == nil and candidate ~= STAY then
+    candidate = self.env.parameters:configuration()
+  end
   local prepared = self.env:prepare(candidate)
   return prepared,
     candidates.kind(prepared) == "configuration" and prepared or lists.join(self.env.texts or {}, prepared)
@@ -501,7 +508,7 @@ end
 --- The cost of the environment's state.
 ---@return number
 function Search:cost()
-  return self:collect(self:submit({ {} }, true))[1]
+  return self:collect(self:submit({ self.env.configuration or STAY }, true))[1]
 end
 
 --- Has every trial measured against the user's limits, and not only one that would be the best.

@@ -163,6 +163,8 @@ function Job:publish(artifact, candidate, complete)
   local env, objective, search = self.env, self.objective, self.search
   local baseline, seconds = artifact.baseline or objective.baseline, core.clock() - self.started
   local is_configuration = candidates.kind(candidate) == "configuration"
+  local session = env:open()
+  local cautions = candidate and session.cautions and session:cautions(candidate) or {}
   local result = lists.merge({
     format = FORMAT,
     benchmark = env.benchmark.uri,
@@ -194,7 +196,7 @@ function Job:publish(artifact, candidate, complete)
     error = self.error,
     overran = search.overran and not core.signal() or nil,
     history = json.array(search.history),
-    notes = json.array(self.notes),
+    notes = json.array(lists.join(cautions, self.notes)),
     configuration = is_configuration and candidate or nil,
     actions = candidate and not is_configuration and json.array(lists.join(candidate)) or nil,
   }, artifact.extra or {})

@@ -118,8 +118,12 @@ function gcc_passes.offer(space, program, judge)
     local flag = gcc_passes.read(name)
     return flag and space:describe(flag, value)
   end
-  for flag in pairs(offered) do
+  for _, flag in ipairs(lists.keys(offered)) do
     space.by_name[flag].is_for_functions = true
+    local family = space.unlisted(("fn:%s:FUNCTION"):format(flag))
+    if family then
+      table.insert(space.families, lists.merge(family, { description = ("Sets %s for one function."):format(flag) }))
+    end
   end
 end
 

@@ -42,10 +42,11 @@ function space.sort(configuration)
 end
 
 --- Every parameter that any of some spaces has, with every value that any of them allows.
----@param spaces lope.Parameters[]
+---@param spaces lope.Parameter[][]
+---@param list lope.Parameter[] They are added to it.
 ---@return lope.Parameter[]
-local function every_parameter(spaces)
-  local list, positions = { LEVEL }, {}
+local function every_parameter(spaces, list)
+  local positions = {}
   for _, each in ipairs(spaces) do
     for _, parameter in ipairs(each) do
       local known = list[positions[parameter.name]]
@@ -65,7 +66,7 @@ end
 ---@param way lope.Way?
 ---@return lope.Parameters
 function space.join(spaces, units, way)
-  local joined = parameters.new(every_parameter(spaces))
+  local joined = parameters.new(every_parameter(spaces, { LEVEL }))
   joined.units = lists.keys(units)
   for _, each in ipairs(spaces) do
     for key, why in pairs(each.left_out) do
@@ -88,6 +89,11 @@ function space.join(spaces, units, way)
   end
   joined.portfolio[1] = joined.portfolio[1] or spaces[1] and joined:configuration({ level = "size" })
 
+  joined.families = every_parameter(lists.pluck(spaces, "families"), {})
+  if joined.units[1] then
+    local description = "Sets any parameter but level for one unit: " .. table.concat(joined.units, ", ") .. "."
+    table.insert(joined.families, { name = "@UNIT:PARAMETER", kind = "same", default = "", description = description })
+  end
   function joined.unlisted(name)
     local unit, rest = name:match("^@([^:]*):(.+)")
     if unit then

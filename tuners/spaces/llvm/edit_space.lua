@@ -142,6 +142,10 @@ function EditSpace:parameters()
     end
     self.made.parameters = space
     self.made.is_option = lists.index(self:options())
+    local steps = lists.filter(lists.pluck(recipes.steps, "name"), function(name)
+      return not self:judge()("passes:" .. name, true)
+    end)
+    space.families = recipes.families(steps, self:options())
   end
   return self.made.parameters
 end

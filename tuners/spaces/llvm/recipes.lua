@@ -82,6 +82,19 @@ function recipes.parameter(name, options)
   end
 end
 
+--- What stands for those settings of every function in a list of parameters.
+---@param steps string[] Those on offer, as `options` are.
+---@param options string[]
+---@return lope.Parameter[]
+function recipes.families(steps, options)
+  local passes = { values = steps, description = "Runs these steps on one function, after the whole module's passes." }
+  local own = { description = "Generates one function's code with these options, in place of the module's." }
+  return lists.join(
+    steps[1] and { lists.merge(assert(recipes.parameter("passes:FUNCTION", {})), passes) } or {},
+    { lists.merge(assert(recipes.parameter("own:FUNCTION", options)), own) }
+  )
+end
+
 --- Why a function may not have a step, or else its own options; nil if it may.
 ---@param defined lope.DefinedFunction
 ---@param step string?

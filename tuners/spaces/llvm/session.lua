@@ -4,6 +4,7 @@ local batches = require("lope.batches")
 local build = require("lope.llvm.build")
 local candidates = require("lope.candidates")
 local commandline = require("lope.llvm.commandline")
+local configured = require("lope.llvm.configured")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
@@ -13,6 +14,7 @@ local native = require("lope.native")
 local runner = require("lope.runner")
 local summary = require("lope.llvm.summary")
 local text = require("lope.util.text")
+local unsound = require("lope.llvm.unsound")
 
 ---@class lope.LlvmSession: lope.BackendSession
 ---@field service lope.LlvmService
@@ -150,6 +152,10 @@ function Session:permitted(action)
   return self.space:permitted(action)
 end
 
+function Session.cautions(_, candidate)
+  return candidates.kind(candidate) == "sequence" and unsound.notes(candidate) or {}
+end
+
 function Session:auditor()
   return self.space:auditor()
 end
@@ -165,7 +171,33 @@ function Session:plan(candidate)
   return build.plan(self.program, { stages = { { passes = passes, options = {}, attributes = {} } }, codegen = {} })
 end
 
+---@param candidate table
+---@return boolean
+local function is_configuration(candidate)
+  return candidates.kind(candidate) == "configuration"
+end
+
+--- Makes one of the observations of configured.lua, for one candidate after another.
+---@private
+---@return lope.Batch
+function Session:submit_in_turn(prepared, observation)
+  local start = self:fork()
+  return batches.serial(#prepared, function(i)
+    local _ <close> = i == #prepared and errors.defer(function()
+      start:close()
+    end) or nil
+    if is_configuration(prepared[i]) then
+      return configured[observation](start, prepared[i])
+    end
+    local values, failures = batches.complete(start:submit({ prepared[i] }, observation))
+    return values[1], failures[1]
+  end)
+end
+
 function Session:submit(prepared, observation)
+  if configured[observation] and lists.any(prepared, is_configuration) then
+    return self:submit_in_turn(prepared, observation)
+  end
   local submitted = lists.map(prepared, function(candidate)
     if self.program.profiles and require("lope.llvm.guided").is_wanted(candidate) then
       errors.fail("a configuration that follows a profile can be built only by a search for run time")

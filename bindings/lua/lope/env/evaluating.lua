@@ -28,6 +28,19 @@ function Env:prepare(given)
   return self:permitted(texts)
 end
 
+--- As `prepare`, for a candidate that goes on from the current state. Internal.
+---@param given lope.Candidate
+---@return table
+function Env:prepare_here(given)
+  local prepared = self:prepare(given)
+  if not self.configuration or candidates.kind(prepared) == "configuration" then
+    return prepared
+  elseif prepared[1] then
+    errors.misuse("a configuration has built this state, so it takes no actions; reset first")
+  end
+  return self.configuration
+end
+
 --- Observes what each candidate would give, on every core, and stays where it is. Actions go on
 --- from the current state; a configuration builds the benchmark from its start.
 ---@param list lope.Candidate[]
@@ -44,7 +57,7 @@ function Env:evaluate(list, name)
   end
   local prepared = {}
   for i, candidate in ipairs(list) do
-    prepared[i] = self:prepare(candidate)
+    prepared[i] = self:prepare_here(candidate)
   end
   local values, failures = batches.complete(observing.submit(self, prepared, assert(name)))
   for _, failure in pairs(failures) do
@@ -70,7 +83,7 @@ end
 function Env:compare(list)
   local session, same, why = self:open(), {}, {}
   process.map(list, function(candidate, i)
-    same[i], why[i] = session:check_behaviour(self:prepare(candidate))
+    same[i], why[i] = session:check_behaviour(self:prepare_here(candidate))
   end, self.jobs)
   return same, why
 end

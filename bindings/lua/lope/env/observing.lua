@@ -113,11 +113,15 @@ function observing.submit(env, prepared, name)
   end
   local start = env:fork()
   return batches.serial(#prepared, function(i)
-    if candidates.kind(prepared[i]) == "configuration" then
-      errors.misuse("%s can be evaluated for actions, but not for a configuration", name)
-    end
     local twin <close> = start:fork()
-    local values, info = observing.step(twin, { name }, prepared[i])
+    local texts = prepared[i] ---@type table?
+    if candidates.kind(texts) == "configuration" then
+      repeat
+      until not twin:undo()
+      twin:push({}, {})
+      twin.configuration, texts = texts, nil
+    end
+    local values, info = observing.step(twin, { name }, texts)
     if i == #prepared then
       start:close()
     end

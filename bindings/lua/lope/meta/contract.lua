@@ -70,6 +70,7 @@
 ---@field check_behaviour fun(self: any, candidate: table): boolean?, string?
 ---@field configure (fun(self: any, configuration: lope.Configuration?))? Where actions can go on from one.
 ---@field permitted (fun(self: any, text: string): string)? The action, or an idle one where it is withheld.
+---@field cautions (fun(self: any, candidate: table): string[])? Names what in it does not keep behaviour.
 ---@field auditor (fun(self: any): lope.Auditor?)?
 ---@field nameable (fun(self: any): lope.Nameable)? What `keep` and `without` can name.
 ---@field objective fun(self: any, name: string, env: lope.Env): lope.Objective?
