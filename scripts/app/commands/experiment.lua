@@ -1,5 +1,6 @@
 --- lope experiment: runs tuners on benchmarks, here or on a cluster.
 local cli = require("lope.cli")
+local lists = require("lope.util.lists")
 local lope = require("lope")
 local text = require("lope.util.text")
 
@@ -14,6 +15,7 @@ return function(argv)
     :convert(cli.number("--jobs", "count"))
   parser:flag("--resume", "Run only the jobs that the folder lacks.")
   parser:flag("--notify", "Send a mail at the end.")
+  parser:flag("--json", "Print JSON instead of tables.")
   parser:group(
     "Slurm, for each job",
     parser:option("--partition"),
@@ -31,10 +33,14 @@ return function(argv)
     slurm = { partition = given.partition, cores = given.cores, memory = given.memory, time = given.time },
     progress = true,
   })
+  local report, status = lope.report(given.out), summary.failed == 0 and 0 or 1
+  if given.json then
+    cli.print_json(lists.merge(summary, { format = 1, report = lope.json.decode(report:json()) }))
+    return status
+  end
   print(("Ran %d of %d jobs; %d failed.\n"):format(summary.ran, summary.jobs, summary.failed))
-  local report = lope.report(given.out)
   local first = report:tables()[1]
   print(table.concat(report:remarks(), "\n") .. "\n" .. text.columns(first.rows, first.alignment))
   print("\nFor more: " .. text.command({ "lope", "report", given.out, "--html", "report.html" }))
-  return summary.failed == 0 and 0 or 1
+  return status
 end

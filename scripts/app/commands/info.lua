@@ -2,6 +2,7 @@
 local cli = require("lope.cli")
 local core = require("lope.core")
 local fs = require("lope.util.fs")
+local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local lope = require("lope")
 local text = require("lope.util.text")
@@ -22,11 +23,53 @@ local function tuner_rows(tuner)
   )
 end
 
+---@param spaces table[]
+---@param fields string
+---@return table[]
+local function with_only(spaces, fields)
+  return json.array(lists.map(spaces, function(space)
+    local plain = {}
+    for _, field in ipairs(text.words(fields)) do
+      plain[field] = space[field]
+    end
+    plain.shape = plain.shape and json.array(lists.join(plain.shape))
+    return plain
+  end))
+end
+
+---@param env lope.Env
+---@return table
+local function as_json(env)
+  return {
+    format = 1,
+    lope = lope.version,
+    compiler = env.compiler_version,
+    lua = _VERSION,
+    cores = env.jobs,
+    folders = { installation = core.prefix, data = fs.home("data"), cache = fs.home("cache") },
+    environments = lope.environments(),
+    env = env.name,
+    objectives = json.array(lists.join(env.compiler.objectives)),
+    action_spaces = lists.map(env.compiler.action_spaces, function(space)
+      return { name = space.name, actions = json.array(lists.pluck(space, "name")) }
+    end),
+    observation_spaces = with_only(env.observation_spaces, "name type shape deterministic platform_dependent"),
+    reward_spaces = with_only(env.reward_spaces, "name cost baseline deterministic platform_dependent"),
+    tuners = with_only(lope.tuners(), "name description searches options"),
+  }
+end
+
 ---@param argv string[]
 return function(argv)
   local parser = cli.parser("info", "Prints versions, environments, spaces and tuners.")
   parser:option("--env", "The environment whose spaces to print. Default: llvm.")
-  local env <close> = lope.make(parser:parse(argv).env)
+  parser:flag("--json", "Print JSON instead of tables.")
+  local given = parser:parse(argv)
+  local env <close> = lope.make(given.env)
+  if given.json then
+    cli.print_json(as_json(env))
+    return 0
+  end
 
   print(("Lope %s with %s and %s, on %d cores"):format(lope.version, env.compiler_version, _VERSION, env.jobs))
   section(

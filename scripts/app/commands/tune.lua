@@ -100,6 +100,30 @@ local function print_actions(env)
   end
 end
 
+--- Prints what a search of the environment may change.
+---@param env lope.Env
+---@param as_json boolean?
+local function print_space(env, as_json)
+  local space = env.parameters
+  if not as_json then
+    print(space or env.action_space)
+    return print_actions(env)
+  end
+  local function listed(list)
+    return lope.json.array(lists.map(list, function(each)
+      local description = each.description or assert(space):describe(each.name)
+      local plain = { name = each.name, kind = each.kind, default = each.default, description = description }
+      return lists.merge(plain, { values = each.values, min = each.min, max = each.max })
+    end))
+  end
+  cli.print_json({
+    format = 1,
+    parameters = listed(space or {}),
+    families = listed(space and space.families or {}),
+    actions = lope.json.array(lists.join(env.action_space.names)),
+  })
+end
+
 --- Refuses the inputs, and the options that are for one program.
 ---@param given table
 ---@param flags string[]
@@ -170,7 +194,7 @@ return function(argv)
     local image = { build = given.build, image = given.image }
     if given.print_space then
       local env <close> = lope.make("image", lists.merge(image, { keep = common.keep, without = common.without }))
-      print(env.parameters)
+      print_space(env, given.json)
       return 0
     end
     local on_result = given.json and summaries.json or summaries.image
@@ -218,8 +242,7 @@ return function(argv)
   })
   if given.print_space then
     local env <close> = require("lope.search.tune").environment(options)
-    print(env.parameters or env.action_space)
-    print_actions(env)
+    print_space(env, given.json)
   else
     lope.tune(options)
   end

@@ -2,6 +2,7 @@
 local cli = require("lope.cli")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
+local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local lope = require("lope")
 local stats = require("lope.util.stats")
@@ -17,6 +18,9 @@ local function print_line(result)
       text.printable(result.state.benchmark .. "  " .. said)
     )
   )
+  for _, note in ipairs(result.notes) do
+    print("     " .. note)
+  end
   io.stdout:flush()
 end
 
@@ -35,9 +39,10 @@ return function(argv)
   local parser =
     cli.parser("validate", "Replays saved states, compares their rewards, and runs each program against its baseline.")
   parser:argument("files", "CSV files of states, folders of results, URLs, or - for standard input."):args("+")
-  parser:option("--reward", "The rows' reward space. Default: IrInstructionCountOz.")
+  parser:option("--reward", "The reward space of rows that name none. Default: IrInstructionCountOz.")
   parser:option("--jobs", "Rows at once. Default: one for each core."):convert(cli.number("--jobs", "count"))
-  parser:flag("--trust", "Accept any compiler flags in the rows, and trust the packs that they name.")
+  parser:flag("--trust", "Accept any flags in the rows, and run the packs, Lua files, compilers and builds they name.")
+  parser:flag("--json", "Print JSON instead of lines.")
   local given, states, declared = parser:parse(argv), {}, {}
   for _, source in ipairs(given.files) do
     declared = lists.merge(declared, require("lope.experiment.config").declared(source, given.trust))
@@ -50,19 +55,23 @@ return function(argv)
     errors.fail("there are no states in %s", table.concat(given.files, ", "))
   end
 
-  local valid = lists.gather(
-    lope.validate(
-      states,
-      { reward = given.reward, jobs = given.jobs, trust = given.trust, benchmarks = declared, on_result = print_line }
-    ),
-    function(result)
-      return result.ok and result.state
+  local options = { reward = given.reward, jobs = given.jobs, trust = given.trust, benchmarks = declared }
+  options.on_result = not given.json and print_line or nil
+  local results = lope.validate(states, options)
+  local valid = lists.gather(results, function(result)
+    return result.ok and result.state
+  end)
+  local rewards = lists.pluck(valid, "reward")
+  local summary = { format = 1, valid = #valid, failed = #states - #valid, results = json.array(results) }
+  summary.geomean = rewards[1] and lope.geomean(rewards)
+  summary.mean_walltime = valid[1] and stats.mean(lists.pluck(valid, "walltime"))
+  if given.json then
+    cli.print_json(summary)
+  else
+    print(("\n%d valid, %d failed"):format(summary.valid, summary.failed))
+    if summary.geomean then
+      print(("Of the valid: geomean reward %.6f, mean walltime %.3f s"):format(summary.geomean, summary.mean_walltime))
     end
-  )
-  print(("\n%d valid, %d failed"):format(#valid, #states - #valid))
-  if valid[1] then
-    local rewards, times = lists.pluck(valid, "reward"), lists.pluck(valid, "walltime")
-    print(("Of the valid: geomean reward %.6f, mean walltime %.3f s"):format(lope.geomean(rewards), stats.mean(times)))
   end
-  return #valid == #states and 0 or 1
+  return summary.failed == 0 and 0 or 1
 end

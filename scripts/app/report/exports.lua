@@ -1,4 +1,6 @@
 --- A report as a page, as Markdown and as LaTeX.
+local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
 local html = require("lope.report.html")
 local lists = require("lope.util.lists")
 local plots = require("lope.report.plots")
@@ -10,7 +12,10 @@ local exports = {}
 ---@return string
 function exports.html(report)
   local tables, figures = lists.map(report:tables(), html.table), {}
-  if report.count > 0 then
+  if report.count > 0 and not fs.which("gnuplot") then
+    errors.warn("the page has no plots, as gnuplot is not installed")
+    figures = html.paragraphs({ "The plots are missing, as gnuplot was not installed." })
+  elseif report.count > 0 then
     local count = #lists.keys(lists.index(lists.pluck(report.benchmarks, "benchmark")))
     local cut = count > plots.MOST_BENCHMARKS and (": the first %d of %d"):format(plots.MOST_BENCHMARKS, count) or ""
     local by_evaluations = plots.progress(report, "evaluations", html.escape)

@@ -282,7 +282,7 @@ function Report:csv()
     end))
 end
 
---- One page that needs no other file. It needs gnuplot.
+--- One page that needs no other file. Its plots need gnuplot.
 ---@return string
 function Report:html()
   return require("lope.report.exports").html(self)

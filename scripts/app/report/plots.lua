@@ -1,6 +1,4 @@
 --- A report's plots, as SVG from gnuplot. gnuplot is given numbers and stand-ins, never a name.
-local errors = require("lope.util.errors")
-local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
 local rows = require("lope.report.rows")
@@ -31,9 +29,6 @@ end
 ---@param write fun(label: fun(name: string): string): string[]
 ---@return string svg
 local function draw(height, escape, write)
-  if not fs.which("gnuplot") then
-    errors.fail("the plots need gnuplot; install gnuplot-nox")
-  end
   local names = {}
   local script = write(function(name)
     local length = utf8.len(name)
