@@ -95,6 +95,7 @@ static void watch(connection *self) {
 
 static void receive(connection *self) {
   uint8_t input[1 << 16];
+  /* NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): it does not wait. */
   ssize_t size = recv(self->socket, input, sizeof input, MSG_DONTWAIT);
   if (size <= 0) {
     self->is_broken = size == 0 || (errno != EAGAIN && errno != EINTR);
