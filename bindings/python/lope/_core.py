@@ -84,6 +84,15 @@ def _actions(actions: Sequence[Action]) -> Any:
     )
 
 
+def _request(actions: tuple[Action, ...], observations: tuple[int, ...]) -> Any:
+    count = len(observations)
+    return byref(_Step(_actions(actions), len(actions), (c_size_t * count)(*observations), count))
+
+
+# To fill ctypes' structures takes longer than a step that the core remembers.
+_short_request = functools.lru_cache(maxsize=4096)(_request)
+
+
 def _free(handle: c_void_p, pid: int) -> None:
     if pid == os.getpid():
         _lope.lope_runtime_free(handle)
@@ -153,9 +162,9 @@ class Session:
     def step(self, actions: Sequence[Action], observations: Sequence[int]) -> tuple[list[bytes], bool, bool]:
         """The observations, whether no action had an effect, and whether the episode has ended."""
         result, count = _Result(), len(observations)
-        step = _Step(_actions(actions), len(actions), (c_size_t * count)(*observations), count)
+        step = (_short_request if len(actions) <= 1 else _request)(tuple(actions), tuple(observations))
         handle = self.runtime.handle
-        _call(_lope.lope_session_step, byref(result), handle, self._number, byref(step), gives_up=self.gives_up)
+        _call(_lope.lope_session_step, byref(result), handle, self._number, step, gives_up=self.gives_up)
         return [_read(result.values[i]) for i in range(count)], result.no_effect, result.has_ended
 
     def reward(self, index: int) -> float:

@@ -54,6 +54,7 @@ def _start(runtime: _core.Runtime, program: str) -> _core.Session:
 
 def make(env: str, options: dict[str, Any]) -> _core.Session:
     """Lua's lope.make, in an interpreter of its own, so that environments can step side by side."""
+    _core.forget_interrupt()  # Or an image's build would start twice.
     return _start(_open(env, options), "model")
 
 
