@@ -61,8 +61,7 @@ function Env:configure(given)
   end
 end
 
---- Takes over a state's level and the like, unless the script chose its own or the episode is under way.
----@private
+--- Takes over a state's level and the like, unless the script chose its own or the episode is under way. Internal.
 ---@param saved table The state's options.
 ---@return boolean changed
 function Env:adopt(saved)

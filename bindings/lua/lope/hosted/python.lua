@@ -143,7 +143,7 @@ function questions.evaluate(env, asked)
   local has_failed, encoded = json.array({}), {}
   for i = 1, #asked.candidates do
     has_failed[i] = failures[i] ~= nil
-    encoded[i] = has_failed[i] and "" or encode(env, name, results[i])
+    encoded[i] = has_failed[i] and "" or encode(env, assert(name), results[i])
   end
   return { name = name, has_failed = has_failed }, encoded
 end
