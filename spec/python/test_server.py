@@ -384,3 +384,16 @@ def test_a_client_never_gets_the_program_that_another_sent_under_its_uri(client)
     other.start(b"define void @f() { ret void }")
     counts = [each.count(each.call("StartSession", by_name).session) for each in (client, other)]
     assert counts[0] > counts[1] == 1
+
+
+def test_serves_the_inliner_on_a_clients_bitcode():
+    source = ROOT / "datasets/starter-v0/sort.c"
+    bitcode = subprocess.check_output(
+        [CLANG, "-Oz", "-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", source, "-o-"]
+    )
+    with serve("--env", "llvm-inline", "--trust") as inliner:
+        session = inliner.start(bitcode)
+        plain = inliner.step(session, [], ["size"]).observations[0].integer
+        assert not inliner.step(session, ["keep"]).has_ended
+        last = inliner.step(session, ["keep"] * 100, ["size"])
+        assert last.has_ended and last.observations[0].integer > plain

@@ -56,11 +56,12 @@ end
 ---@param name string The environment, as lope.make takes it.
 ---@return lope.Guest
 local function plain_guest(name)
-  --- A program is "uri " and a benchmark's URI, path or options as JSON, or else the text of a C source.
+  --- A program is "uri " and a benchmark's URI, path or options as JSON, or else bitcode or a C source.
   local function start(program)
     local env, uri = lope.make(name), program:match("^uri (.*)")
     if not uri then
-      env:reset(Benchmark.member({ uri = "benchmark://given-v0/source", text = program, language = "c" }))
+      local language = program:find("^BC\xC0\xDE") and "ir" or "c"
+      env:reset(Benchmark.member({ uri = "benchmark://given-v0/source", text = program, language = language }))
     elseif env.benchmark and (uri == "" or uri == Benchmark.DEFAULT) then
       env:reset()
     else
