@@ -208,8 +208,10 @@ function Job:publish(artifact, candidate, complete)
     walltime = seconds,
     commandline = self:commandline(artifact, candidate),
   }
-  if self.output then
+  if self.output or env.options.compiler then
     rebuild.vouch(rebuild.identity(result.state, env.origin))
+  end
+  if self.output then
     local configuration = is_configuration and candidate or not candidate and search.kind == "configuration" and {}
     self.output:publish(result, artifact, configuration and env.parameters:complete(configuration) or nil)
   end

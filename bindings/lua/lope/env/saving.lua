@@ -72,7 +72,7 @@ function Env:adopt(saved)
   if self.remake and not self.last and key(saved) ~= before then
     self.compiler, self.options = self.remake(rebuild.pick(saved, ADOPTED))
   end
-  for name, value in pairs(rebuild.pick(saved, ADOPTED)) do
+  for name, value in pairs(lists.merge(rebuild.pick(saved, ADOPTED), { compiler = saved.compiler })) do
     if json.encode(value) ~= json.encode(self.options[name] or false) then
       errors.warn("the state was made with %s = %s, and this environment was not", name, json.encode(value))
     end
