@@ -13,7 +13,10 @@ describe("format 2 of a state's comment", function()
   it("opens, and gives the state's level and actions", function()
     local env <close> = lope.make("llvm", { jobs = 1 })
     env:apply(assert(lope.states.read(h.data("formats/2/states.csv")))[1])
-    assert.same({ "starter-v0/sort", "-O3", "sroa", "gvn" }, { env.benchmark.name, env.options.level, table.unpack(env.actions) })
+    assert.same(
+      { "starter-v0/sort", "-O3", "sroa", "gvn" },
+      { env.benchmark.name, env.options.level, table.unpack(env.actions) }
+    )
   end)
 end)
 

@@ -65,6 +65,14 @@ describe("a saved state", function()
     end)
   end
 
+  it("that followed a profile applies without it, and says so", function()
+    local comment = { env = "llvm", objective = "runtime", directory = "/", candidate = { profile = true } }
+    local applying = [[local env = lope.make(); env:apply({ benchmark = "starter-v0/sort", commandline = ... })]]
+    local result = h.lope("/", { "-e", applying, ": # lope " .. lope.json.encode(comment) })
+    assert.equal(0, result.status, result.stderr)
+    h.contains(result.stderr, "it needs the profile of an earlier search")
+  end)
+
   it("of gcc's actions validates and builds", function()
     local env <close> = lope.make("gcc", { benchmark = source, reward_space = "size", jobs = 1 })
     env:step(env.action_space.names[2])

@@ -4,6 +4,7 @@
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
+local parameters = require("lope.parameters")
 local process = require("lope.process")
 local runner = require("lope.runner")
 local text = require("lope.util.text")
@@ -37,24 +38,6 @@ local NO_PROFILE = "the run wrote no profile, as happens when the program does n
 
 local CHANGED = "replay.sh: a source has changed since the profile was taken. Changed functions may be slower, "
   .. "and the settings were checked only on the old source; tune again."
-
---- Whether a setting is offered only together with a profile.
----@param name string
----@return boolean
-function profile.is_needed_by(name)
-  return name == "profile" or name == "whole-program" or name:find("^hot:") ~= nil
-end
-
---- Has a space leave out, and not refuse, the settings of an earlier search that needed its profile.
----@param space lope.Parameters
----@param settings table<string, any>
-function profile.leave_out_stale(space, settings)
-  for name in pairs(settings) do
-    if type(name) == "string" and profile.is_needed_by(name) and not space.by_name[name] then
-      space.left_out[name] = "it needs the profile of an earlier search, which only that result's replay.sh has"
-    end
-  end
-end
 
 --- Builds instrumented programs side by side, and runs each by every run command, one at a time.
 ---@param recipes lope.Recipe[]
@@ -156,7 +139,7 @@ function profile.guide(timing, space, take, fault, seconds)
   elseif failure.kind ~= "failure" then
     errors.raise(failure)
   end
-  space:withdraw(profile.is_needed_by, "the search has no profile")
+  space:withdraw(parameters.needs_profile, "the search has no profile")
   return { remark = "the search went without a profile: " .. failure.message:match("[^\n]*"):gsub(":$", "") }
 end
 

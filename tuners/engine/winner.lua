@@ -3,7 +3,6 @@ local environments = require("lope.environments")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
-local profile = require("lope.profile")
 local rebuild = require("lope.rebuild")
 local resolve = require("lope.datasets.resolve")
 local result_file = require("lope.result_file")
@@ -79,7 +78,7 @@ function winner.open(state, options)
   if candidate and not rebuild.is_sequence(candidate) then
     local space = errors.expect(env.parameters, "the row has a configuration, and its environment has no parameters")
     candidate = space:configuration(candidate)
-    profile.leave_out_stale(space, candidate)
+    space:leave_out_stale(candidate)
   end
   local objective = about.objective or env.compiler.objectives[1]
   return { env = env, objective = objective, reward_space = about.reward_space, candidate = candidate }

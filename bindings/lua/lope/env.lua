@@ -80,7 +80,7 @@ Env.EPISODE_OPTIONS = EPISODE_OPTIONS
 
 ---@param compiler lope.Compiler
 ---@param options table
----@param find_benchmark fun(given: any): lope.Benchmark
+---@param find_benchmark fun(given: any, source: string?): lope.Benchmark
 ---@return lope.Env
 function Env.new(compiler, options, find_benchmark)
   local self = setmetatable({

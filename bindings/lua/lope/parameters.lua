@@ -305,6 +305,23 @@ function Parameters:withdraw(test, why)
   end
 end
 
+--- Whether a setting is offered only together with a profile.
+---@param name string
+---@return boolean
+function parameters.needs_profile(name)
+  return name == "profile" or name == "whole-program" or name:find("^hot:") ~= nil
+end
+
+--- Leaves out, and does not refuse, the settings of an earlier search that needed its profile. Internal.
+---@param settings table<string, any>
+function Parameters:leave_out_stale(settings)
+  for name in pairs(settings) do
+    if type(name) == "string" and parameters.needs_profile(name) and not self.by_name[name] then
+      self.left_out[name] = "it needs the profile of an earlier search, which only that result's replay.sh has"
+    end
+  end
+end
+
 --- The parameter of this name, listed or not.
 ---@param name any
 ---@return lope.Parameter?

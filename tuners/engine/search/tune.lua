@@ -16,7 +16,6 @@ local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local make_objective = require("lope.search.objective")
 local process = require("lope.process")
-local profile = require("lope.profile")
 local rebuild = require("lope.rebuild")
 local states = require("lope.states")
 
@@ -337,7 +336,7 @@ function Job:begin_output()
       return true
     end
     local settings = #lists.keys(trial.candidate)
-    profile.leave_out_stale(env.parameters, trial.candidate)
+    env.parameters:leave_out_stale(trial.candidate)
     trial.candidate = env:prepare(env.parameters:configuration(trial.candidate))
     return #lists.keys(trial.candidate) == settings -- Or else its cost is that of an edit which is now left out.
   end)
@@ -406,7 +405,7 @@ function Job:set_up()
   self.seeds = lists.map(lists.join(options.seeds or {}, { earlier }), function(seed)
     seed = type(seed) == "string" and json.read(seed) or seed
     if self.objective.guide and type(seed) == "table" then
-      profile.leave_out_stale(env.parameters, seed)
+      env.parameters:leave_out_stale(seed)
     end
     local prepared = env:prepare(seed)
     return candidates.kind(prepared) == "configuration" and prepared or seed

@@ -11,6 +11,7 @@ local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local hot_spots = require("lope.llvm.hot_spots")
 local lists = require("lope.util.lists")
+local parameters = require("lope.parameters")
 local process = require("lope.process")
 local profile = require("lope.profile")
 local tools = require("lope.llvm.tools")
@@ -33,7 +34,7 @@ local OPENING = "inferattrs,function(lower-expect,simplifycfg,sroa,early-cse),ip
 ---@param candidate table
 ---@return boolean
 function guided.is_wanted(candidate)
-  return candidates.kind(candidate) == "configuration" and lists.any(lists.keys(candidate), profile.is_needed_by)
+  return candidates.kind(candidate) == "configuration" and lists.any(lists.keys(candidate), parameters.needs_profile)
 end
 
 --- Adds the opening stage.

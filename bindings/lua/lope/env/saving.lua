@@ -106,6 +106,8 @@ function Env:apply(state, outermost)
     self:send_param(key, value)
   end
   if about and not rebuild.is_sequence(about.candidate) and (about.candidate or self.parameters) then
+    errors.expect(self.parameters, "the state has a configuration, and this environment has no parameters")
+    self.parameters:leave_out_stale(about.candidate or {})
     return self:configure(about.candidate or {})
   end
   local _, _, _, info = (outermost or self):step(self:parse_commandline(state.commandline))
