@@ -25,7 +25,7 @@ local function registry()
         fs.run_lua(BUILT_IN .. name)
       else
         local pack = Pack.new(Pack.read(BUILT_IN .. name, true, name), BUILT_IN .. name, true)
-        known[pack.name], pack.sort_order = pack, -2
+        known[pack.name], pack.sort_order = pack, name == "starter-v0" and -2 or 0
       end
     end
     for _, pack in ipairs(Pack.added()) do
