@@ -43,6 +43,7 @@ describe("the memo", function()
       assert.equal("invalid_ir", info.error_type)
       h.contains(info.error_details, "after action 2, trigger-verifier-error: the IR is invalid")
     end
+    h.raises("cannot save the state: after action 2", env.state, env)
     env:undo()
     h.contains(env:observe("Ir"), "define")
   end)

@@ -223,6 +223,14 @@ function Session:commandline(candidate)
   return commandline.format(self.program:opt(), candidate)
 end
 
+--- Steps that observe only counts are not verified. Asking for the IR's digest verifies them all.
+function Session:verify()
+  local values, info = self:step({}, { "IrSha1" })
+  if not values and info.error_type == "invalid_ir" then
+    errors.fail("cannot save the state: %s", info.error_details)
+  end
+end
+
 --- What the baseline does when it runs.
 ---@return lope.Behaviour? reference
 ---@return string? why It cannot be run.

@@ -21,6 +21,9 @@ function Env:state()
     local fields = { candidate = self.configuration, objective = self.compiler.objectives[1] }
     state.commandline = rebuild.line(self, session:commandline(self.configuration), fields)
   else
+    if session.verify and self.texts[1] then
+      session:verify()
+    end
     state.reward, state.commandline = self.episode_reward, session:commandline(self.texts)
     if not rebuild.is_implied(self) or (self.reward_space or rebuild.DEFAULT_REWARD) ~= rebuild.DEFAULT_REWARD then
       local fields = { candidate = json.array(lists.join(self.texts)), reward_space = self.reward_space }

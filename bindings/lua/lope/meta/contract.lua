@@ -67,6 +67,7 @@
 ---@field as_action (fun(self: any, key: string, value: string): string?)? For one that is an action.
 ---@field tunables fun(self: any): lope.Parameters? What a configuration may set.
 ---@field commandline fun(self: any, candidate: table): string What builds it from the start.
+---@field verify (fun(self: any))? Fails if steps that were not checked at once have left an invalid state.
 ---@field check_behaviour fun(self: any, candidate: table): boolean?, string?
 ---@field configure (fun(self: any, configuration: lope.Configuration?))? Where actions can go on from one.
 ---@field permitted (fun(self: any, text: string): string)? The action, or an idle one where it is withheld.
