@@ -31,11 +31,21 @@ end
 
 ---@type inline.Program[]
 local programs = {}
+
+---@param benchmark string
+local function add_program(benchmark)
+  local env = lope.make("llvm-inline", { benchmark = benchmark })
+  local plain = compile(env, {})
+  table.insert(programs, { env = env, baseline = plain.size, size = plain.size, kinds = plain.kinds })
+end
+
 for _, name in ipairs(arg) do
-  for _, uri in ipairs(name:find("[/.]") and { name } or lope.datasets.get(name):uris()) do
-    local env = lope.make("llvm-inline", { benchmark = uri })
-    local plain = compile(env, {})
-    table.insert(programs, { env = env, baseline = plain.size, size = plain.size, kinds = plain.kinds })
+  if name:find("[/.]") then
+    add_program(name)
+  else
+    for uri in lope.datasets.get(name):uris() do
+      add_program(uri)
+    end
   end
 end
 assert(programs[1], "usage: lope train.lua PROGRAM...")

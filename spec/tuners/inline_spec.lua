@@ -121,7 +121,7 @@ describe("the llvm-inline environment", function()
 
   it("trains that model from programs", function()
     local folder = h.folder()
-    local names = { "starter-v0/sort", "starter-v0/graph", "starter-v0/codec", "starter-v0/matrix" }
+    local names = { "inline-v0", "starter-v0/sort", "starter-v0/graph", "starter-v0/codec" }
     h.contains(h.ok(folder, h.join({ h.root .. "/datasets/inline-v0/train.lua" }, names)), "-Oz / model")
     assert.is_table(lope.json.read(folder .. "/overruled.json"))
   end)
