@@ -14,6 +14,9 @@ local final_race = {}
 local FEWEST_PAIRS, MOST_PAIRS = 5, 60
 local CONFIDENCE, GUIDED_CONFIDENCE, BEYOND_DOUBT = 0.95, 0.6, 0.9999
 
+--- A slow baseline that takes this many times as long as the winner is run in the first round only.
+local FAR_BEHIND = 3
+
 final_race.FEWEST_PAIRS = FEWEST_PAIRS
 
 --- Why a program is not clearly faster than a rival; nil if it is.
@@ -45,7 +48,14 @@ local function compare(timing, built, deadline)
     local started = core.clock()
     for place = 1, #sides do
       local side = sides[(place + round) % #sides + 1]
-      local lap, failure = timing:lap(side)
+      local is_settled = side == timing.base
+        and timing.slow_lap
+        and round > 1
+        and laps[side][1].total > FAR_BEHIND * laps[built][1].total
+      local lap, failure = laps[side][1], nil
+      if not is_settled then
+        lap, failure = timing:lap(side)
+      end
       if failure then
         return nil, failure.error_details
       end

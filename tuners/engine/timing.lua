@@ -32,6 +32,10 @@ local EARLY_MARGIN, LAST_MARGIN, STAYING_MARGIN = 3, 1.7, 0.7
 local LOSER, DEAR_SECONDS = 1.3, 0.2 -- A long run that is this much slower than the leader's is not repeated.
 local NOISE_SAMPLES = 100
 
+--- A self-timed baseline that takes so many seconds is run only once before the final comparison. The noise is
+--- then taken to be this ratio until other runs show it.
+local SLOW_BASELINE, ASSUMED_NOISE = 0.25, 1.02
+
 ---@class lope.TimingOptions
 ---@field jobs integer
 ---@field recipe fun(candidate: table?): lope.Recipe Its artifact is an executable. Nil is the baseline.
@@ -39,6 +43,7 @@ local NOISE_SAMPLES = 100
 ---@field object string? The file beside the executable that is the object to audit.
 ---@field tolerance number?
 ---@field time_limit number? For each run.
+---@field is_self_timed boolean? A program ends its standard error with "seconds N", which is its time.
 
 --- A candidate's program.
 ---@class lope.TimedProgram
@@ -69,6 +74,7 @@ local NOISE_SAMPLES = 100
 ---@field private kept table<string, lope.TimedProgram> Those that may lead next, by their candidates' keys.
 ---@field private timed table<string, lope.Entry> By the hash of the code.
 ---@field private repeats number[] The latest ratios of a program's time to its time in the round before.
+---@field slow_lap lope.Lap? The one lap of a slow baseline.
 ---@field misbehaved table<string, lope.Failure> What each code has done wrong in any run, by its hash.
 ---@field final table<lope.TimedProgram, lope.Lap[]>? The laps of the last final comparison.
 local Timing = {}
@@ -101,9 +107,14 @@ function Timing:build(candidate)
 end
 
 --- How long one run command may take.
+---@param built lope.TimedProgram?
 ---@return number
-function Timing:patience()
-  return self.time_limit or runner.patience(self.reference)
+function Timing:patience(built)
+  local usual = runner.patience(self.reference)
+  if self.is_self_timed and built and built ~= self.base then -- The best may be far faster than the baseline.
+    usual = math.min(usual, 2 + 10 * self.leader.cost)
+  end
+  return self.time_limit or usual
 end
 
 --- The time of a run. A program that never waits would take just its processor time on an idle machine,
@@ -117,12 +128,23 @@ local function seconds_of(result, reference)
   return has_waited and result.seconds or math.min(math.max(result.processor_seconds, 1e-6), result.seconds)
 end
 
+--- The time that a self-timed program has printed.
+---@param result lope.ProcessResult
+---@return number
+local function printed_seconds(result)
+  local seconds = tonumber(result.stderr:match("seconds (%S+)%s*$") or "")
+  if not (seconds and seconds > 0) then
+    errors.fail("a self-timed program must end its standard error with 'seconds N'; it %s", process.describe(result))
+  end
+  return seconds --[[@as number]]
+end
+
 --- Runs a program once by each run command, and checks it against the baseline.
 ---@param built lope.TimedProgram
 ---@return lope.Lap?
 ---@return lope.Failure?
 function Timing:lap(built)
-  local result = runner.run(built.benchmark, built.path, self:patience())
+  local result = runner.run(built.benchmark, built.path, self:patience(built))
   local failure = runner.difference(result, self.reference, self.tolerance)
   if failure then
     if failure.error_type ~= "timeout" then -- A busy machine can cause that.
@@ -133,7 +155,7 @@ function Timing:lap(built)
   local lap, references = {}, self.reference.each or { self.reference }
   for i, run in ipairs(result.each or { result }) do
     references[i].waits = built == self.base and math.min(references[i].waits, run.waits) or references[i].waits
-    lap[i] = seconds_of(run, references[i])
+    lap[i] = self.is_self_timed and printed_seconds(run) or seconds_of(run, references[i])
   end
   lap.total = stats.mean(lap) * #lap
   return lap
@@ -143,7 +165,7 @@ end
 ---@private
 ---@param laps lope.Lap[]
 function Timing:learn_noise(laps)
-  if #laps > 1 then
+  if #laps > 1 and laps[#laps] ~= self.slow_lap then
     table.insert(self.repeats, laps[#laps].total / laps[#laps - 1].total)
   end
   if #self.repeats > NOISE_SAMPLES then
@@ -168,7 +190,11 @@ function Timing.new(options)
   end
   self.reference = reference
   local laps = {}
-  for i = 1, BASELINE_RUNS do
+  if self.is_self_timed and not reference.each and printed_seconds(reference) > SLOW_BASELINE then
+    self.slow_lap = { printed_seconds(reference), total = printed_seconds(reference) }
+    laps, self.repeats = { self.slow_lap }, { ASSUMED_NOISE }
+  end
+  for i = 1, self.slow_lap and 0 or BASELINE_RUNS do
     local lap, failure = self:lap(base)
     if failure then
       errors.fail("cannot time %s, as two runs of the baseline differ: %s", base.benchmark.name, failure.error_details)
@@ -265,7 +291,10 @@ function Timing:race(entries)
     local order = lists.join(entries)
     table.insert(order, (#order + #leader.laps % 2) // 2 + 1, leader)
     for _, entry in ipairs(order) do
-      local lap, failure = self:lap(entry.built)
+      local lap, failure = entry.built == self.base and self.slow_lap or nil, nil
+      if not lap then
+        lap, failure = self:lap(entry.built)
+      end
       if failure and entry == leader then -- It is not the same on every run, so the baseline takes its place.
         self:restart()
         for _, each in ipairs(entries) do
@@ -401,12 +430,14 @@ end
 function Timing:objective()
   self:restart()
   self.final = nil
+  local runs = self.slow_lap and 1.5 or 3 * (final_race.FEWEST_PAIRS + 3)
+  local builds = self.is_self_timed and 10 or 1 -- A harness's baseline is much the quickest to build.
   return {
     name = "runtime",
     unit = "s",
     noisy = true,
     baseline = self.baseline,
-    confirm_seconds = self.build_seconds + 3 * (final_race.FEWEST_PAIRS + 3) * (self.reference.seconds + 0.002),
+    confirm_seconds = builds * self.build_seconds + runs * (self.reference.seconds + 0.002),
     submit = function(list)
       return self:submit(list)
     end,
