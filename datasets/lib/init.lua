@@ -26,6 +26,7 @@ local function registry()
       else
         local pack = Pack.new(Pack.read(BUILT_IN .. name, true, name), BUILT_IN .. name, true)
         known[pack.name], pack.sort_order = pack, name == "starter-v0" and -2 or 0
+        pack.keeps_sandbox = true
       end
     end
     for _, pack in ipairs(Pack.added()) do
@@ -132,7 +133,8 @@ end
 --- Trusts a pack until this process ends.
 ---@param name string
 function api.trust(name)
-  api.get(name).trusted = true
+  local dataset = api.get(name)
+  dataset.trusted, dataset.keeps_sandbox = true, nil
 end
 
 return datasets

@@ -253,7 +253,16 @@ function host.tuner(source, name, read)
       },
     }
     local progress, since, spent = run:progress(), core.clock(), nil
-    converse(request, name, lists.merge(tuner_calls(env, run), { read = reading(read) }), function()
+    local calls = lists.merge(tuner_calls(env, run), { read = reading(read) })
+    local collect = calls.collect
+    function calls.collect(ticket) -- A long wait for a measurement is not the tuner's time.
+      local started = core.clock()
+      local costs, details = collect(ticket)
+      local waited = core.clock() - started
+      since = since + (waited > 1 and waited or 0)
+      return costs, details
+    end
+    converse(request, name, calls, function()
       local now = core.clock()
       since, progress = run:progress() > progress and now or since, run:progress()
       spent = spent or not run:has_budget() and now

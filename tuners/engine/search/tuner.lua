@@ -129,7 +129,7 @@ local function of_pack(pack_name, name)
     errors.fail("%s is not a pack, so it has no tuners", pack.name)
   end
   local path, label = pack:tuner_file(name), pack.name:match("://(.*)") .. ":" .. name
-  local declaration = pack.trusted and bundle.run(path)
+  local declaration = pack.trusted and not pack.keeps_sandbox and bundle.run(path)
     or require("lope.sandbox.host").tuner(fs.read(path), label, bundle.reader(pack:root()))
   local tuner = Tuner.new(declaration, label, path)
   tuner.pack = pack:root()
