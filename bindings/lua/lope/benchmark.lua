@@ -43,7 +43,7 @@ Benchmark.__index = Benchmark
 
 Benchmark.DEFAULT = "benchmark://starter-v0/interpreter"
 
-local languages = { c = "c", i = "c", ll = "ir", bc = "ir", cu = "cuda", cl = "cl" }
+local languages = { c = "c", i = "c", ll = "ir", bc = "ir", cu = "cuda", cl = "cl", mlir = "mlir" }
 for suffix in ("cc cpp cxx c++ C ii"):gmatch("%S+") do
   languages[suffix] = "c++"
 end

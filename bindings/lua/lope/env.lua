@@ -205,6 +205,10 @@ function Env:start()
   if self.first_actions then
     self.action_space, self.first_actions = self.first_actions:with_random(self.random), nil
   end
+  local listed = session.actions and session:actions()
+  if listed and listed.name == self.action_space.name then
+    self.action_space = ActionSpace.new(listed.name, listed, self.random)
+  end
   self.episode_reward = self.reward_space and 0 or nil
   for key, value in pairs(self.sent) do
     session:control(key, value)

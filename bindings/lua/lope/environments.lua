@@ -11,6 +11,7 @@ local rebuild = require("lope.rebuild")
 --- What a module in lope/environments/ returns.
 ---@class lope.Registration
 ---@field module string It has `OPTIONS`, and `compiler(options, declaration, path)`.
+---@field declaration string? The module that returns its declaration, where it is written as a user's would be.
 ---@field order integer Its place in lists.
 ---@field ids table<string, table>? Other names for it, each with options of lope.make.
 
@@ -94,7 +95,9 @@ local function find(name)
     name = tostring(name)
     local built_in, options = environments.expand(name)
     if built_in then
-      return { module = registry()[built_in].module, options = options }
+      local registration = registry()[built_in]
+      declaration = registration.declaration and require(registration.declaration)
+      return { module = registration.module, declaration = declaration, options = options }
     elseif name:find("%.so$") then
       return { module = "lope.native", declaration = fs.absolute(name), path = name, options = {} }
     elseif name == "lua" or lists.index(backends())[name] then

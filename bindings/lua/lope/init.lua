@@ -29,6 +29,7 @@ local parts = {
   explain = { "lope.explain", "new" },
   json = { "lope.util.json", "api" },
   llvm_tool = { "lope.llvm.tools", "find" },
+  run = { "lope.process", "run" },
   random = { "lope.util.random", "new" },
   geomean = { "lope.util.stats", "geomean" },
 }

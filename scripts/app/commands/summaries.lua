@@ -97,6 +97,9 @@ function summaries.program(result, folder)
   local lines, add = labelled()
   local sizes = result.sizes
   add("Speed", result.speedup and describe_speedup(result.speedup, result.baseline_name))
+  for _, line in ipairs(result.summary or {}) do
+    add(line[1], line[2])
+  end
   if guided then
     local own = "the result is the compiler's own profile-guided build"
     add("Speed", guided.speedup and describe_speedup(guided.speedup, "the profile-guided build") or own)
@@ -121,12 +124,13 @@ function summaries.program(result, folder)
   add("Behaviour", result.checked)
   add("New symbols", (result.new_undefined or {})[1] and "it now needs " .. table.concat(result.new_undefined, ", "))
   add_notes(add, result.notes)
-  local files = lists.filter(lists.join(Output.PRODUCTS, { "result.json" }), function(name)
+  local files = lists.filter(lists.join(result.products or {}, Output.PRODUCTS, { "result.json" }), function(name)
     return fs.kind(folder .. "/" .. name)
   end)
   add("Files", (files[2] and "%s/{%s}" or "%s/%s"):format(folder, table.concat(files, ",")))
   add("Rebuild", fs.kind(folder .. "/replay.sh") and ("sh %s OUT"):format(text.quote(folder .. "/replay.sh")))
-  add("Why", result.configuration and result.best < result.baseline and "lope explain " .. text.quote(folder))
+  local is_explained = result.configuration and result.best < result.baseline and not result.products
+  add("Why", is_explained and "lope explain " .. text.quote(folder))
   print("\n" .. text.columns(lines))
 end
 

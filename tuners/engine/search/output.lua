@@ -11,6 +11,7 @@ local states = require("lope.states")
 ---@class lope.Output
 ---@field folder string
 ---@field store lope.Store?
+---@field private products string[] The environment's own.
 ---@field private lock file*
 local Output = {}
 Output.__index = Output
@@ -24,13 +25,14 @@ local WRITTEN = lists.join(OPTIONAL, { "result.json", "results.csv" })
 --- Refuses a folder in which publishing would replace a file that is the user's own.
 ---@param folder string
 ---@param benchmark lope.Benchmark
-local function refuse_others_files(folder, benchmark)
+---@param products string[]
+local function refuse_others_files(folder, benchmark, products)
   local sources = lists.index(lists.map(benchmark.sources, function(source)
     return core.real_path(fs.absolute(source, benchmark.directory))
   end))
   local result = errors.protect(json.read, folder .. "/result.json")
   local ours = fs.kind(folder .. "/.lock") or type(result) == "table" and result.format and result.checked
-  for _, name in ipairs(WRITTEN) do
+  for _, name in ipairs(lists.join(WRITTEN, products)) do
     local path = core.real_path(folder .. "/" .. name)
     if path and sources[path] then
       errors.fail("the result would replace the input '%s/%s'; choose another --out", folder, name)
@@ -41,10 +43,11 @@ local function refuse_others_files(folder, benchmark)
 end
 
 ---@param folder string
----@param benchmark lope.Benchmark
+---@param env lope.Env
 ---@return lope.Output
-function Output.open(folder, benchmark)
-  refuse_others_files(folder, benchmark)
+function Output.open(folder, env)
+  local products = env.compiler.products or {}
+  refuse_others_files(folder, env.benchmark, products)
   local lock = fs.try_lock(fs.make_folder(folder) .. "/.lock")
   if not lock then
     errors.fail("another run is writing to '%s'; choose another --out", folder)
@@ -54,7 +57,7 @@ function Output.open(folder, benchmark)
       os.remove(folder .. "/" .. name) -- Left by a kill.
     end
   end
-  return setmetatable({ folder = folder, lock = lock }, Output)
+  return setmetatable({ folder = folder, lock = lock, products = products }, Output)
 end
 
 ---@param identity table<string, string>
@@ -89,7 +92,7 @@ function Output:publish(result, artifact, final_config)
   saved.state = nil
   list[#list + 1] = { self.folder .. "/result.json", json.pretty(saved) }
   fs.write_all(list)
-  for _, name in ipairs(OPTIONAL) do
+  for _, name in ipairs(lists.join(OPTIONAL, self.products)) do
     if not files[name] then
       os.remove(self.folder .. "/" .. name)
     end

@@ -171,6 +171,7 @@ function Job:publish(artifact, candidate, complete)
     env = env.name,
     origin = env.origin,
     compiler_path = env.compiler.path,
+    products = env.compiler.products,
     start = objective.start,
     budget = { time = self.options.time, evals = self.options.evals },
     lope = core.version,
@@ -463,7 +464,7 @@ function Job:run()
   self:set_up()
   self.tuner:settle(options.options or {})
   local search, objective = self.search, self.objective
-  local output <close> = options.out and require("lope.search.output").open(options.out, self.env.benchmark) or nil
+  local output <close> = options.out and require("lope.search.output").open(options.out, self.env) or nil
   self.output, search.model_folder = output, options.models or options.out and options.out .. "/model"
   if output then
     self:begin_output()
@@ -549,7 +550,7 @@ function tune.save(env, folder)
   local objective = make_objective(start, nil)
   local artifact, why = objective.confirm(candidate, math.huge)
   artifact = errors.expect(artifact, ("it cannot be delivered: %s"):format(why))
-  local output <close> = require("lope.search.output").open(folder, env.benchmark)
+  local output <close> = require("lope.search.output").open(folder, env)
   local search = Search.new({ env = start, objective = objective, kind = candidates.kind(candidate) })
   local fields = { env = start, objective = objective, search = search, output = output, tuner = { name = "repl" } }
   local job = setmetatable(lists.merge(fields, { options = {}, started = core.clock(), notes = {} }), Job)

@@ -24,7 +24,13 @@ local survey = require("lope.safety.survey")
 ---@field version string
 ---@field baseline_name string
 ---@field benchmark lope.Benchmark? The default.
----@field space fun(flags: string[], judge: function?): lope.Parameters Without what the user's flags have fixed.
+---@field space fun(flags: string[], judge: function?, benchmark: lope.Benchmark?): lope.Parameters
+---@field first_benchmark (fun(options: table): lope.Benchmark)? Where the space depends on the benchmark.
+---@field views table<string, fun(configuration: lope.Configuration, benchmark: lope.Benchmark): any>? Need no build.
+---@field products string[]? The files of a build that a result keeps.
+---@field report (fun(artifact: lope.Artifact, benchmark: lope.Benchmark))? Adds to a result for run time.
+---@field tuner string? The default.
+---@field is_self_timed boolean? Its programs print their own times.
 ---@field audited string[]? The compiler and its level, where its objects can be audited.
 ---@field flags fun(configuration: lope.Configuration, space: lope.Parameters, benchmark: lope.Benchmark): string[]
 ---@field recipe fun(job: lope.BuildJob): lope.Recipe
@@ -47,6 +53,7 @@ local survey = require("lope.safety.survey")
 ---@field path string
 ---@field bytes string
 ---@field log string What the last command printed.
+---@field benchmark lope.Benchmark
 ---@field configuration lope.Configuration
 ---@field run fun(): lope.Behaviour
 
@@ -59,6 +66,7 @@ local survey = require("lope.safety.survey")
 ---@field known table<string, any> Numbers already measured.
 ---@field known_count integer
 ---@field made_at number On the wall clock.
+---@field actions lope.ActionList?
 ---@field auditor lope.Auditor?
 ---@field judge lope.Judge
 ---@field timing lope.Timing?
@@ -78,7 +86,7 @@ function Builds.new(toolchain, benchmark, options)
     toolchain = toolchain,
     benchmark = benchmark,
     options = options,
-    space = toolchain.space(benchmark.flags),
+    space = toolchain.space(benchmark.flags, nil, benchmark),
     pool = process.pool(options.jobs),
     known = {},
     known_count = 0,
@@ -89,7 +97,7 @@ function Builds.new(toolchain, benchmark, options)
     needs.judge({ hazards = hazards, flags = benchmark.flags, without = options.without or {}, allow = options.allow })
   self.judge = judge
   if toolchain.audited or options.without then
-    self.space = toolchain.space(benchmark.flags, judge)
+    self.space = toolchain.space(benchmark.flags, judge, benchmark)
   end
   return self
 end
@@ -176,6 +184,7 @@ function Builds:with_build(configuration, target, use)
     path = path,
     bytes = errors.protect(fs.read, path) or "",
     log = last and last.stdout .. last.stderr or "",
+    benchmark = self.benchmark,
     configuration = configuration or {},
     run = function()
       return runner.run(self:runnable(configuration), path, self.options.run_timeout or runner.TIME_LIMIT)
@@ -185,6 +194,18 @@ function Builds:with_build(configuration, target, use)
     return failure("measurement", tostring(not ok and value.message or more or "it gave no value"))
   end
   return value, more
+end
+
+--- What a result keeps of a build: its output, and the toolchain's other products.
+---@param built lope.Built
+---@param recipe lope.Recipe
+---@return table<string, string>
+function Builds:files_of(built, recipe)
+  local files = { [recipe.artifact] = built.bytes }
+  for _, name in ipairs(self.toolchain.products or {}) do
+    files[name] = errors.protect(fs.read, fs.folder(built.path) .. "/" .. name)
+  end
+  return files
 end
 
 --- Calls `measure` on each configuration, as tasks.
@@ -212,6 +233,7 @@ function Builds:timer()
       jobs = self.options.jobs,
       tolerance = self.options.tolerance,
       time_limit = self.options.run_timeout,
+      is_self_timed = self.toolchain.is_self_timed,
       object = self.auditor and is_one_object and "unit1.o" or nil,
       recipe = function(configuration)
         return self:recipe(configuration, "program")
@@ -229,6 +251,8 @@ end
 function Builds:observe(configuration, name)
   if name == "choices" then
     return self.space:complete(configuration)
+  elseif (self.toolchain.views or {})[name] then
+    return self.toolchain.views[name](configuration, self.benchmark)
   elseif name == "command_line" then
     return self:recipe(configuration, "object"):commandline()
   end
@@ -356,7 +380,7 @@ function Builds:measured_objective(name)
       end
       local artifact = { cost = cost, files = {}, extra = toolchain.describe and toolchain.describe(built) or {} }
       if #recipe.steps > 0 then
-        artifact.recipe, artifact.files[recipe.artifact] = recipe, built.bytes
+        artifact.recipe, artifact.files = recipe, self:files_of(built, recipe)
       end
       return artifact
     end)
@@ -439,7 +463,7 @@ function Builds:objective(name)
   return lists.merge(objective, {
     baseline_name = self.toolchain.baseline_name:gsub("%-O%w*$", level or "%0"),
     kinds = { "configuration", "sequence" },
-    tuner = objective.tuner or "bandit",
+    tuner = objective.tuner or name == "runtime" and self.toolchain.tuner or "bandit",
     identity = self:identity(not objective.noisy and objective.baseline or nil),
   })
 end

@@ -49,7 +49,8 @@ end
 ---@param options table
 ---@return lope.Compiler
 function compiler.new(toolchain, options)
-  local space, known = toolchain.space({}), setmetatable({}, { __mode = "k" })
+  local first = toolchain.first_benchmark and toolchain.first_benchmark(options)
+  local space, known = toolchain.space({}, nil, first), setmetatable({}, { __mode = "k" })
   local kinds = {
     Object = "bytes",
     SizeByFunction = "table",
@@ -60,10 +61,12 @@ function compiler.new(toolchain, options)
   }
   local names = lists.join(
     lists.keys(toolchain.measures),
-    { "runtime", "choices", "command_line", toolchain.assembly and "Assembly" or nil }
+    { "runtime", "choices", "command_line", toolchain.assembly and "Assembly" or nil },
+    lists.keys(toolchain.views or {})
   )
   local observations = lists.map(names, function(name)
     local kind = kinds[name]
+      or (toolchain.views or {})[name] and "any"
       or (name == "size" or not toolchain.any_output and name ~= "runtime") and "integer"
       or "float"
     return {
@@ -81,6 +84,7 @@ function compiler.new(toolchain, options)
     any_language = toolchain.any_output,
     path = options.compiler,
     benchmark = toolchain.benchmark,
+    products = toolchain.products,
     action_spaces = { compiler.list_actions(space) },
     observations = observations,
     rewards = lists.map(toolchain.objectives, function(name)
@@ -99,6 +103,7 @@ function compiler.new(toolchain, options)
     end,
     start = function(benchmark)
       known[benchmark] = known[benchmark] or Builds.new(toolchain, benchmark, options)
+      known[benchmark].actions = first and (known[benchmark].actions or compiler.list_actions(known[benchmark].space))
       return Session.start(known[benchmark])
     end,
   }

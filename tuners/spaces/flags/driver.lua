@@ -51,7 +51,7 @@ end
 ---@return lope.Recipe
 local function recipe_of(job, program, level)
   local benchmark = job.benchmark
-  if benchmark:has("ir") and program:find("gcc") or benchmark:has("cuda") then
+  if benchmark:has("ir") and program:find("gcc") or benchmark:has("cuda") or benchmark:has("mlir") then
     errors.fail("%s cannot compile %s; choose another --env", program, benchmark.name)
   end
   -- The user's flags come last, and so win.

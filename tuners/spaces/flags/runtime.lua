@@ -96,6 +96,19 @@ local function take_profile(builds)
   }
 end
 
+--- Makes a result the build's own output and products, where the program that was timed is only a harness.
+---@param builds lope.Builds
+---@param artifact lope.Artifact
+---@param configuration lope.Configuration?
+local function deliver_output(builds, artifact, configuration)
+  if builds.toolchain.products then
+    local files, more = builds:with_build(configuration, "object", function(built, recipe)
+      return builds:files_of(built, recipe), recipe
+    end)
+    artifact.files, artifact.recipe = errors.expect(files or nil, more.error_details), more
+  end
+end
+
 --- Every run is compared with the baseline's, and a new best's object is audited.
 ---@param builds lope.Builds
 ---@return table objective
@@ -121,6 +134,17 @@ return function(builds)
   function objective.vet(configuration, object)
     local why = fault(object, configuration)
     return why and { error_type = "audit", error_details = why } or nil
+  end
+  local report = builds.toolchain.report
+  if report then
+    function objective.confirm(configuration, seconds)
+      local artifact, why = timing:confirm(configuration, seconds)
+      if artifact then
+        deliver_output(builds, artifact, configuration)
+        report(artifact, builds.benchmark)
+      end
+      return artifact, why
+    end
   end
   if builds.toolchain.audited then
     objective.tuner = "race"

@@ -142,6 +142,10 @@ function Session:tunables()
   return self.builds.space
 end
 
+function Session:actions()
+  return self.builds.actions
+end
+
 function Session:auditor()
   return self.builds.auditor
 end

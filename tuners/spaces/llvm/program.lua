@@ -57,6 +57,8 @@ function Program.new(benchmark, level, keep)
   local is_ir = benchmark:has("ir") and #benchmark.sources <= 1
   if benchmark:has("cuda") then
     errors.fail("%s is CUDA; tune it with --env nvcc", benchmark.name)
+  elseif benchmark:has("mlir") then
+    errors.fail("%s is MLIR; tune it with --env mlir", benchmark.name)
   end
   local plain = lists.filter(benchmark.sources, function(source)
     return needs.keeps_source(keep or {}, source)

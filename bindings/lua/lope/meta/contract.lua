@@ -35,6 +35,7 @@
 ---@field version string
 ---@field jobs integer
 ---@field any_language boolean? It takes sources that Lope does not know by their suffix.
+---@field products string[]? Files that its results have, beside the usual ones.
 ---@field path string? The program that the user has chosen.
 ---@field options table? Options of lope.make that it has settled by itself, for its states.
 ---@field benchmark lope.Benchmark? The default, where it is not Lope's own.
@@ -68,6 +69,7 @@
 ---@field tunables fun(self: any): lope.Parameters? What a configuration may set.
 ---@field commandline fun(self: any, candidate: table): string What builds it from the start.
 ---@field verify (fun(self: any))? Fails if steps that were not checked at once have left an invalid state.
+---@field actions (fun(self: any): lope.ActionList?)? Where they depend on the benchmark.
 ---@field check_behaviour fun(self: any, candidate: table): boolean?, string?
 ---@field configure (fun(self: any, configuration: lope.Configuration?))? Where actions can go on from one.
 ---@field permitted (fun(self: any, text: string): string)? The action, or an idle one where it is withheld.
