@@ -8,6 +8,7 @@ local environments = {
   clang = { "clang", h.data("fw_proto.c"), "size", { "-O=0", "-O=2" } },
   image = { "image", nil, "size", { "level=size", "level=own" }, require("spec.support.board").options("clang") },
   ["llvm-inline"] = { "llvm-inline", "starter-v0/sort", "size", { "keep", "inline" }, { reward_space = "SizeEachStep" } },
+  mlir = { "mlir", "linalg-v0/matmul-64", "size", { "matmul.vector.d1=8", "matmul.vector.d0=4" } },
   nvcc = { "nvcc", h.data("pressure.cu"), "size", { "ptxas:opt-level=0", "ptxas:opt-level=3" } },
   ["a space in Lua"] = { h.bowl(), nil, "cost", { "x=7", "order=k,j,i" } },
   ["a step-wise environment in Lua"] = { h.COUNTER, nil, "distance", { "add", "double" } },
