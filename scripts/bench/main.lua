@@ -3,7 +3,7 @@ package.path = arg[0]:gsub("bench/[^/]*$", "?.lua;") .. package.path
 local tablex = require("pl.tablex")
 
 local measures = tablex.union(require("bench.speed"), require("bench.search"))
-for _, name in ipairs({ "scale", "peers", "images", "firmware", "runtime", "inliner" }) do
+for _, name in ipairs({ "scale", "peers", "images", "firmware", "runtime", "inliner", "linalg" }) do
   tablex.update(measures, require("bench." .. name))
 end
 local names = tablex.keys(measures)
