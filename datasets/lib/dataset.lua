@@ -19,6 +19,7 @@ local lists = require("lope.util.lists")
 ---@field declaration table
 ---@field root fun(self: any): string The folder of its files.
 ---@field tuner_file (fun(self: any, name: string): string)?
+---@field keeps_sandbox boolean? It is built in, and so trusted, but its tuners run as a stranger's would.
 ---@field trusted boolean?
 ---@field removed boolean?
 ---@field from_script boolean? Other processes do not know it.

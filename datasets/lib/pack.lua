@@ -14,7 +14,6 @@ local site = require("lope.datasets.site")
 ---@class lope.Pack: lope.Dataset
 ---@field folder string Holds dataset.lua.
 ---@field home string? Its installation, unless it is built in.
----@field keeps_sandbox boolean? It is built in, and so trusted, but its tuners run as a stranger's would.
 ---@field manifest table What dataset.lua returned, with `programs` filled in.
 local Pack = Dataset.extend()
 

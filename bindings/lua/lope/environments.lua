@@ -96,8 +96,8 @@ local function find(name)
     local built_in, options = environments.expand(name)
     if built_in then
       local registration = registry()[built_in]
-      declaration = registration.declaration and require(registration.declaration)
-      return { module = registration.module, declaration = declaration, options = options }
+      local declared = registration.declaration and require(registration.declaration)
+      return { module = registration.module, declaration = declared, options = options }
     elseif name:find("%.so$") then
       return { module = "lope.native", declaration = fs.absolute(name), path = name, options = {} }
     elseif name == "lua" or lists.index(backends())[name] then

@@ -89,7 +89,7 @@ local function open(declaration, origin, benchmark, options)
   end
   local list = type(declaration.parameters) == "function" and declaration.parameters(input) or declaration.parameters
   local space = parameters.new(list, declaration.constraints)
-  space.constraints = lists.map(space.constraints, function(constraint)
+  space.constraints = lists.map(declaration.constraints or {}, function(constraint)
     return function(configuration)
       return constraint(configuration, input)
     end

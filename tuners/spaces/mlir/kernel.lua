@@ -41,6 +41,7 @@ local NOT_ARITHMETIC = { "constant", "ext", "trunc", "index_cast", "sitofp", "ui
 local function split(list)
   local items, depth, start = {}, 0, 1
   for at, mark in (list .. ","):gmatch("()([%[%]<>(){},])") do
+    ---@cast at any
     if mark:find("[%[<({]") then
       depth = depth + 1
     elseif mark ~= "," and list:sub(at - 1, at) ~= "->" then
@@ -153,6 +154,7 @@ end
 ---@param visit fun(head: string, body: string, line: integer, column: integer)
 local function each_operation(printed, name, visit)
   for start, indent, head in printed:gmatch("\n()( +)([^\n]*)") do
+    ---@cast start any
     if head:gsub("^%%[^=]*= ", ""):find(name) then
       local body, last = "", head
       if head:find("{$") then
