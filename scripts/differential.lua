@@ -8,7 +8,7 @@
 --- configurations. Both are dealt from shuffled decks, so that everything appears equally often.
 package.path = arg[0]:gsub("[^/]*$", "?.lua;") .. package.path
 local errors = require("lope.util.errors")
-local function_recipes = require("lib.function_recipes")
+local function_settings = require("lib.function_settings")
 local lope = require("lope")
 local tablex = require("pl.tablex")
 
@@ -60,7 +60,7 @@ local function random_candidate(env, deck)
   -- What a search builds on must be right above all.
   local start = random:chance(0.5) and random:choice(env.parameters.portfolio) or {}
   local base = env.parameters:configuration(start, configuration)
-  return env.parameters:configuration(base, random:chance(0.5) and function_recipes.random(env, random, base) or {})
+  return env.parameters:configuration(base, random:chance(0.5) and function_settings.random(env, random, base) or {})
 end
 
 --- Removes all that the verdict does not depend on: false for wrong, nil for not built.

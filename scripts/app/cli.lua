@@ -15,7 +15,7 @@ Usage:
 
 Commands:
   tune        make a program smaller or faster than the compiler's default does
-  cc          compile and link with the recipes that `tune --build` or `--project` found
+  cc          compile and link with the settings that `tune --build` or `--project` found
   explain     show why a result is smaller
   datasets    list, make, add, install, remove and pack sets of benchmarks
   validate    replay saved states and check their rewards

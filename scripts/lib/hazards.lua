@@ -6,7 +6,7 @@
 ---   assert(report.wrong == 0, hazards.describe(report))
 local Rig = require("lib.hazards_rig")
 local fs = require("lope.util.fs")
-local function_recipes = require("lib.function_recipes")
+local function_settings = require("lib.function_settings")
 local listed = require("lib.hazards_list")
 local lists = require("lope.util.lists")
 local lope = require("lope")
@@ -127,7 +127,7 @@ local function all_settings(env)
   return settings
 end
 
---- Each setting alone and, for llvm, each default action after sroa and the recipes for single functions.
+--- Each setting alone and, for llvm, each default action after sroa and the settings for single functions.
 ---@param env lope.Env
 ---@return hazards.Candidate[]
 function hazards.singles(env)
@@ -138,15 +138,15 @@ function hazards.singles(env)
     for _, action in ipairs(env.action_space.names) do
       table.insert(candidates, { "sroa", action })
     end
-    candidates = lists.join(candidates, function_recipes.singles(env))
+    candidates = lists.join(candidates, function_settings.singles(env))
   elseif env.name == "image" then
-    candidates = lists.join(candidates, function_recipes.of_image(env))
+    candidates = lists.join(candidates, function_settings.of_image(env))
   end
   return candidates
 end
 
 --- Random groups of settings, half of them on top of an entry of the portfolio. For llvm, every
---- fourth group is a sequence of default actions, and every second has recipes for single functions.
+--- fourth group is a sequence of default actions, and every second has settings for single functions.
 ---@param env lope.Env
 ---@param random lope.Random
 ---@param count integer
@@ -169,7 +169,7 @@ function hazards.groups(env, random, count)
       end
       group = env.parameters:configuration(group)
       if env.name == "llvm" and i % 2 == 1 then
-        group = env.parameters:configuration(group, function_recipes.random(env, random, group))
+        group = env.parameters:configuration(group, function_settings.random(env, random, group))
       end
     end
     groups[i] = group

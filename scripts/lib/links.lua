@@ -240,7 +240,7 @@ local function fault_after_edit(report, folder, images)
     return said
   end
   for line in said:gmatch("lope: ([^\n]*)") do
-    if not line:find("still applies") and not line:find("is left out") then
+    if not line:find("only if the audit passes") and not line:find("is left out") then
       table.insert(report.notes, "after an edit, " .. line)
     end
   end

@@ -77,7 +77,7 @@ describe("a firmware", function()
       assert.is_true(h.read(copy .. "/flash.bin") == h.read(folder .. "/flash.bin"))
     end)
 
-    it("stays tuned after an edit, with one line, and under LOPE_STRICT fails without its recipe", function()
+    it("stays tuned after an edit, with one line, and under LOPE_STRICT fails without its settings", function()
       local copy = firmware(top)
       h.write(copy .. "/board.c", (h.read(copy .. "/board.c"):gsub("PERIOD = 250", "PERIOD = 200")))
       local _, said = must(copy, BUILD .. " -B && " .. BUILD .. " test")
@@ -102,7 +102,7 @@ describe("a firmware", function()
       assert.is_true(#explained.settings > 0 and #explained.files > 1)
     end)
 
-    it("keeps its recipe when a new winner fails the check", function()
+    it("keeps its settings when a new winner fails the check", function()
       local copy = firmware(top)
       local check = ("%s && test $(llvm-size-%d firmware.elf | awk 'NR == 2 { print $1 + $2 }') -ge %d"):format(
         BUILD,
@@ -234,7 +234,7 @@ describe("an image", function()
     end)
   end
 
-  it("that the check refuses leaves no file made from it, and keeps a copy of the old recipes", function()
+  it("that the check refuses leaves no file made from it, and keeps a copy of the old settings", function()
     local folder = h.folder(SOURCES)
     local build = two_steps("-Os -flto", "part.c", "-fuse-ld=lld main.c") .. " && cp image image.bin"
     h.contains(tune(folder, build, "image", "--evals", "3"), "the build is at -Os; its tuned units are now built at -Oz")

@@ -124,7 +124,7 @@ describe("a tuned project", function()
     end)
   end
 
-  it("keeps its recipe after an edit, and speaks only if the compiler sees other code", function()
+  it("keeps its settings after an edit, and speaks only if the compiler sees other code", function()
     local copy, build = checkout()
     h.write(copy .. "/include/config.h", "#define LIMIT 2 /* Nothing uses it. */\n")
     assert.equal("", cc(build, MAIN).stderr)
@@ -164,7 +164,7 @@ describe("a tuned project", function()
     assert.is_true(own == h.read(place .. "/build/main.o"))
   end)
 
-  it("loses no recipe to a shorter run, or to a unit that does not build just now", function()
+  it("loses no settings to a shorter run, or to a unit that does not build just now", function()
     local copy = checkout()
     local commands = h.read(root .. "/build/compile_commands.json"):gsub(root:gsub("%p", "%%%0"), "..")
     h.write(copy .. "/build/compile_commands.json", (commands:gsub('"%.%./build"', '"."')))

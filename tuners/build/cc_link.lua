@@ -274,7 +274,7 @@ function LinkJob:tell_changes()
   local units = lists.gather(lists.keys(self.labels), function(hash)
     local label = self.labels[hash]
     local note = label.failure and "built untuned; " .. label.failure
-      or label.change and label.change .. "; its recipe is stale, and still applies under the audit"
+      or label.change and label.change .. "; " .. labels.STALE
     return note and { file = label.file, note = note }
   end)
   for _, line in
@@ -303,7 +303,7 @@ end
 function LinkJob:build()
   local entry, compiler = self.entry, not self.command.is_bare and compilers.identify(self.command)
   if compiler and entry.way ~= "units" and compiler.version ~= entry.compiler then
-    errors.fail("it is stale, as the compiler has changed from %s to %s", entry.compiler, compiler.version)
+    errors.fail("its settings are stale, as the compiler has changed from %s to %s", entry.compiler, compiler.version)
   end
   local changes, why = errors.protect(self.changes, self, entry.position)
   if not changes then

@@ -102,9 +102,13 @@ function UnitJob:require_fit()
   local is_linked = entry.role ~= nil or (self.compiler.family == "gcc" and entry.image ~= nil)
   local flag = compiler_flags.untunable_in(parsed.flags)
   if entry.compiler ~= self.compiler.version then
-    errors.fail("it is stale, as the compiler has changed from %s to %s", entry.compiler, self.compiler.version)
+    errors.fail(
+      "its settings are stale, as the compiler has changed from %s to %s",
+      entry.compiler,
+      self.compiler.version
+    )
   elseif entry.level and entry.level ~= command.level(parsed) then
-    errors.fail("it is stale, as its flags have changed from %s to %s", entry.level, command.level(parsed))
+    errors.fail("its settings are stale, as its flags have changed from %s to %s", entry.level, command.level(parsed))
   elseif flag and entry.role ~= "apart" then
     errors.fail("it is built with %s", flag)
   elseif command.uses_lto(parsed.flags) and not is_linked then
@@ -185,7 +189,7 @@ function UnitJob:build()
   if not result.ok then
     return nil
   elseif change and not entry.output then
-    errors.fail("it is stale, as %s", change)
+    errors.fail("its settings are stale, as %s", change)
   elseif has_back_end then
     require("lope.build.clang_unit").back_end(parsed, scratch.path, entry.edits, change ~= nil, entry)
   elseif change and (entry.role == "flags" or self.compiler.family == "gcc") then
@@ -194,8 +198,7 @@ function UnitJob:build()
   end
   self.label.change = entry.role ~= "apart" and change or nil -- Such a unit has no settings that could be stale.
   if change and not entry.image then
-    local line = "lope: %s: %s; its recipe is stale, and still applies under the audit\n"
-    result.stderr = result.stderr .. line:format(text.printable(parsed.source), change)
+    result.stderr = result.stderr .. ("lope: %s: %s; %s\n"):format(text.printable(parsed.source), change, labels.STALE)
   end
   return result.ok and result or nil
 end

@@ -1,4 +1,4 @@
---- Digests of what a recipe was found for. Each is the same in every checkout of a project.
+--- Digests of what some settings were found for. Each is the same in every checkout of a project.
 local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
 local core = require("lope.core")

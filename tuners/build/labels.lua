@@ -15,6 +15,9 @@ local json = require("lope.util.json")
 
 local labels = {}
 
+--- What the user is told of a unit that has changed since it was tuned.
+labels.STALE = "its settings are stale, so Lope uses them only if the audit passes"
+
 ---@param hash string
 ---@param label lope.ObjectLabel
 function labels.put(hash, label)

@@ -19,10 +19,18 @@ local launcher = {}
 local function give_up(name, why, is_told_later)
   why = text.printable(tostring(why))
   if (run.variable("LOPE_STRICT") or "0") ~= "0" then
-    errors.fail("%s: cannot use its recipe, and LOPE_STRICT is set: %s", name, why)
+    errors.fail("%s: cannot use its settings, and LOPE_STRICT is set: %s", name, why)
   elseif not is_told_later then
-    errors.warn("%s: cannot use its recipe, so it is built untuned: %s", name, why)
+    errors.warn("%s: cannot use its settings, so it is built untuned: %s", name, why)
   end
+end
+
+--- Finds, in what a build has printed, the first file for which `lope cc` could not use the settings.
+---@param printed string
+---@return string? name
+---@return string? why
+function launcher.refusal_in(printed)
+  return printed:match("lope: ([^\n]*): cannot use its settings[^:]*: ([^\n]*)")
 end
 
 ---@param argv string[]
@@ -88,7 +96,7 @@ local function link_objects(link)
   end
   local ok, result = errors.try(job.build, job)
   if not ok and job.entry.is_linked_twice then
-    local message = "%s: cannot use its recipe, and its two links must agree; tune it again, or remove it from %s: %s"
+    local message = "%s: cannot use its settings, and its two links must agree; tune it again or remove it from %s: %s"
     errors.fail(message, link.output, tuning_file.NAME, result.message)
   elseif not ok then
     give_up(link.output, result.message)

@@ -64,7 +64,7 @@ local function claim(folder, settled, resume)
   for _, key in ipairs(lists.keys(lists.merge(before, settled))) do
     if key ~= "name" and json.encode(before[key]) ~= json.encode(settled[key]) then
       errors.fail(
-        "cannot resume '%s': the configuration's '%s' has changed; undo that, or choose another --out",
+        "cannot resume '%s': the experiment's '%s' has changed; undo that, or choose another --out",
         folder,
         key
       )

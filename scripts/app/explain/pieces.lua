@@ -239,7 +239,7 @@ function pieces.of_tuning(path, options)
     end
   end
   if not list[1] then
-    errors.fail("'%s' holds no recipe", path)
+    errors.fail("'%s' holds no settings", path)
   end
   return list
 end

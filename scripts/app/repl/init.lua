@@ -27,7 +27,7 @@ local function overview()
     .. text.columns(
       lists.join(
         rows,
-        { { "  help(x)", "explain a function, a table, an action, an edit or a space" }, { "  exit", "or Ctrl-D" } }
+        { { "  help(x)", "explain a function, a table, an action, a parameter or a space" }, { "  exit", "or Ctrl-D" } }
       )
     )
 end

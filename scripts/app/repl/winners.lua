@@ -117,10 +117,10 @@ end, file_names)
 ---@param env lope.Env
 ---@param typed string
 ---@return string[]
-local function edit_names(env, typed)
+local function parameter_names(env, typed)
   local unit, rest = typed:match("^(@[^:]*:)(.*)")
   if unit then
-    return lists.map(edit_names(env, rest), function(name)
+    return lists.map(parameter_names(env, rest), function(name)
       return unit .. name
     end)
   elseif typed:find("^@") then
@@ -154,7 +154,7 @@ local function read_setting(space, word)
   return name, parameter.min and tonumber(written) or written
 end
 
-define("set", "EDIT[=VALUE]...", "add edits to the configuration, and show the size", function(env, ...)
+define("set", "PARAMETER[=VALUE]...", "add settings to the configuration, and show the size", function(env, ...)
   local space, configuration =
     errors.expect(env.parameters, "this environment has no parameters"), lists.merge(env.configuration or {})
   for _, word in ipairs({ ... }) do
@@ -171,9 +171,9 @@ define("set", "EDIT[=VALUE]...", "add edits to the configuration, and show the s
     configuration[name] = value
   end
   reconfigure(env, configuration)
-end, edit_names)
+end, parameter_names)
 
-define("unset", "EDIT...", "take edits out of the configuration, and show the size", function(env, ...)
+define("unset", "PARAMETER...", "take settings out of the configuration, and show the size", function(env, ...)
   local configuration = lists.merge(env.configuration or {})
   for _, name in ipairs({ ... }) do
     if configuration[name] == nil then
@@ -186,7 +186,7 @@ end, function(env)
   return lists.keys(env.configuration or {})
 end)
 
-define("settings", "", "list the configuration's edits", function(env)
+define("settings", "", "list the configuration's settings", function(env)
   local configuration = env.configuration or {}
   for _, name in ipairs(lists.keys(configuration)) do
     local value = configuration[name]
@@ -194,7 +194,7 @@ define("settings", "", "list the configuration's edits", function(env)
     print(text.wrap(text.words(env.parameters:describe(name, value) or ""), "    "))
   end
   if not next(configuration) then
-    print("no edit is set; try set, or load")
+    print("the configuration has no settings; try set, or load")
   end
 end)
 

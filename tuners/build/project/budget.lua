@@ -99,7 +99,7 @@ function Budget:search(subject, share, seeds, on_tick)
   return result
 end
 
---- Searches the subjects, the largest first. Each starts from its old recipe and the recent winners.
+--- Searches the subjects, the largest first. Each starts from its old settings and the recent winners.
 ---@param subjects lope.BudgetShare[]
 function Budget:spend(subjects)
   local weight, winners = 0, {}

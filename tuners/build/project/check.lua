@@ -143,7 +143,7 @@ function Check:passes(tuned)
   return result.ok
 end
 
---- Returns each unit that fails the check to its old recipe, or else to none, and says what was checked.
+--- Gives each unit that fails the check its old settings again, or else none, and says what was checked.
 ---@return string
 function Check:judge()
   local faulty = {}
@@ -156,17 +156,20 @@ function Check:judge()
     local entry, old = assert(unit.entry), unit.standing
     faulty[unit.file], unit.standing = true, nil
     if old and old.edits ~= entry.edits then
-      entry.edits, entry.best, unit.note = old.edits, old.best, "fails the check with its new recipe; keeps the old"
+      entry.edits, entry.best, unit.note = old.edits, old.best, "its new settings fail the check, so it keeps the old"
       return true
     end
-    entry.edits, entry.best, unit.note = nil, entry.baseline, "fails the check when tuned; left without a recipe"
+    entry.edits, entry.best, unit.note = nil, entry.baseline, "it fails the check when tuned, so it gets no settings"
     return false
   end)
   if self.replaced then
     return "not checked: the command rebuilt the objects without lope cc"
   end
   local count = #lists.keys(faulty)
-  return "the check passes" .. (count > 0 and (", with %d of the units set back"):format(count) or "")
+  if count > 0 then
+    return ("the check passes, without the new settings of %d of the units"):format(count)
+  end
+  return "the check passes"
 end
 
 function Check:__close()

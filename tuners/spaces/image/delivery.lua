@@ -8,6 +8,7 @@ local entries = require("lope.image.entries")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local inputs = require("lope.build.inputs")
+local launcher = require("lope.build.launcher")
 local linker = require("lope.toolchains.linker")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
@@ -171,7 +172,7 @@ function Delivery:build(configuration, judge, only)
     built.sizes, own.image.best = sizes.count(built.image, image.baseline.regions), built.sizes.flash
     return { configuration = configuration, entries = own, built = built, others = {} }
   elseif not result.ok then
-    local name, why = result.stdout:match("lope: ([^\n]*): cannot use its recipe[^:]*: ([^\n]*)")
+    local name, why = launcher.refusal_in(result.stdout)
     if name then
       errors.fail("%s is refused: %s", name, why)
     end

@@ -20,7 +20,7 @@ local PLAIN = { level = "size" }
 ---@param units lope.ImageUnit[] Those that are tuned.
 ---@return lope.Failure?
 local function plain_fault(image, units)
-  image.say("building and auditing the image with no edits")
+  image.say("building and auditing the image at the level for size")
   local built, why = errors.protect(image.build, image, PLAIN, { jobs = image.options.jobs, only = lists.index(units) })
   return not built and { error_type = "build", error_details = why } or built and image:fault(built)
 end

@@ -51,7 +51,7 @@ local LINKER_TABLES = text.words([[
 ]])
 
 local METHODS = {
-  merged = "the module that the linker merges, function by function",
+  merged = "the merged module, function by function",
   link = "flags, with your own LTO link",
   units = "each unit by itself",
   none = "nothing is tuned",

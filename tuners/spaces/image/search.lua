@@ -112,7 +112,7 @@ local function deliver(goal, delivery, room, configurations, seconds)
   project.stored.old = delivered and delivered.entries
   local summary = outcome.of(delivery, room, delivered)
   goal:report(delivered, summary)
-  image.say("measuring the choices that are yours")
+  image.say("measuring the flags that are yours to choose")
   pool:wait(nil, seconds)
   return lists.merge(summary, { advice = found }), delivered
 end

@@ -45,7 +45,7 @@ end
 ---@return string
 local function of_steps(name, value)
   local chosen = lists.index(text.words(type(value) == "string" and value or ""))
-  local effects = lists.gather(require("lope.llvm.recipes").steps, function(step)
+  local effects = lists.gather(require("lope.llvm.per_function").steps, function(step)
     return chosen[step.name] and (glossary.passes[step.name] or descriptions.pipeline(step.passes))
   end)
   return ("Runs more passes on %s alone%s."):format(

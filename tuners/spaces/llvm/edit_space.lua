@@ -12,7 +12,7 @@ local listing = require("lope.safety.listing")
 local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")
 local object = require("lope.object")
-local recipes = require("lope.llvm.recipes")
+local per_function = require("lope.llvm.per_function")
 local text = require("lope.util.text")
 
 ---@class lope.EditSpace
@@ -106,19 +106,19 @@ function EditSpace:options()
   return self.made.options
 end
 
---- Why a word of a function's recipe may not be used; nil if it may.
+--- Why a step or an option in the setting of one function may not be used; nil if it may.
 ---@private
 ---@param parameter lope.Parameter
 ---@param word string
 ---@return string?
-function EditSpace:recipe_refusal(parameter, word)
+function EditSpace:word_refusal(parameter, word)
   local defined, is_step = self.program.summary.by_name[parameter.part], parameter.name:find("^passes:")
   if not defined then
     return ("the program has no function %s"):format(parameter.part)
-  elseif not is_step and word ~= recipes.NO_OPTIONS and not self.made.is_option[word] then
+  elseif not is_step and word ~= per_function.NO_OPTIONS and not self.made.is_option[word] then
     return ("the option %s is not on offer for this program"):format(word)
   end
-  return recipes.refusal(defined, is_step and word or nil, self:protection(), self:judge())
+  return per_function.refusal(defined, is_step and word or nil, self:protection(), self:judge())
 end
 
 ---@return lope.Parameters
@@ -131,21 +131,21 @@ function EditSpace:parameters()
       end
     end
     function space.unlisted(name)
-      return recipes.parameter(name, known_options)
+      return per_function.parameter(name, known_options)
     end
     function space.refuses_word(parameter, word)
-      return self:recipe_refusal(parameter, word)
+      return self:word_refusal(parameter, word)
     end
-    space.exempts = recipes.exemption
+    space.exempts = per_function.exemption
     function space.describes(name, value)
       return require("lope.llvm.descriptions").edit(name, value)
     end
     self.made.parameters = space
     self.made.is_option = lists.index(self:options())
-    local steps = lists.filter(lists.pluck(recipes.steps, "name"), function(name)
+    local steps = lists.filter(lists.pluck(per_function.steps, "name"), function(name)
       return not self:judge()("passes:" .. name, true)
     end)
-    space.families = recipes.families(steps, self:options())
+    space.families = per_function.families(steps, self:options())
   end
   return self.made.parameters
 end
@@ -156,8 +156,9 @@ end
 ---@return table fields Of a lope.FunctionInfo.
 function EditSpace:choices(defined, optimised)
   local by_name, protection, judge = self:parameters().by_name, self:protection(), self:judge()
-  local steps = lists.filter(recipes.steps, function(step)
-    return (not step.only or optimised.traits[step.only]) and not recipes.refusal(defined, step.name, protection, judge)
+  local steps = lists.filter(per_function.steps, function(step)
+    return (not step.only or optimised.traits[step.only])
+      and not per_function.refusal(defined, step.name, protection, judge)
   end)
   local traits = lists.filter(edits.LATE_TRAITS, function(trait)
     return not trait.is_shared and by_name[("fn:%s:%s"):format(trait.name, defined.name)]
@@ -165,7 +166,7 @@ function EditSpace:choices(defined, optimised)
   return {
     steps = lists.pluck(steps, "name"),
     traits = lists.pluck(traits, "name"),
-    options = recipes.refusal(defined, nil, protection, judge) and {} or self:options(),
+    options = per_function.refusal(defined, nil, protection, judge) and {} or self:options(),
     can_inline = by_name["fn:inline:" .. defined.name] ~= nil,
   }
 end
@@ -174,7 +175,7 @@ end
 ---@return lope.Design
 function EditSpace:design(configuration)
   local design, kept = edits.design(configuration, self.program, self:protection()), self:protection().kept
-  design.layers, design.parts = recipes.design(configuration)
+  design.layers, design.parts = per_function.design(configuration)
   if kept[1] and design.codegen[1] then
     table.insert(design.parts, { functions = lists.pluck(kept, "name"), codegen = {} })
   end

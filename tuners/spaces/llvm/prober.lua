@@ -8,7 +8,7 @@ local edits = require("lope.llvm.edits")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
 local native = require("lope.native")
-local recipes = require("lope.llvm.recipes")
+local per_function = require("lope.llvm.per_function")
 local summary = require("lope.llvm.summary")
 
 ---@class lope.Prober
@@ -156,8 +156,8 @@ function Prober:plan(probe)
     local options = { ("-force-remove-attribute=%s:noinline"):format(name) }
     design.stages = { { passes = "forceattrs," .. AFTER_INLINING, attributes = inlines, options = options } }
   else
-    design.layers = recipes.design({ ["passes:" .. name] = setting("passes:" .. name) })
-    design.codegen = setting("own:" .. name) and recipes.options(setting("own:" .. name)) or design.codegen
+    design.layers = per_function.design({ ["passes:" .. name] = setting("passes:" .. name) })
+    design.codegen = setting("own:" .. name) and per_function.options(setting("own:" .. name)) or design.codegen
   end
   design.closing = edits.late_traits(setting, names, space:protection(), program.summary)
   input = build.add_optimiser(plan, program, input, design)

@@ -134,7 +134,7 @@ function Session:nameable()
     table.insert(edits, "passes:" .. name)
     table.insert(edits, "own:" .. name)
   end
-  for _, step in ipairs(require("lope.llvm.recipes").steps) do
+  for _, step in ipairs(require("lope.llvm.per_function").steps) do
     table.insert(edits, "passes:" .. step.name)
   end
   for _, action in ipairs(actions) do

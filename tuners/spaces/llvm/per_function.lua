@@ -9,10 +9,10 @@ local knobs = require("lope.llvm.knobs")
 local lists = require("lope.util.lists")
 local text = require("lope.util.text")
 
-local recipes = {}
+local per_function = {}
 
 --- A function with this as its own options has none at all.
-recipes.NO_OPTIONS = "none"
+per_function.NO_OPTIONS = "none"
 
 local COMBINE = "instcombine<no-verify-fixpoint>"
 local SHARE = "hoist-common-insts;sink-common-insts;switch-range-to-icmp"
@@ -24,7 +24,7 @@ local SHARE = "hoist-common-insts;sink-common-insts;switch-range-to-icmp"
 
 --- In the order in which they run.
 ---@type lope.FunctionStep[]
-recipes.steps = {}
+per_function.steps = {}
 for line in
   ([[
   tails         -         sroa,tailcallelim
@@ -63,21 +63,21 @@ for line in
 do
   local name, only, passes = table.unpack(text.words(line))
   passes = passes:gsub("COMBINE", COMBINE):gsub("SHARE", SHARE)
-  table.insert(recipes.steps, { name = name, passes = passes, only = only ~= "-" and only or nil })
+  table.insert(per_function.steps, { name = name, passes = passes, only = only ~= "-" and only or nil })
 end
 
-local STEP_NAMES = lists.pluck(recipes.steps, "name")
+local STEP_NAMES = lists.pluck(per_function.steps, "name")
 
 --- The setting of a function that a name stands for, with every word that it could ever take.
 ---@param name string
 ---@param options string[] Each "-option=value" of the code generator.
 ---@return lope.Parameter?
-function recipes.parameter(name, options)
+function per_function.parameter(name, options)
   local family, part = name:match("^(%l+):(.+)$")
   if family == "passes" then
     return { name = name, kind = "subset", values = STEP_NAMES, default = "", part = part }
   elseif family == "own" then
-    local values = lists.join(options, { recipes.NO_OPTIONS })
+    local values = lists.join(options, { per_function.NO_OPTIONS })
     return { name = name, kind = "subset", values = values, default = "", part = part }
   end
 end
@@ -86,12 +86,12 @@ end
 ---@param steps string[] Those on offer, as `options` are.
 ---@param options string[]
 ---@return lope.Parameter[]
-function recipes.families(steps, options)
+function per_function.families(steps, options)
   local passes = { values = steps, description = "Runs these steps on one function, after the whole module's passes." }
   local own = { description = "Generates one function's code with these options, in place of the module's." }
   return lists.join(
-    steps[1] and { lists.merge(assert(recipes.parameter("passes:FUNCTION", {})), passes) } or {},
-    { lists.merge(assert(recipes.parameter("own:FUNCTION", options)), own) }
+    steps[1] and { lists.merge(assert(per_function.parameter("passes:FUNCTION", {})), passes) } or {},
+    { lists.merge(assert(per_function.parameter("own:FUNCTION", options)), own) }
   )
 end
 
@@ -101,7 +101,7 @@ end
 ---@param protection lope.Protection
 ---@param judge fun(name: string, value: any): string?
 ---@return string?
-function recipes.refusal(defined, step, protection, judge)
+function per_function.refusal(defined, step, protection, judge)
   if not Protection.is_nameable(defined.name) then
     return "its name cannot be given to the tools"
   elseif step then
@@ -115,8 +115,8 @@ end
 --- The words of an "own:" setting, as options.
 ---@param value string
 ---@return string[]
-function recipes.options(value)
-  return lists.difference(text.words(value), { recipes.NO_OPTIONS })
+function per_function.options(value)
+  return lists.difference(text.words(value), { per_function.NO_OPTIONS })
 end
 
 --- The steps that make up for what a pipeline may have left undone in a function, or have done twice.
@@ -129,12 +129,12 @@ local EDITS_PIPELINE = lists.index(text.words("drop first early middle last late
 ---@param configuration lope.Configuration
 ---@param name string
 ---@return table<string, any>
-function recipes.exemption(configuration, name)
+function per_function.exemption(configuration, name)
   local changes = { ["passes:" .. name] = "", ["own:" .. name] = "" }
   for setting in pairs(configuration) do
     local family = setting:match("^%l+")
     if family == "codegen" then
-      changes["own:" .. name] = recipes.NO_OPTIONS
+      changes["own:" .. name] = per_function.NO_OPTIONS
     elseif EDITS_PIPELINE[family] then
       changes["passes:" .. name] = CATCHING_UP
     end
@@ -149,7 +149,7 @@ end
 ---@param configuration lope.Configuration
 ---@return lope.Layer[]
 ---@return lope.Part[]
-function recipes.design(configuration)
+function per_function.design(configuration)
   local takers, sharers = {}, {}
   local function add(groups, key, name)
     groups[key] = groups[key] or {}
@@ -164,13 +164,13 @@ function recipes.design(configuration)
       add(takers, step, name)
     end
   end
-  local layers = lists.gather(recipes.steps, function(step)
+  local layers = lists.gather(per_function.steps, function(step)
     return takers[step.name] and { passes = step.passes, functions = takers[step.name] }
   end)
   local parts = lists.map(lists.keys(sharers), function(options)
-    return { functions = sharers[options], codegen = recipes.options(options) }
+    return { functions = sharers[options], codegen = per_function.options(options) }
   end)
   return layers, parts
 end
 
-return recipes
+return per_function

@@ -1,8 +1,8 @@
---- Recipes for single functions, as the checks force them. A space does not list them, as they are too many.
+--- Settings for single functions, as the checks force them. A space does not list them, as they are too many.
 local lists = require("lope.util.lists")
-local recipes = require("lope.llvm.recipes")
+local per_function = require("lope.llvm.per_function")
 
-local function_recipes = {}
+local function_settings = {}
 
 local MOST_MOVED = 3
 
@@ -19,14 +19,14 @@ end
 --- Each step, in every function that may take it; and each function, generated apart from the rest.
 ---@param env lope.Env
 ---@return table[]
-function function_recipes.singles(env)
+function function_settings.singles(env)
   local by_step, moves = {}, {}
   for _, info in ipairs(offers(env)) do
     for _, step in ipairs(info.steps) do
       by_step[step] = lists.merge(by_step[step] or {}, { ["passes:" .. info.name] = step })
     end
     if info.options[1] then
-      table.insert(moves, { ["own:" .. info.name] = recipes.NO_OPTIONS })
+      table.insert(moves, { ["own:" .. info.name] = per_function.NO_OPTIONS })
     end
   end
   return lists.join(
@@ -40,7 +40,7 @@ end
 --- In an image: each of gcc's flags for every function that may take it, or each function generated apart by clang.
 ---@param env lope.Env
 ---@return table[]
-function function_recipes.of_image(env)
+function function_settings.of_image(env)
   local space, names, list = assert(env.parameters), lists.keys(env:observe("SizeByFunction")), {}
   for _, parameter in ipairs(space) do
     for _, value in ipairs(parameter.is_for_functions and { "on", "off" } or {}) do
@@ -52,7 +52,7 @@ function function_recipes.of_image(env)
     end
   end
   for _, name in ipairs(names) do
-    table.insert(list, space:adapt({ ["own:" .. name] = recipes.NO_OPTIONS }))
+    table.insert(list, space:adapt({ ["own:" .. name] = per_function.NO_OPTIONS }))
   end
   return lists.filter(list, next)
 end
@@ -62,7 +62,7 @@ end
 ---@param random lope.Random
 ---@param base lope.Configuration
 ---@return table settings
-function function_recipes.random(env, random, base)
+function function_settings.random(env, random, base)
   local settings, moved = {}, 0
   local left = env:evaluate({ base }, "SizeByFunction")[1] or {}
   for _, info in ipairs(random:shuffled(offers(env))) do
@@ -80,4 +80,4 @@ function function_recipes.random(env, random, base)
   return settings
 end
 
-return function_recipes
+return function_settings
