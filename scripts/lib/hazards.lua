@@ -334,6 +334,21 @@ function hazards.force(case, candidates, jobs)
   return report
 end
 
+--- The case on which a hazard's breakage is tried.
+---@param hazard hazards.Hazard
+---@return hazards.Case
+function hazards.broken_case(hazard)
+  return hazards.cases({ hazard = hazard.name, target = hazard.breakage.target, env = hazard.breakage.env })[1]
+end
+
+--- Breaks a hazard on purpose, and runs it.
+---@param hazard hazards.Hazard
+---@return string? fault How the program goes wrong; nil if nothing shows.
+function hazards.run_broken(hazard)
+  local rig <close> = Rig.new(hazards.broken_case(hazard))
+  return rig:fault(rig:build_broken(hazard.breakage))
+end
+
 --- A line for each finding.
 ---@param report hazards.Report
 ---@return string

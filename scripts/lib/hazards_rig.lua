@@ -25,6 +25,16 @@ Rig.__index = Rig
 local common_files = {}
 local common_scratch
 
+--- Each hazard's own part of the harness, and what its plain build prints, by the case's compiler and name.
+---@type table<string, { harness: string[], expected: string }>
+local prepared = {}
+
+---@return string
+local function common_folder()
+  common_scratch = common_scratch or fs.scratch()
+  return common_scratch.path
+end
+
 ---@param target hazards.Target
 ---@param source string
 ---@param object string
@@ -42,9 +52,8 @@ end
 ---@return string[]
 local function common_harness(target)
   if not common_files[target.name] then
-    common_scratch = common_scratch or fs.scratch()
     local files = lists.map(target.harness, function(name)
-      local object = ("%s/%s-%s.o"):format(common_scratch.path, target.name, name:match("^[^.]*"))
+      local object = ("%s/%s-%s.o"):format(common_folder(), target.name, name:match("^[^.]*"))
       return compile_harness(target, DATA .. "/harness/" .. name, object)
     end)
     if target.board then
@@ -113,6 +122,36 @@ function Rig:run(object)
   return self:run_program(folder.path)
 end
 
+--- Builds the program as the plain compiler does, but for one way of breaking it.
+---@param breakage hazards.Breakage
+---@return string object Its bytes.
+function Rig:build_broken(breakage)
+  local compiler = lists.join(self.plain, self.flags, text.words(breakage.flags or ""))
+  local object = self.scratch.path .. "/broken.o"
+  if not breakage.opt and not breakage.changes then
+    process.output(lists.join(compiler, { "-c", self.source, "-o", object }))
+    return fs.read(object)
+  end
+
+  local no_passes, module = { "-Xclang", "-disable-llvm-passes" }, self.scratch.path .. "/broken.ll"
+  local ir = process.output(lists.join(compiler, no_passes, { "-S", "-emit-llvm", self.source, "-o", "-" }))
+  for _, change in ipairs(breakage.changes or {}) do
+    if not ir:find(change.from) then
+      error(("%s: its IR has no '%s' to change"):format(self.case.name, change.from), 0)
+    end
+    ir = ir:gsub(change.from, change.to)
+  end
+  fs.write(module, ir)
+  if breakage.opt then
+    local optimised = self.scratch.path .. "/broken.bc"
+    process.output(lists.join({ lope.llvm_tool("opt"), module, "-o", optimised }, text.words(breakage.opt)))
+    process.output(lists.join(compiler, no_passes, { "-c", optimised, "-o", object }))
+  else
+    process.output(lists.join(compiler, { "-c", module, "-o", object }))
+  end
+  return fs.read(object)
+end
+
 --- Writes a build of the hazard's program, for the image environment.
 ---@return table options Those of lope.make.
 function Rig:write_build()
@@ -165,7 +204,24 @@ function Rig:close()
 end
 Rig.__close = Rig.close
 
---- Builds the harness. Raises unless the plain compiler's build passes it.
+--- Builds the harness, and runs the plain compiler's build with it. Raises unless that passes.
+---@private
+---@return { harness: string[], expected: string }
+function Rig:prepare()
+  local hazard, target = self.case.hazard, self.case.target
+  local own_harness = ("%s/%s-of-%s.o"):format(common_folder(), target.name, hazard.name)
+  self.harness = lists.join({ compile_harness(target, self.source, own_harness) }, common_harness(target))
+
+  local object = self.scratch.path .. "/plain.o"
+  process.output(lists.join(self.plain, self.flags, { "-c", self.source, "-o", object }))
+  local output, fault = self:run(fs.read(object))
+  if not output then
+    error(("%s: the plain build is wrong: %s"):format(self.case.name, fault), 0)
+  end
+  return { harness = self.harness, expected = output }
+end
+
+--- Raises unless the plain compiler's build passes the harness.
 ---@param case hazards.Case
 ---@return hazards.Rig
 function Rig.new(case)
@@ -180,16 +236,9 @@ function Rig.new(case)
 
   local self = setmetatable({ case = case, source = DATA .. "/" .. hazard.source, flags = flags }, Rig)
   self.plain, self.scratch = plain, fs.scratch()
-  local own_harness = compile_harness(target, self.source, self.scratch.path .. "/harness.o")
-  self.harness = lists.join({ own_harness }, common_harness(target))
-
-  local object = self.scratch.path .. "/plain.o"
-  process.output(lists.join(plain, flags, { "-c", self.source, "-o", object }))
-  local output, fault = self:run(fs.read(object))
-  if not output then
-    error(("%s: the plain build is wrong: %s"):format(case.name, fault), 0)
-  end
-  self.expected = output
+  local key = family .. " " .. case.name
+  prepared[key] = prepared[key] or self:prepare()
+  self.harness, self.expected = prepared[key].harness, prepared[key].expected
   return self
 end
 

@@ -28,10 +28,22 @@ unsigned send_frame(const unsigned char *payload, size_t size) {
 }
 
 #else
+static uintptr_t top;
+
+/* A routine that calls itself never returns, so a timer watches the time and the stack. */
+static void watch(void) {
+  static unsigned ticks;
+  uintptr_t depth = top - (uintptr_t)__builtin_frame_address(0);
+  expect(++ticks < 1000 && depth < 4096, "a routine calls itself");
+}
+
 void check(void) {
   static unsigned char payload[40], copy[40];
+  top = (uintptr_t)__builtin_frame_address(0);
+  set_timer(watch);
   memset(payload, 7, sizeof payload);
   memcpy(copy, payload, sizeof copy);
   expect(send_frame(copy, sizeof copy) == 7 + 0x55, "the frame is garbled");
+  set_timer(NULL);
 }
 #endif

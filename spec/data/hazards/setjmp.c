@@ -4,7 +4,7 @@
 
 extern jmp_buf recovery;
 void fail_if(unsigned failed);
-unsigned load(unsigned), store(unsigned), retry(unsigned);
+unsigned load(unsigned), store(unsigned), retry(unsigned), crowded(unsigned);
 
 #ifndef HARNESS
 static unsigned attempt(unsigned job) {
@@ -33,6 +33,26 @@ unsigned retry(unsigned job) {
   return tries + job;
 }
 
+/* More values than there are registers. Those from before setjmp look dead on the path that goes on, so
+ * their places on the stack seem free for the later ones. */
+#define TWELVE(each) each(0) each(1) each(2) each(3) each(4) each(5) each(6) each(7) each(8) each(9) each(10) each(11)
+#define TAKE_OLD(n) unsigned old##n = note(job + n);
+#define TAKE_NEW(n) unsigned new##n = note(job * 99 + n);
+#define USE_OLD(n) note(old##n);
+#define USE_NEW(n) note(new##n);
+
+unsigned crowded(unsigned job) {
+  TWELVE(TAKE_OLD)
+  if (setjmp(recovery)) {
+    TWELVE(USE_OLD)
+    return old0 + old1 + old2 + old3 + old4 + old5 + old6 + old7 + old8 + old9 + old10 + old11;
+  }
+  TWELVE(TAKE_NEW)
+  fail_if(job);
+  TWELVE(USE_NEW)
+  return 0;
+}
+
 #else
 jmp_buf recovery;
 
@@ -48,5 +68,6 @@ void check(void) {
   note(load(1));
   note(store(3));
   expect(retry(10) == 13, "a count was lost across longjmp");
+  expect(crowded(1) == 78, "a value was overwritten after setjmp");
 }
 #endif
