@@ -14,6 +14,9 @@ local mending = {}
 --- A configuration that has faults in more functions than this is given up.
 local MOST_BLAMED = 6
 
+--- A refused configuration is mended if it is cheaper than the best by this share.
+local WORTH_MENDING = 0.001
+
 --- What the audit blames, as far as that is known.
 ---@class lope.Blame
 ---@field function string?
@@ -137,6 +140,21 @@ local function bisect(mender, refused)
     mended, suspects = attempts[side], halves[side]
   end
   return mended
+end
+
+--- The cheapest of some trials that the audit has refused, if it is worth mending.
+---@param trials lope.Trial[]
+---@param to_beat number
+---@return lope.Attempt?
+function mending.choose(trials, to_beat)
+  local refused, bar = nil, to_beat * (1 - WORTH_MENDING)
+  for _, trial in ipairs(trials) do
+    local details, is_configuration = trial.details or {}, candidates.kind(trial.candidate) == "configuration"
+    if details.blamed and (details.size or math.huge) < bar and is_configuration then
+      refused, bar = { candidate = trial.candidate, cost = math.huge, blamed = details.blamed }, details.size
+    end
+  end
+  return refused
 end
 
 --- Tries to mend a refused configuration. What passes the audit becomes the search's best by itself.

@@ -1,4 +1,4 @@
---- One search: its budget, what it has measured, and the best so far.
+--- One search: it measures what a tuner submits, counts that against the budget, and keeps the best so far.
 local Run = require("lope.search.run")
 local candidates = require("lope.candidates")
 local core = require("lope.core")
@@ -7,6 +7,8 @@ local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local mending = require("lope.search.mending")
 local process = require("lope.process")
+local run_watched = require("lope.search.watchdog")
+local vetting = require("lope.search.vetting")
 
 --- The candidate that stays in the environment's state. In a search of configurations, any other empty
 --- table is the default configuration.
@@ -22,6 +24,19 @@ local STAY = {}
 ---@field length integer? Of the candidate, once it has been counted.
 ---@field is_configuration boolean? Set by the store.
 
+--- A candidate that the search has not seen before.
+---@class lope.FreshCandidate
+---@field key string
+---@field candidate table From the episode's start.
+---@field stored lope.Trial? Its trial in an earlier run, which spares building it.
+
+--- What `submit` has started, and `collect` waits for.
+---@class lope.Ticket
+---@field keys string[] Of every candidate that was submitted, in order.
+---@field fresh lope.FreshCandidate[]
+---@field batch lope.Batch? Builds those that are fresh and not stored, or else the probes.
+---@field probes integer? How many there are, in a ticket for probes.
+
 ---@class lope.Search
 ---@field env lope.Env
 ---@field objective lope.Objective
@@ -32,7 +47,7 @@ local STAY = {}
 ---@field limit number Of evaluations.
 ---@field saves_for_pruning boolean? The budget ends early by what pruning the best would take.
 ---@field is_free boolean? Trials are neither counted nor stored.
----@field free_trials number How many of those there may be.
+---@field free_trials number How many more such trials there may be.
 ---@field pace number Seconds for each evaluation.
 ---@field evaluations integer Different candidates measured, or being measured.
 ---@field probes integer Single functions measured. They count as evaluations by their share of the program.
@@ -49,32 +64,29 @@ local STAY = {}
 ---@field model_folder string?
 ---@field on_tick function?
 ---@field breach string? What the last candidate that broke a limit did.
----@field private checks_all boolean? Every trial is measured against the limits.
+---@field checks_all boolean? Every trial is measured against the limits.
 ---@field private is_mending boolean?
----@field private ran_dry boolean?
+---@field private ran_dry boolean? The tuner has stopped proposing anything new.
 ---@field overran boolean? The tuner ignored the end of its budget, and was stopped.
 ---@field private known table<string, number> Costs, by the hash of the candidate's key.
 ---@field private recent table<string, lope.Trial> Whole trials, while they are few.
 ---@field private recent_count integer
----@field private tickets table<table, boolean> Not yet collected.
+---@field private tickets table<lope.Ticket, boolean> Not yet collected.
 ---@field private repeats integer Proposals since the last new one.
----@field private seen integer Different configurations, those against constraints too.
----@field private size number
+---@field private seen integer Different candidates, including those that break a constraint.
+---@field private size number How many configurations there are.
 ---@field private stored table<string, lope.Trial> From an earlier run, and not yet asked for.
 local Search = {}
 Search.__index = Search
 
 --- A tuner that proposes nothing new this many times in a row has run dry.
 local MOST_REPEATS = 5000
+
+--- How many trials are kept whole, and how many runners-up.
 local MOST_RECENT, MOST_LEADERS = 4096, 256
+
+--- A probe counts as at least this share of an evaluation.
 local LEAST_PROBE_SHARE = 0.02
-
---- A candidate that the audit refuses is mended if it is this much cheaper than the best.
-local WORTH_MENDING = 0.001
-
---- How long a tuner may ignore the end of its time before it is stopped. Without a time, the clock
---- decides nothing: it may then run so many of Lua's instructions, which take about a minute.
-local GRACE, HOOK_INSTRUCTIONS, GRACE_INSTRUCTIONS = 0.25, 10000, 5e9
 
 --- Pruning takes about so many trials for each setting, and at most this share of the time.
 local PRUNING_TRIALS, MOST_PRUNING = 1.5, 0.12
@@ -118,29 +130,32 @@ local function check_machine(failure)
   end
 end
 
-local function length(candidate)
-  return candidate[1] and #candidate or #lists.keys(candidate)
-end
-
---- When the tuner's time ends. Nothing is saved for a pruning that could not get halfway.
+--- When the tuner's time ends. Some is kept for pruning, unless pruning could not get halfway in it.
 ---@private
 ---@return number
 function Search:closing_time()
   if not self.saves_for_pruning or self.deadline == math.huge then
     return self.deadline
   end
-  self.best.length = self.best.length or length(self.best.candidate)
+  self.best.length = self.best.length or vetting.length(self.best.candidate)
   local needed, most = PRUNING_TRIALS * self.best.length * self.pace, MOST_PRUNING * (self.deadline - self.started)
   return self.deadline - (needed < 2 * most and math.min(needed, most) or 0)
 end
 
 ---@return boolean
 function Search:has_budget()
-  return (self.is_free and self.free_trials > 0 or not self.is_free and self.evaluations < self.limit)
+  local trials_left = self.is_free and self.free_trials or self.limit - self.evaluations
+  return trials_left > 0
     and self.repeats < MOST_REPEATS
     and self.seen < self.size
     and core.clock() < self:closing_time()
     and not core.signal()
+end
+
+--- Whether anything that was submitted has yet to be collected.
+---@return boolean
+function Search:is_measuring()
+  return next(self.tickets) ~= nil
 end
 
 --- Why the search ended before its budget did, in words; nil if it did not.
@@ -159,29 +174,7 @@ function Search:progress()
   return math.min(math.max(self.evaluations / self.limit, by_time), 1)
 end
 
---- Whether a trial is cheaper than the best, or as cheap and simpler.
----@private
----@param trial lope.Trial
----@return boolean
-function Search:would_lead(trial)
-  local best = self.best
-  if trial.failure or trial.cost ~= best.cost then
-    return trial.cost < best.cost
-  end
-  return length(trial.candidate) < length(best.candidate)
-end
-
---- Only a trial that beats the baseline can be delivered, so only such a one is checked.
----@private
----@param trial lope.Trial
----@return boolean
-function Search:needs_vetting(trial)
-  local bound = self.checks_all and math.huge or self.objective.baseline
-  return self.objective.vet ~= nil and trial.cost < bound and not trial.is_vetted
-end
-
 --- Runs a task for as long as there is time.
----@private
 ---@param action function
 ---@return { done: boolean?, results: table }
 function Search:await(action)
@@ -193,49 +186,6 @@ function Search:await(action)
   return { done = task.done, results = task.results }
 end
 
---- Checks the trials that would become the best, cheapest first, until one passes. One that fails
---- becomes a failure; one that the budget does not reach becomes an interruption. One that only breaks
---- a limit pays a penalty, so that the search can climb back within it; until then all are checked.
----@private
----@param trials lope.Trial[]
-function Search:vet(trials)
-  local order = lists.filter(trials, function(trial)
-    return (self:would_lead(trial) or self.best.excess or self.checks_all) and self:needs_vetting(trial)
-  end)
-  lists.sort_by(order, function(trial)
-    return length(trial.candidate)
-  end)
-  lists.sort_by(order, function(trial)
-    return trial.cost
-  end)
-  for _, trial in ipairs(order) do
-    local task = self:await(function()
-      return self.objective.vet(trial.candidate, trial.details and trial.details.product)
-    end)
-    if not task.done then
-      trial.failure = { error_type = "interrupted", error_details = "cancelled" }
-    else
-      trial.failure = task.results[1] or nil
-    end
-    if trial.failure and trial.failure.excess then
-      trial.details = lists.merge(trial.details or {}, { size = trial.cost, excess = trial.failure.excess })
-      trial.excess, trial.is_vetted, self.breach = trial.failure.excess, true, trial.failure.error_details
-      trial.cost, trial.failure = math.ceil(trial.cost * (1 + trial.excess)), nil
-    elseif trial.failure then
-      if trial.failure.error_type == "audit" and trial.details then
-        trial.details.size = trial.cost
-        trial.details.blamed = { unit = trial.failure.unit, ["function"] = trial.failure.blamed }
-      end
-      trial.cost = math.huge
-    else
-      trial.is_vetted = true
-      if not self.checks_all then
-        return
-      end
-    end
-  end
-end
-
 --- Tries to save the cheapest of the trials that the audit has refused.
 ---@private
 ---@param trials lope.Trial[]
@@ -243,13 +193,7 @@ function Search:mend(trials)
   if self.is_mending or self.is_free or self.objective.noisy or self.kind ~= "configuration" then
     return
   end
-  local refused, bar = nil, math.min(self.best.cost, self.objective.baseline) * (1 - WORTH_MENDING)
-  for _, trial in ipairs(trials) do
-    local details = trial.details or {}
-    if details.blamed and (details.size or math.huge) < bar and candidates.kind(trial.candidate) == self.kind then
-      refused, bar = { candidate = trial.candidate, cost = math.huge, blamed = details.blamed }, details.size
-    end
-  end
+  local refused = mending.choose(trials, math.min(self.best.cost, self.objective.baseline))
   if not refused then
     return
   end
@@ -298,7 +242,7 @@ function Search:record(key, trial)
     if self.previews and trial.cost < self.objective.baseline and not trial.excess then
       self.previews:want(trial.candidate)
     end
-  elseif self:would_lead(trial) and not self:needs_vetting(trial) then
+  elseif vetting.would_lead(trial, best) and not vetting.is_due(self, trial) then
     self.best = trial
   end
 end
@@ -321,14 +265,16 @@ end
 ---@private
 ---@param candidate lope.Candidate
 ---@return table relative As the objective takes it.
----@return table absolute
+---@return table absolute From the episode's start.
 function Search:prepare(candidate)
   if self.kind == "configuration" and type(candidate) == "table" and next(candidate) == nil and candidate ~= STAY then
     candidate = self.env.parameters:configuration()
   end
   local prepared = self.env:prepare(candidate)
-  return prepared,
-    candidates.kind(prepared) == "configuration" and prepared or lists.join(self.env.texts or {}, prepared)
+  if candidates.kind(prepared) == "configuration" then
+    return prepared, prepared
+  end
+  return prepared, lists.join(self.env.texts or {}, prepared)
 end
 
 --- The functions of the program as a configuration optimises it. Probes then start from there.
@@ -354,10 +300,10 @@ end
 
 ---@private
 ---@param probes lope.Probe[]
----@return table ticket
+---@return lope.Ticket
 function Search:submit_probes(probes)
   local prober = self.prober --[[@as lope.Prober]]
-  local ticket = { fresh = {}, probes = #probes, batch = prober:submit(probes) }
+  local ticket = { keys = {}, fresh = {}, probes = #probes, batch = prober:submit(probes) }
   for _, probe in ipairs(probes) do
     self.owed = self.owed + math.max(prober:share(probe), LEAST_PROBE_SHARE)
   end
@@ -381,6 +327,7 @@ function Search:note_probe(failure)
   end
 end
 
+--- Counts trials against the budget, or gives them back.
 ---@private
 ---@param change integer
 function Search:count(change)
@@ -391,9 +338,10 @@ function Search:count(change)
   end
 end
 
+--- Starts measuring those of some candidates that are new, as far as the budget allows.
 ---@param list lope.Candidate[]
 ---@param free boolean? Measure even if the budget is spent.
----@return table ticket
+---@return lope.Ticket
 function Search:submit(list, free)
   if not free and not self:has_budget() then
     errors.stop()
@@ -401,7 +349,7 @@ function Search:submit(list, free)
   if type(list[1]) == "table" and type(list[1].of) == "string" and self.prober then
     return self:submit_probes(list)
   end
-  local ticket, fresh = { keys = {}, fresh = {} }, {}
+  local ticket, to_build = { keys = {}, fresh = {} }, {}
   for i, candidate in ipairs(list) do
     local relative, absolute = self:prepare(candidate)
     local key = core.hash(candidates.key(absolute))
@@ -409,7 +357,11 @@ function Search:submit(list, free)
     local stored = self.stored[key]
     self.stored[key] = nil
     if self.known[key] then
-      self.repeats, self.recent[key] = stored and 0 or self.repeats + 1, stored or self.recent[key]
+      if stored then
+        self.repeats, self.recent[key] = 0, stored
+      else
+        self.repeats = self.repeats + 1
+      end
       self.ran_dry = self.ran_dry or self.repeats == MOST_REPEATS
     elseif candidates.kind(absolute) == "configuration" and not self.env.parameters:allows(absolute) then
       self.known[key], self.seen, self.repeats = math.huge, self.seen + 1, self.repeats + 1
@@ -417,10 +369,12 @@ function Search:submit(list, free)
       self.known[key], self.seen, self.repeats = math.huge, self.seen + 1, 0
       self:count(1)
       table.insert(ticket.fresh, { key = key, candidate = absolute, stored = stored })
-      fresh[#fresh + 1] = not stored and relative or nil
+      if not stored then
+        table.insert(to_build, relative)
+      end
     end
   end
-  ticket.batch = #fresh > 0 and self.objective.submit(fresh) or nil
+  ticket.batch = to_build[1] and self.objective.submit(to_build) or nil
   self.tickets[ticket] = true
   return ticket
 end
@@ -429,19 +383,21 @@ end
 function Search:tick()
   if self.previews then
     -- With nothing in flight the tuner may now think for long, so the best is written first.
-    self.previews:advance(next(self.tickets) and 0 or math.max(self.deadline - core.clock(), 0))
+    self.previews:advance(self:is_measuring() and 0 or math.max(self.deadline - core.clock(), 0))
   end
   if self.on_tick then
     self.on_tick()
   end
 end
 
----@param ticket table
----@return number[] costs
----@return table[] details
-function Search:collect(ticket)
-  local is_open = self.tickets[ticket]
-  local batch = is_open and ticket.batch
+--- Waits for a ticket's batch until the deadline, and gives what it has measured by then.
+---@private
+---@param ticket lope.Ticket
+---@return any[] values
+---@return table<integer, lope.Failure> failures
+---@return table[]? details
+function Search:finish(ticket)
+  local batch = self.tickets[ticket] and ticket.batch
   while batch and not batch:wait(math.max(math.min(self.deadline - core.clock(), 0.1), 0)) do
     if core.clock() >= self.deadline or core.signal() then
       break
@@ -449,60 +405,93 @@ function Search:collect(ticket)
     self:tick()
   end
   self.tickets[ticket] = nil
-  local values, failures, details = {}, {}, nil
-  if batch then
-    values, failures, details = batch:finish()
+  if not batch then
+    return {}, {}
   end
-  if ticket.probes then
-    self:tick()
-    for i = 1, ticket.probes do
-      self:note_probe(failures[i])
-      values[i] = values[i] and self.objective.measure(values[i]) or math.huge
-    end
-    return values, {}
+  return batch:finish()
+end
+
+---@private
+---@param ticket lope.Ticket
+---@return number[] costs
+function Search:collect_probes(ticket)
+  local values, failures = self:finish(ticket)
+  self:tick()
+  for i = 1, ticket.probes do
+    self:note_probe(failures[i])
+    values[i] = values[i] and self.objective.measure(values[i]) or math.huge
   end
-  local trials, at = {}, 0
-  for i, fresh in ipairs(is_open and ticket.fresh or {}) do
-    at = at + (fresh.stored and 0 or 1)
+  return values
+end
+
+--- The trial of each of a ticket's fresh candidates. A ticket that was collected before has none.
+---@private
+---@param ticket lope.Ticket
+---@return lope.Trial[]
+function Search:collect_trials(ticket)
+  if not self.tickets[ticket] then
+    return {}
+  end
+  local values, failures, details = self:finish(ticket)
+  local trials, built = {}, 0
+  for i, fresh in ipairs(ticket.fresh) do
     trials[i] = fresh.stored
-      or {
-        candidate = fresh.candidate,
-        cost = values[at] or math.huge,
-        failure = failures[at],
-        details = (details or {})[at],
-      }
+    if not fresh.stored then
+      built = built + 1
+      local cost, its_details = values[built] or math.huge, details and details[built]
+      trials[i] = { candidate = fresh.candidate, cost = cost, failure = failures[built], details = its_details }
+    end
     if type(trials[i].cost) ~= "number" then
       errors.misuse("the objective %s gave a %s, and not a number", self.objective.name, type(trials[i].cost))
     end
   end
+  return trials
+end
+
+--- Gives the budget back for a candidate that was never measured.
+---@private
+---@param fresh lope.FreshCandidate
+function Search:forget(fresh)
+  self.known[fresh.key], self.seen = nil, self.seen - 1
+  self:count(-1)
+end
+
+--- Waits for what `submit` has started, and vets and records its trials.
+---@param ticket lope.Ticket
+---@return number[] costs
+---@return table[] details
+function Search:collect(ticket)
+  if ticket.probes then
+    return self:collect_probes(ticket), {}
+  end
+  local trials = self:collect_trials(ticket)
   if self.probes == 0 then
     self.pace = math.max((core.clock() - self.started) / math.max(self.evaluations, 1), self.objective.pace or 0)
   end
-  self:vet(trials)
+  vetting.vet(self, trials)
   for i, trial in ipairs(trials) do
-    local key, kind = ticket.fresh[i].key, trial.failure and trial.failure.error_type
+    local fresh = ticket.fresh[i]
     if trial.details then
       trial.details.product = nil
     end
-    if kind == "interrupted" then
-      self.known[key], self.seen = nil, self.seen - 1
-      self:count(-1)
+    if trial.failure and trial.failure.error_type == "interrupted" then
+      self:forget(fresh)
     else
       check_machine(trial.failure)
-      if self.store and not self.is_free and not ticket.fresh[i].stored then
+      if self.store and not self.is_free and not fresh.stored then
         self.store:add(trial, core.clock() - self.started)
       end
-      self:record(key, trial)
+      self:record(fresh.key, trial)
     end
   end
   self:tick()
 
-  local costs, all_details = {}, {}
+  local costs, details = {}, {}
   for i, key in ipairs(ticket.keys) do
-    costs[i], all_details[i] = self.known[key] or math.huge, (self.recent[key] or {}).details
+    costs[i], details[i] = self.known[key] or math.huge, (self.recent[key] or {}).details
   end
   self:mend(trials)
-  return costs, all_details
+  return costs, details
 end
 
 --- The cost of the environment's state.
@@ -548,45 +537,27 @@ function Search:run(seed, options)
   function primitives.best()
     return self.best.candidate, self.best.cost, self.best.details
   end
-  local about = { kind = self.kind, seed = seed, options = options, jobs = self.env.jobs }
-  about.pace = self.limit == math.huge and (self.objective.pace or 0) / (self.deadline - self.started) or 0
-  about.timed, about.limited = self.deadline < math.huge, self.objective.has_limits
-  return Run.new(
-    primitives,
-    self.env,
-    lists.merge(about, { baseline = self.objective.baseline, noisy = self.objective.noisy })
-  )
+  local objective = self.objective
+  return Run.new(primitives, self.env, {
+    kind = self.kind,
+    seed = seed,
+    options = options,
+    jobs = self.env.jobs,
+    baseline = objective.baseline,
+    noisy = objective.noisy,
+    timed = self.deadline < math.huge,
+    limited = objective.has_limits,
+    pace = self.limit == math.huge and (objective.pace or 0) / (self.deadline - self.started) or 0,
+  })
 end
 
---- Calls `action` until it returns or its budget ends, even if it never asks. Its errors are raised.
+--- Calls `action` until it returns or its budget ends, and then cancels what it left in flight. Its errors are raised.
 ---@param action function
 function Search:drive(action)
-  local thread, over, idle = coroutine.create(action), nil, 0
-  debug.sethook(thread, function()
-    local is_spent = not self:has_budget() and next(self.tickets) == nil
-    local is_timed = self.deadline < math.huge or core.signal()
-    idle = is_spent and idle + HOOK_INSTRUCTIONS or 0
-    if is_timed and (is_spent or core.clock() > self.deadline or core.signal()) then
-      over = over or core.clock()
-    end
-    local is_late = over and core.clock() > over + GRACE or idle > GRACE_INSTRUCTIONS
-    if is_late and not errors.is_ours(debug.getinfo(2, "S")) then
-      self.overran = true
-      errors.stop()
-    end
-  end, "", HOOK_INSTRUCTIONS)
-  local ok, raised = errors.resume(thread)
-  local caught = not ok and raised
-  if caught and caught.kind == "bug" then
-    caught = errors.missing_colon(thread)
-      or { kind = "failure", message = debug.traceback(thread, tostring(raised), 0) }
-  end
-  errors.close(thread, raised)
+  local caught = run_watched(self, action)
   for ticket in pairs(self.tickets) do
-    self.seen = self.seen - #ticket.fresh
-    self:count(-#ticket.fresh)
     for _, fresh in ipairs(ticket.fresh) do
-      self.known[fresh.key] = nil
+      self:forget(fresh)
     end
     if ticket.batch then
       ticket.batch:close()
