@@ -4,7 +4,7 @@
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
-local parameters = require("lope.parameters")
+local parameter_space = require("lope.parameter_space")
 local process = require("lope.process")
 local runner = require("lope.runner")
 local text = require("lope.util.text")
@@ -139,7 +139,7 @@ function profile.guide(timing, space, take, fault, seconds)
   elseif failure.kind ~= "failure" then
     errors.raise(failure)
   end
-  space:withdraw(parameters.needs_profile, "the search has no profile")
+  space:withdraw(parameter_space.needs_profile, "the search has no profile")
   return { remark = "the search went without a profile: " .. failure.message:match("[^\n]*"):gsub(":$", "") }
 end
 

@@ -9,7 +9,7 @@ local candidates = require("lope.candidates")
 local core = require("lope.core")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
-local parameters = require("lope.parameters")
+local parameter_space = require("lope.parameter_space")
 local text = require("lope.util.text")
 
 local MEMORY_LIMIT = 256 << 20
@@ -104,7 +104,7 @@ local function make_env(request)
     observation_spaces = lists.index(request.env.observations),
   }
   if request.space then
-    env.parameters = parameters.new(request.space.list)
+    env.parameters = parameter_space.new(request.space.list)
     env.parameters.priors, env.parameters.units = request.space.priors, request.space.units
     env.parameters.families = request.space.families
     if request.space.has_unlisted then -- Such as the settings of single units, which only the host can name.

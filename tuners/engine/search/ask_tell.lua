@@ -6,7 +6,7 @@ local check = require("lope.util.check")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
-local parameters = require("lope.parameters")
+local parameter_space = require("lope.parameter_space")
 
 ---@class lope.AskTell
 ---@field private leader lope.Configuration?
@@ -29,7 +29,8 @@ function AskTell.new(options)
     jobs = "count?",
     seeds = "table?",
   }, "lope.ask_tell")
-  local space, tuner = parameters.new(options.parameters, options.constraints), Tuner.resolve(options.tuner or "bandit")
+  local space, tuner =
+    parameter_space.new(options.parameters, options.constraints), Tuner.resolve(options.tuner or "bandit")
   local self = setmetatable({ queue = {}, asked = {} }, AskTell)
   local env = { parameters = space, jobs = options.jobs or 1 }
   function env.prepare(_, candidate)

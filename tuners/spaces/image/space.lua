@@ -9,6 +9,7 @@
 --- So the empty configuration is the user's own build.
 local lists = require("lope.util.lists")
 local module = require("lope.build.module")
+local parameter_space = require("lope.parameter_space")
 local parameters = require("lope.parameters")
 
 local space = {}
@@ -66,7 +67,7 @@ end
 ---@param way lope.Way?
 ---@return lope.Parameters
 function space.join(spaces, units, way)
-  local joined = parameters.new(every_parameter(spaces, { LEVEL }))
+  local joined = parameter_space.new(every_parameter(spaces, { LEVEL }))
   joined.units = lists.keys(units)
   for _, each in ipairs(spaces) do
     for key, why in pairs(each.left_out) do

@@ -15,7 +15,7 @@ local compiler_flags = require("lope.compiler_flags")
 local errors = require("lope.util.errors")
 local knobs = require("lope.llvm.knobs")
 local lists = require("lope.util.lists")
-local parameters = require("lope.parameters")
+local parameter_space = require("lope.parameter_space")
 local process = require("lope.process")
 local text = require("lope.util.text")
 local tools = require("lope.llvm.tools")
@@ -200,7 +200,7 @@ end
 ---@return lope.Parameters
 function edits.parameters(program, protection, judge)
   local driver = program:driver()
-  local space = parameters.permitted(list_edits(program, protection, edits.rejected_options()), judge)
+  local space = parameter_space.permitted(list_edits(program, protection, edits.rejected_options()), judge)
   if program.level == "-O3" then
     return require("lope.llvm.speed").adopt(space, program.summary)
   end

@@ -11,7 +11,7 @@ local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local hot_spots = require("lope.llvm.hot_spots")
 local lists = require("lope.util.lists")
-local parameters = require("lope.parameters")
+local parameter_space = require("lope.parameter_space")
 local process = require("lope.process")
 local profile = require("lope.profile")
 local tools = require("lope.llvm.tools")
@@ -34,7 +34,8 @@ local OPENING = "inferattrs,function(lower-expect,simplifycfg,sroa,early-cse),ip
 ---@param candidate table
 ---@return boolean
 function guided.is_wanted(candidate)
-  return candidates.kind(candidate) == "configuration" and lists.any(lists.keys(candidate), parameters.needs_profile)
+  return candidates.kind(candidate) == "configuration"
+    and lists.any(lists.keys(candidate), parameter_space.needs_profile)
 end
 
 --- Adds the opening stage.
