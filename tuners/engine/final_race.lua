@@ -1,5 +1,13 @@
---- Times a search's winner afresh, against the baseline and the profile-guided build. These runs are new,
---- so their result is free of the luck by which the search may have chosen it.
+--- Times a search's winner afresh, against the baseline and the profile-guided build.
+---
+--- The problem. The winner is the fastest of many noisy measurements, so part of its gain in the search is luck.
+---
+--- The idea. It is built again, and races its rivals in new rounds. Each round runs every program once, in an order
+--- that rotates, and gives one ratio for each rival. The winner stands only if the whole interval of those ratios
+--- shows a gain.
+---
+--- Why it is right. These runs had no part in choosing the winner, so they hold none of that luck. To stop as soon as
+--- the result looks good would bring luck back, so the race ends early only when it is beyond all doubt.
 local candidates = require("lope.candidates")
 local core = require("lope.core")
 local lap_times = require("lope.laps")
@@ -9,13 +17,10 @@ local stats = require("lope.util.stats")
 
 local final_race = {}
 
---- The final comparison. It ends early once it is beyond doubt. The profile-guided build is an ordinary
---- one, and not the best of many tries, so less is asked of it.
 local FEWEST_PAIRS, MOST_PAIRS = 5, 60
-local CONFIDENCE, GUIDED_CONFIDENCE, BEYOND_DOUBT = 0.95, 0.6, 0.9999
 
---- A slow baseline that takes this many times as long as the winner is run in the first round only.
-local FAR_BEHIND = 3
+--- The profile-guided build is an ordinary one, and not the best of many tries, so less confidence is asked of it.
+local CONFIDENCE, GUIDED_CONFIDENCE, BEYOND_DOUBT = 0.95, 0.6, 0.9999
 
 final_race.FEWEST_PAIRS = FEWEST_PAIRS
 
@@ -33,7 +38,7 @@ local function doubt(laps, rival, confidence)
   return command and ("it is slower with run command %d"):format(command)
 end
 
---- Times a program, the baseline and the profile-guided build in rounds, each in every place in turn.
+--- Times a program, the baseline and the profile-guided build in rounds, in an order that rotates.
 ---@param timing lope.Timing
 ---@param built lope.TimedProgram
 ---@param deadline number
@@ -48,14 +53,7 @@ local function compare(timing, built, deadline)
     local started = core.clock()
     for place = 1, #sides do
       local side = sides[(place + round) % #sides + 1]
-      local is_settled = side == timing.base
-        and timing.slow_lap
-        and round > 1
-        and laps[side][1].total > FAR_BEHIND * laps[built][1].total
-      local lap, failure = laps[side][1], nil
-      if not is_settled then
-        lap, failure = timing:lap(side)
-      end
+      local lap, failure = timing:final_lap(side, laps[side][1], laps[built][1])
       if failure then
         return nil, failure.error_details
       end
@@ -65,7 +63,8 @@ local function compare(timing, built, deadline)
       local is_open = lists.any(lists.slice(sides, 2), function(rival)
         return doubt(laps[built], laps[rival], BEYOND_DOUBT)
       end)
-      if not is_open or 2 * core.clock() - started > deadline then
+      local next_round_ends = core.clock() + (core.clock() - started)
+      if not is_open or next_round_ends > deadline then
         break
       end
     end
@@ -87,10 +86,11 @@ function final_race.confirm(timing, candidate, seconds)
   local is_guided = candidates.key(candidate) == timing.guided_key
   local built = is_guided and guided or timing:build(candidate)
   local _ <close> = not is_guided and built.folder or nil
-  local failure = built.failure or timing.misbehaved[built.hash] -- It may go wrong only now and then.
+  local failure = built.failure or timing.misbehaved[built.hash] -- A program may go wrong in only some runs.
   if failure then
     return nil, failure.error_details
   end
+  -- The profile-guided build has already raced if it follows a winner that gave way.
   local laps, why = is_guided and timing.final or nil, nil
   if not laps then
     laps, why = compare(timing, built, deadline)

@@ -1,12 +1,8 @@
 --- Run time as an objective, for any environment that can build a program.
 ---
---- Builds run side by side. Timed runs start only once every build has ended, and go one at a time.
----
---- A machine's speed drifts, so a candidate is never compared with a time from earlier. It races the
---- leader, which is the search's best so far: each round runs both, until it is plain which is faster.
---- Its cost is the leader's, scaled by the result, and is below the leader's only if it clearly won.
---- So one lucky time can neither win the search nor keep later candidates from winning. What is
---- reported comes from final_race.lua.
+--- This file builds the programs, runs them and keeps those that are still needed. Builds run side by side. Timed
+--- runs start only once every build has ended, and go one at a time. search_race.lua turns the times into costs,
+--- and final_race.lua gives the figures that are reported.
 local Plan = require("lope.plan")
 local batches = require("lope.batches")
 local candidates = require("lope.candidates")
@@ -15,26 +11,22 @@ local errors = require("lope.util.errors")
 local final_race = require("lope.final_race")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
-local lap_times = require("lope.laps")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
-local paired = require("lope.paired")
 local process = require("lope.process")
 local runner = require("lope.runner")
+local search_race = require("lope.search_race")
 local stats = require("lope.util.stats")
 
-local BASELINE_RUNS, STRAY_WAITS = 4, 3
-local LEAST_GAIN = lap_times.LEAST_GAIN
+local BASELINE_RUNS = 4
 
---- A race. Margins are in standard errors: to win early, to win in the last round, and to stay in.
-local FEWEST_ROUNDS, MOST_ROUNDS = 3, 16
-local EARLY_MARGIN, LAST_MARGIN, STAYING_MARGIN = 3, 1.7, 0.7
-local LOSER, DEAR_SECONDS = 1.3, 0.2 -- A long run that is this much slower than the leader's is not repeated.
-local NOISE_SAMPLES = 100
+--- A run may wait so often and still count as one that never waits.
+local STRAY_WAITS = 3
 
---- A self-timed baseline that takes so many seconds is run only once before the final comparison. The noise is
---- then taken to be this ratio until other runs show it.
-local SLOW_BASELINE, ASSUMED_NOISE = 0.25, 1.02
+--- A self-timed baseline that takes over so many seconds is slow, and is run as seldom as can be. The search runs it
+--- once, and takes the noise to be ASSUMED_NOISE until other runs show it. The final race runs it once more if it takes
+--- FAR_BEHIND times as long as the winner, and otherwise in every round.
+local SLOW_BASELINE, ASSUMED_NOISE, FAR_BEHIND = 0.25, 1.02, 3
 
 ---@class lope.TimingOptions
 ---@field jobs integer
@@ -52,15 +44,7 @@ local SLOW_BASELINE, ASSUMED_NOISE = 0.25, 1.02
 ---@field benchmark lope.Benchmark
 ---@field path string?
 ---@field hash string? Of its code.
----@field failure lope.Failure? In place of those two.
-
---- A candidate in a race. It has a `cost` once its race is over.
----@class lope.Entry
----@field built lope.TimedProgram
----@field laps lope.Lap[]
----@field cost number|false|nil
----@field failure lope.Failure?
----@field ratio number? Its time over the leader's, as measured, even where that is within the noise.
+---@field failure lope.Failure? Where there is no `path` and no `hash`.
 
 ---@class lope.Timing: lope.TimingOptions
 ---@field pool lope.Pool
@@ -69,26 +53,29 @@ local SLOW_BASELINE, ASSUMED_NOISE = 0.25, 1.02
 ---@field base lope.TimedProgram
 ---@field guided lope.TimedProgram? The compiler's own profile-guided build.
 ---@field build_seconds number
----@field private leader { candidate: table?, built: lope.TimedProgram?, cost: number }
+---@field leader { candidate: table?, built: lope.TimedProgram?, cost: number } The search's best so far.
 ---@field guided_key string?
 ---@field private kept table<string, lope.TimedProgram> Those that may lead next, by their candidates' keys.
----@field private timed table<string, lope.Entry> By the hash of the code.
----@field private repeats number[] The latest ratios of a program's time to its time in the round before.
----@field slow_lap lope.Lap? The one lap of a slow baseline.
+---@field timed table<string, lope.Entry> By the hash of the code.
+---@field repeats number[] The latest ratios of a program's time to its time in the round before.
+---@field private slow_lap lope.Lap? The one lap of a slow baseline.
 ---@field misbehaved table<string, lope.Failure> What each code has done wrong in any run, by its hash.
----@field final table<lope.TimedProgram, lope.Lap[]>? The laps of the last final comparison.
+---@field final table<lope.TimedProgram, lope.Lap[]>? The laps of the last final race.
 local Timing = {}
 Timing.__index = Timing
 
---- What runs, without names, debug information and the build's id.
+--- A hash of the code that runs and of its run command. It leaves out names, debug information and the build's id.
+---@param bytes string
+---@param run string|string[]|nil
+---@return string
 local function code_hash(bytes, run)
   local program = errors.protect(object.read, bytes)
-  local parts = program
-      and lists.gather(program.sections, function(section)
-        return not section.name:find("^%.note") and section.contents
-      end)
-    or { bytes }
-  return core.hash(table.concat(parts) .. json.encode(run))
+  if program then
+    bytes = table.concat(lists.gather(program.sections, function(section)
+      return not section.name:find("^%.note") and section.contents
+    end))
+  end
+  return core.hash(bytes .. json.encode(run))
 end
 
 ---@param candidate table?
@@ -154,23 +141,60 @@ function Timing:lap(built)
   end
   local lap, references = {}, self.reference.each or { self.reference }
   for i, run in ipairs(result.each or { result }) do
-    references[i].waits = built == self.base and math.min(references[i].waits, run.waits) or references[i].waits
+    if built == self.base then
+      references[i].waits = math.min(references[i].waits, run.waits)
+    end
     lap[i] = self.is_self_timed and printed_seconds(run) or seconds_of(run, references[i])
   end
   lap.total = stats.mean(lap) * #lap
   return lap
 end
 
---- Learns the noise from the latest of one program's laps.
+--- As `lap`, for a round of a race in the search.
+---@param built lope.TimedProgram
+---@return lope.Lap?
+---@return lope.Failure?
+function Timing:search_lap(built)
+  if self.slow_lap and built == self.base then
+    return self.slow_lap
+  end
+  return self:lap(built)
+end
+
+--- As `lap`, for a round of the final race.
+---@param built lope.TimedProgram
+---@param first lope.Lap? Its lap in the first round, once that is over.
+---@param winners_first lope.Lap?
+---@return lope.Lap?
+---@return lope.Failure?
+function Timing:final_lap(built, first, winners_first)
+  if self.slow_lap and built == self.base and first and winners_first then
+    if first.total > FAR_BEHIND * winners_first.total then
+      return first
+    end
+  end
+  return self:lap(built)
+end
+
+--- The baseline's typical time. Its runs also give a first idea of the noise.
 ---@private
----@param laps lope.Lap[]
-function Timing:learn_noise(laps)
-  if #laps > 1 and laps[#laps] ~= self.slow_lap then
-    table.insert(self.repeats, laps[#laps].total / laps[#laps - 1].total)
+---@return number
+function Timing:time_baseline()
+  local base, reference, laps = self.base, self.reference, {}
+  local printed = self.is_self_timed and not reference.each and printed_seconds(reference)
+  if printed and printed > SLOW_BASELINE then
+    self.slow_lap, self.repeats = { printed, total = printed }, { ASSUMED_NOISE }
+    return printed
   end
-  if #self.repeats > NOISE_SAMPLES then
-    table.remove(self.repeats, 1)
+  for i = 1, BASELINE_RUNS do
+    local lap, failure = self:lap(base)
+    if failure then
+      errors.fail("cannot time %s, as two runs of the baseline differ: %s", base.benchmark.name, failure.error_details)
+    end
+    laps[i] = lap
+    search_race.learn_noise(self, laps)
   end
+  return stats.median(lists.pluck(laps, "total"))
 end
 
 ---@param options lope.TimingOptions
@@ -189,26 +213,12 @@ function Timing.new(options)
     return errors.fail("cannot time %s: %s", base.benchmark.name, why)
   end
   self.reference = reference
-  local laps = {}
-  if self.is_self_timed and not reference.each and printed_seconds(reference) > SLOW_BASELINE then
-    self.slow_lap = { printed_seconds(reference), total = printed_seconds(reference) }
-    laps, self.repeats = { self.slow_lap }, { ASSUMED_NOISE }
-  end
-  for i = 1, self.slow_lap and 0 or BASELINE_RUNS do
-    local lap, failure = self:lap(base)
-    if failure then
-      errors.fail("cannot time %s, as two runs of the baseline differ: %s", base.benchmark.name, failure.error_details)
-    end
-    laps[i] = lap
-    self:learn_noise(laps)
-  end
-  self.baseline = stats.median(lists.pluck(laps, "total"))
+  self.baseline = self:time_baseline()
   self:restart()
   return self
 end
 
 --- Makes the baseline the leader, and forgets the costs that were measured against others.
----@private
 function Timing:restart()
   self.leader = { built = self.base, cost = self.baseline }
   self.timed = { [self.base.hash] = { built = self.base, laps = {}, cost = self.baseline } }
@@ -255,89 +265,6 @@ function Timing:follow(candidate, cost)
   self:release(former)
 end
 
---- Ends an entry's race if its laps so far settle it.
----@private
----@param entry lope.Entry
----@param leader lope.Entry
----@param cost number The leader's.
-function Timing:judge(entry, leader, cost)
-  local rounds, ratios = #entry.laps, lap_times.ratios(entry.laps, leader.laps)
-  local ratio = rounds == 2 and math.min(ratios[1], ratios[2]) or paired.typical(ratios) -- One may be a stray.
-  local error = math.exp(paired.noise(self.repeats) / math.sqrt(rounds))
-  local margin = rounds < MOST_ROUNDS and EARLY_MARGIN or LAST_MARGIN
-  local is_faster = rounds >= FEWEST_ROUNDS and ratio * math.max(error ^ margin, LEAST_GAIN) < 1
-  local is_out = ratio > error ^ STAYING_MARGIN / LEAST_GAIN
-  if rounds == 1 then
-    is_out = ratio > LOSER * error and entry.laps[1].total > DEAR_SECONDS
-  end
-  if entry.built == self.guided then -- It leads unless it is clearly slower, as edits tend to gain more with a profile.
-    local is_slower = rounds >= FEWEST_ROUNDS and ratio > error ^ margin * LEAST_GAIN
-    if is_faster or is_slower or rounds == MOST_ROUNDS then
-      entry.cost, entry.ratio = cost * (is_slower and ratio or math.min(ratio, 1 / math.sqrt(LEAST_GAIN))), ratio
-    end
-  elseif is_faster and not lap_times.lost_command(entry.laps, leader.laps, error * LEAST_GAIN) then
-    entry.cost, entry.ratio = cost * ratio, ratio
-  elseif is_out or rounds == MOST_ROUNDS then
-    entry.cost, entry.ratio = cost * math.max(ratio, math.sqrt(LEAST_GAIN)), ratio
-  end
-end
-
---- Runs some entries and the leader in turn, until each has a cost.
----@private
----@param entries lope.Entry[]
-function Timing:race(entries)
-  local leader, cost = { built = self.leader.built, laps = {} }, self.leader.cost
-  while entries[1] do
-    local order = lists.join(entries)
-    table.insert(order, (#order + #leader.laps % 2) // 2 + 1, leader)
-    for _, entry in ipairs(order) do
-      local lap, failure = entry.built == self.base and self.slow_lap or nil, nil
-      if not lap then
-        lap, failure = self:lap(entry.built)
-      end
-      if failure and entry == leader then -- It is not the same on every run, so the baseline takes its place.
-        self:restart()
-        for _, each in ipairs(entries) do
-          each.cost, each.failure = false, failure
-        end
-        return
-      elseif failure then
-        entry.cost, entry.failure = false, failure
-      end
-      entry.laps[#entry.laps + 1] = lap
-    end
-    self:learn_noise(leader.laps)
-    entries = lists.filter(entries, function(entry)
-      if entry.cost == nil then
-        self:judge(entry, leader, cost)
-      end
-      return entry.cost == nil
-    end)
-  end
-end
-
---- The entry for each program. Those with the same code share one.
----@private
----@param programs lope.TimedProgram[]
----@return lope.Entry[] all
----@return lope.Entry[] fresh Those that have yet to race.
-function Timing:enter(programs)
-  local all, fresh, seen = {}, {}, {}
-  for i, built in ipairs(programs) do
-    local known = self.timed[built.hash]
-    if built.failure then
-      all[i] = { built = built, laps = {}, cost = false, failure = built.failure }
-    elseif known and (known.cost ~= nil or seen[known]) then
-      all[i] = known
-    else
-      all[i] = { built = built, laps = {} }
-      self.timed[built.hash], seen[all[i]] = all[i], true
-      table.insert(fresh, all[i])
-    end
-  end
-  return all, fresh
-end
-
 --- Starts building a batch's candidates.
 ---@private
 ---@param list table[]
@@ -347,7 +274,8 @@ function Timing:start_builds(list, built)
   local tasks = {}
   for i, candidate in ipairs(list) do
     tasks[i] = self.pool:start(function()
-      built[i] = self.guided and candidates.key(candidate) == self.guided_key and self.guided or self:build(candidate)
+      local is_guided = self.guided and candidates.key(candidate) == self.guided_key
+      built[i] = is_guided and self.guided or self:build(candidate)
     end)
   end
   return tasks
@@ -363,11 +291,7 @@ function Timing:submit(list)
       local again = self:build(self.leader.candidate)
       self.leader.built = again.path and again or self.base
     end
-    local leader = self.leader.built --[[@as lope.TimedProgram]]
-    self.timed[leader.hash] = { built = leader, laps = {}, cost = self.leader.cost }
-    local fresh
-    entries, fresh = self:enter(built)
-    self:race(fresh)
+    search_race.run(self, built, entries)
   end
   local function finish()
     for _, task in ipairs(lists.join(tasks, { timer })) do
@@ -431,7 +355,7 @@ function Timing:objective()
   self:restart()
   self.final = nil
   local runs = self.slow_lap and 1.5 or 3 * (final_race.FEWEST_PAIRS + 3)
-  local builds = self.is_self_timed and 10 or 1 -- A harness's baseline is much the quickest to build.
+  local builds = self.is_self_timed and 10 or 1 -- A self-timed baseline builds far faster than a winner does.
   return {
     name = "runtime",
     unit = "s",
