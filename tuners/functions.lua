@@ -1,36 +1,43 @@
 --- The default tuner for size: the whole module, then what is inlined, then each function by itself.
 ---
---- A setting for the whole module shrinks some functions and grows others, so most of its gain is lost.
---- Once inlining is settled, each function's size depends almost only on its own settings. So each
---- function gets a hill climb of its own, by probes, which build that function alone at a fraction of
---- the cost of a whole trial. What a change has done in one function makes it likelier in the others.
+--- The problem. A setting for the whole module shrinks some functions and grows others, so most of its gain is lost.
+--- But there are far too many functions to give each its own trials of the whole module.
 ---
---- Most of what a function can gain lies in options of the code generator. Those hold for a whole run of
---- it, so each set of them costs the user's build one more run, and its functions share no outlined code
---- with the rest. So every function searches freely, and then a few sets are chosen for all to pick from.
+--- The idea. Once inlining is settled, each function's size depends almost only on its own settings. So each function
+--- gets a hill climb of its own, by probes, which build that function alone at a fraction of the cost of a trial. The
+--- climb takes and drops words. A word is a step, which is a group of passes; a trait, written "fn:TRAIT"; or an
+--- option of the code generator. What a word has done in one function makes it likelier in the others.
 ---
---- Probes miss what functions share, so their gains are only estimates. The winners are joined and
+--- Most of what a function can gain lies in those options. They hold for a whole run of the code generator, so each
+--- set of them costs the user's build one more run, and its functions share no outlined code with the rest. So every
+--- function first searches freely, and then a few sets are chosen for all of them to pick from.
+---
+--- Why it is right. Probes miss what functions share, so their gains are only estimates. The winners are joined and
 --- measured as whole candidates, and only those can become the best.
 
---- What a probe costs beyond its function's instructions, and what is too small to be worth one.
+--- In instructions: what a probe costs beyond its function, and the smallest function that is worth one.
 local OVERHEAD, SMALLEST = 30, 6
 
---- The weight of a change that has no prior, and how many probes a prior counts for.
+--- The weight of a word that has no prior, and how many probes a prior counts for.
 local FLOOR, PRIOR_PROBES = 10, 12
 
---- How much more a function that the user has edited is probed, and when one counts as settled.
-local FOCUS, SETTLED = 30, 300
+--- How much more often a function that the user has edited is probed.
+local FOCUS = 30
 
---- The first whole-module trials gain the most, however small the budget.
+--- A function is left alone after so many probes without a gain.
+local SETTLED = 300
+
+--- The first trials of the whole module gain the most, so it gets so many however small the budget is.
 local OPENING = 8
 
---- Functions that are apart gain more from their own settings, so that is worth this share of the size.
+--- Functions that are not inlined gain more from their own settings. So a start that keeps them apart is taken
+--- even if it is larger by this share.
 local WORTH_APART = 0.006
 
 --- The shares of its time that the search of functions keeps for pruning, and for sharing sets of options.
 local PRUNING, SHARING = 0.08, 0.12
 
---- The bytes that a set of options must gain in all, and a function by taking it.
+--- The bytes that a set of options must gain in all, and those that a function must gain by taking it.
 local LEAST_FOR_SET, LEAST_FOR_FUNCTION = 6, 2
 
 --- Some words for a function, and what it costs with them.
@@ -39,13 +46,13 @@ local LEAST_FOR_SET, LEAST_FOR_FUNCTION = 6, 2
 --- A function as the search has it.
 ---@class lope.Subject: lope.FunctionInfo
 ---@field chosen table<string, boolean> Its steps, traits and own options, as words.
----@field cost number? With those.
----@field first_cost number
+---@field cost number? Its size with those words, once it has been probed.
+---@field first_cost number Its size in its first probe.
 ---@field variants table<string, lope.Variant> Its best with each set of options. The module's is "".
 ---@field moves string[] The words that it may take or drop.
 ---@field odds table<string, number> By word: less than 1 once that has been tried here.
 ---@field stale integer Probes since it last gained.
----@field urgency number
+---@field urgency number FOCUS or 1.
 
 local function copy(map)
   local twin = {}
@@ -102,10 +109,14 @@ local function settings_of(subject, chosen, base)
   for _, trait in ipairs(subject.traits) do
     settings[("fn:%s:%s"):format(trait, subject.name)] = chosen["fn:" .. trait] or false
   end
-  local shared = sorted_keys(options_of("", base))
   local own = table.concat(options, " ")
+  if own == table.concat(sorted_keys(options_of("", base)), " ") then
+    own = "" -- It has just the module's options.
+  elseif own == "" then
+    own = "none"
+  end
   settings["passes:" .. subject.name] = table.concat(steps, " ")
-  settings["own:" .. subject.name] = own == table.concat(shared, " ") and "" or own == "" and "none" or own
+  settings["own:" .. subject.name] = own
   return settings
 end
 
@@ -127,8 +138,8 @@ end
 --- Takes a word, or drops it. An option's value takes the place of any other.
 local function toggle(chosen, word)
   local was, option = chosen[word], word:match("^%-[^=]*=")
-  for other in pairs(option and chosen or {}) do
-    if other:sub(1, #option) == option then
+  for other in pairs(chosen) do
+    if option and other:sub(1, #option) == option then
       chosen[other] = nil
     end
   end
@@ -172,7 +183,7 @@ local function measure(run, probes, share)
   return costs
 end
 
---- One round: measures each function that could vanish, in its callers and apart from them.
+--- Measures each function that inlining would remove, both inside its callers and apart from them.
 ---@param run lope.Run
 ---@param base lope.Configuration
 ---@param share number
@@ -216,13 +227,13 @@ local function weigh_inlining(run, base, share)
       for _, caller in ipairs(info.callers) do
         gain = gain + costs[apart[caller]]
       end
-      gains[info.name] = gain == gain and gain or nil
+      gains[info.name] = gain == gain and gain or nil -- Failed probes can leave it not a number.
     end
   end
   return gains
 end
 
---- Takes the surest of some changes, and all of them, as two whole candidates, and gives the better.
+--- Tries two whole candidates, and gives the better: one with every setting that gains, and one with only the surest.
 ---@param run lope.Run
 ---@param base lope.Configuration
 ---@param gains table<string, number> The bytes that each setting should save.
@@ -369,7 +380,6 @@ local function climb(run, subjects, base, priors, tally, share)
         toggle(trial.chosen, word)
       end
     end
-    trial.from = subject.chosen
     return { of = subject.name, settings = settings_of(subject, trial.chosen, base) }, trial
   end
 
@@ -382,17 +392,22 @@ local function climb(run, subjects, base, priors, tally, share)
       -- The root favours a change that often helps over one that helped once, a lot.
       seen.gain = seen.gain + math.sqrt(100 * math.max(gain, 0) / (subject.first_cost + 200)) / #trial.words
       seen.probes, tally[trial.keys[i]] = seen.probes + 1, seen
-      subject.odds[word] = (subject.odds[word] or 1)
-        * (gain == 0 and 0.1 or gain < 0 and 0.35 ^ (1 / #trial.words) or 1)
+      if gain <= 0 then
+        subject.odds[word] = (subject.odds[word] or 1) * (gain == 0 and 0.1 or 0.35 ^ (1 / #trial.words))
+      end
     end
     local is_simpler = gain == 0 and #sorted_keys(trial.chosen) < #sorted_keys(subject.chosen)
     if gain > 0 or is_simpler or not subject.cost then
       subject.chosen, subject.cost = trial.chosen, cost
     end
     note_variant(subject, probe, trial.chosen, cost)
-    subject.stale = gain > 0 and subject.stale // 3 or subject.stale + 1
-    for word, odds in pairs(gain > 0 and subject.odds or {}) do
-      subject.odds[word] = odds ^ 0.8
+    if gain > 0 then -- The function has changed, so the words that failed before get some of their odds back.
+      subject.stale = subject.stale // 3
+      for word, odds in pairs(subject.odds) do
+        subject.odds[word] = odds ^ 0.8
+      end
+    else
+      subject.stale = subject.stale + 1
     end
     promises[trial.index] = promise(subject)
   end
@@ -471,9 +486,11 @@ local function choose_sets(subjects, most)
         gains[set] = (gains[set] or 0) + math.max(least - variant.cost - LEAST_FOR_FUNCTION, 0)
       end
     end
-    local winner = nil
+    local winner, bar = nil, LEAST_FOR_SET
     for _, set in ipairs(sorted_keys(gains)) do
-      winner = gains[set] >= (winner and gains[winner] + 1 or LEAST_FOR_SET) and set or winner
+      if gains[set] >= bar then
+        winner, bar = set, gains[set] + 1
+      end
     end
     if not winner then
       break
@@ -498,7 +515,9 @@ local function share_sets(run, subjects, base, share)
       if may_take and subject.cost and not (known and known.cost <= subject.cost) then
         local chosen = copy(options)
         for word in pairs(subject.chosen) do
-          chosen[word] = chosen[word] or not is_option(word) or nil
+          if not is_option(word) then
+            chosen[word] = true
+          end
         end
         table.insert(queue, { subject = subject, chosen = chosen })
       end
@@ -589,7 +608,7 @@ end
 --- Whether a configuration has settings for single functions, as the winner of an earlier run does.
 ---@param configuration lope.Configuration
 ---@return boolean
-local function has_recipes(configuration)
+local function has_function_settings(configuration)
   for name in pairs(configuration) do
     if name:find("^passes:") or name:find("^own:") then
       return true
@@ -615,7 +634,7 @@ return {
   ---@param run lope.Run
   run = function(env, run)
     local options, odds = run.options, run:technique("odds", { sweep = 1000000 })
-    local is_resumed = has_recipes((run:best()))
+    local is_resumed = has_function_settings((run:best()))
     local pace = search_module(run, odds, is_resumed and 0 or options.module, not is_resumed and OPENING or nil)
     -- Joining takes two rounds of trials, and an audit after each.
     local closing = 1 - options.spare - math.max(0.02, 2.5 * pace * run.jobs)

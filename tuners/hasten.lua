@@ -7,7 +7,7 @@
 --- are measured in groups. One trial measures half of a group, and the other half is what remains, so
 --- the search halves its way to the hot code. It always halves the group whose bytes and time are both
 --- worth most. From time to time it fills the free flash with the groups that save the most time for
---- each byte, and measures that basket. Once no group is worth halving, it prices single edits too.
+--- each byte, and measures that basket. Once no group is worth halving, it prices single settings too.
 ---
 --- Why it is right. The effects of changes add up only roughly, but the sums only choose what to try.
 --- The result is the best basket that has been built and measured.
@@ -16,13 +16,16 @@
 --- `NOISE` of the time is no effect at all.
 local WORTH_HALVING, NOISE = 0.002, 0.015
 
---- Building everything for speed is tried if the flash may grow by this share. So many blamed functions are left out.
-local ROOM_FOR_SPEED, MOST_BLAMED = 0.1, 5
+--- Building everything for speed is tried if the flash may grow by this share.
+local ROOM_FOR_SPEED = 0.1
+
+--- That is tried at most so many times, each time without another function that the audit has blamed.
+local MOST_BLAMED = 5
 
 --- A basket is tried after so many prices have been learned.
 local PRICES_PER_BASKET = 5
 
---- Edits that often make hot code faster. Those that the image's compiler lacks are passed over.
+--- Settings that often make hot code faster. Those that the image's compiler lacks are passed over.
 local FOR_SPEED = {
   { pipeline = "speed" },
   { ["all:no-outline"] = true },
@@ -96,7 +99,7 @@ local function takes(env, settings)
   return true
 end
 
---- Building one function for speed.
+--- The change that builds one function for speed.
 ---@param env lope.Env
 ---@param name string
 ---@param grade table<string, any>
@@ -110,7 +113,7 @@ local function hastening(env, name, grade, bytes)
   return { settings = env.parameters:adapt(settings), weight = bytes, part = name }
 end
 
---- Building each function for speed, or else each unit. Neighbours in the list tend to call each other.
+--- The changes that build each function for speed, or else each unit. Neighbours in the list tend to call each other.
 ---@param env lope.Env
 ---@param start lope.Reading
 ---@return lope.Change[]
@@ -130,7 +133,7 @@ local function hastenings(env, start)
   return changes
 end
 
---- Changing each setting in which two configurations differ.
+--- A change for each setting in which two configurations differ.
 ---@param env lope.Env
 ---@param from lope.Configuration
 ---@param to lope.Configuration
@@ -176,6 +179,7 @@ local function quarters(changes)
   return groups
 end
 
+--- The prices that are known so far, and the changes that have yet to get one.
 ---@class lope.Market
 ---@field env lope.Env
 ---@field run lope.Run
@@ -188,9 +192,9 @@ end
 ---@field learned integer Prices since the last basket.
 ---@field flying integer Trials whose readings have not come yet.
 ---@field is_basket_busy boolean?
----@field is_offered table<any, boolean> The single edits that have had their turn.
----@field edits table<string, any>[] Each value of each choice for the whole image, and its prior.
----@field priors number[]
+---@field is_offered table<any, boolean> The hot functions and the single settings that have had their turn.
+---@field singles table<string, any>[] Each setting for the whole image, in a table of its own.
+---@field priors number[] The prior of each of those.
 ---@field is_barred table<string, boolean> The functions and units that the audit has blamed.
 local Market = {}
 Market.__index = Market
@@ -233,6 +237,8 @@ function Market:fill()
     return a.time / -a.bytes < b.time / -b.bytes
   end)
 
+  -- A purchase costs bytes and saves time, and a sale does the opposite. Sales make room for the purchases that
+  -- save more time for each byte than those sales lose.
   local room = (self.start.free or math.huge) - self.surplus
   local function sell_while_over(needed, worth)
     while sales[1] and bytes + needed > room and sales[1].time / -sales[1].bytes < worth do
@@ -305,12 +311,12 @@ function Market:offers_for_hot_code()
   return offers
 end
 
---- An edit that has not been priced yet: first those for speed, and then any, by its prior.
+--- A setting that has not been priced yet. Those for speed come first, and then others are drawn by their priors.
 ---@return lope.Group?
-function Market:offer_of_edit()
+function Market:offer_of_setting()
   local offers, space = table.move(FOR_SPEED, 1, #FOR_SPEED, 1, {}), assert(self.env.parameters)
-  for _ = 1, self.edits[1] and 20 or 0 do
-    table.insert(offers, self.edits[self.run.random:weighted(self.priors)])
+  for _ = 1, self.singles[1] and 20 or 0 do
+    table.insert(offers, self.singles[self.run.random:weighted(self.priors)])
   end
   for _, settings in ipairs(offers) do
     local is_new = not self.is_offered[settings] and takes(self.env, settings)
@@ -389,8 +395,8 @@ function Market:propose()
   end
   self.unpriced = self.unpriced[1] and self.unpriced or self:offers_for_hot_code()
   local group = table.remove(self.unpriced, 1)
-  if not group and self.flying < self.run.jobs then -- A single edit only fills a core that would be idle.
-    group = self:offer_of_edit()
+  if not group and self.flying < self.run.jobs then -- A single setting only fills a core that would be idle.
+    group = self:offer_of_setting()
   end
   if group then
     return self:with(group.base.candidate, { group }), function(reading)
@@ -463,13 +469,12 @@ end
 local function new_market(env, run, start)
   local market = { env = env, run = run, start = start, latest = start, rate = 0, surplus = 0, learned = 0 }
   market.groups, market.unpriced, market.is_offered, market.is_barred = {}, {}, {}, {}
-  market.edits, market.priors, market.flying = {}, {}, 0
+  market.singles, market.priors, market.flying = {}, {}, 0
   for _, parameter in ipairs(env.parameters) do
     for _, value in ipairs(not parameter.part and parameter.kind == "enum" and parameter.values or {}) do
-      local key = value == true and parameter.name or parameter.name .. "=" .. tostring(value)
       if value ~= parameter.default then
-        table.insert(market.edits, { [parameter.name] = value })
-        table.insert(market.priors, env.parameters.priors[key] or 1)
+        table.insert(market.singles, { [parameter.name] = value })
+        table.insert(market.priors, env.parameters:prior(parameter, value) or 1)
       end
     end
   end
@@ -485,12 +490,7 @@ return {
   run = function(env, run)
     local start, groups = open(env, run)
     if not start then -- No image runs yet, or this is no search for speed. The cost is then all that is known.
-      local odds = run:technique("odds")
-      return run:stream(function()
-        return odds:ask()
-      end, function(_, cost, token, details)
-        odds:tell(token, cost, details)
-      end)
+      return run:hand_over("odds")
     end
     local market = new_market(env, run, start)
     for _, changes in ipairs(groups) do

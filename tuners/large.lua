@@ -1,16 +1,21 @@
 --- The default for a very large module, of which a budget allows only some dozens of builds.
 ---
---- Most of a build is the optimiser, so this tuner runs that only for its starting points. Every later
---- trial is a sweep: it generates code once, and tests a change in every function at the same time. The
---- size of each function shows whether its change paid. That holds only while functions share no code,
---- so a sweep turns the machine outliner off, and what it finds is then tried with the outliner on.
+--- The problem. Most of a build's time goes to the optimiser, and the module has too many functions to probe each.
+---
+--- The idea. This tuner runs the optimiser only for its starting points. Every later trial is a sweep: it generates
+--- code once, and tests a change in every function at the same time. The size of each function shows whether its
+--- change paid. The sweeps try the code generator's options, then each function's steps and traits, and last the
+--- options that single functions may have of their own.
+---
+--- Why it is right. A function's size shows what its own change did only while functions share no code, so a sweep
+--- turns the machine outliner off. What it finds is then tried as an ordinary candidate, with the outliner on.
 
 local OUTLINER = "codegen:-enable-machine-outliner"
 
 --- The shares of the budget at which the starting points, and then the module's options, must end.
 local STARTS_END, OPTIONS_END = 0.12, 0.35
 
---- What is kept for after the steps, in sweeps: those for own options, the joins, and some mending.
+--- The sweeps of steps leave the time of so many sweeps, for own options, for joining and for some mending.
 local CLOSING_SWEEPS = 18
 
 --- A function tries only its likeliest steps and traits, as each step costs the stock tools a run of opt.
@@ -177,7 +182,9 @@ end
 local function add_settings(settings, swept, chosen)
   local steps = {}
   for _, step in ipairs(swept.steps) do
-    steps[#steps + 1] = chosen[step] and step or nil
+    if chosen[step] then
+      table.insert(steps, step)
+    end
   end
   settings["passes:" .. swept.name] = table.concat(steps, " ")
   for _, trait in ipairs(swept.traits) do
@@ -245,7 +252,9 @@ end
 local function as_own(configuration)
   local words = {}
   for name, value in pairs(configuration) do
-    words[#words + 1] = name:find("^codegen:") and name:sub(#"codegen:" + 1) .. "=" .. value or nil
+    if name:find("^codegen:") then
+      table.insert(words, name:sub(#"codegen:" + 1) .. "=" .. value)
+    end
   end
   table.sort(words)
   return words[1] and table.concat(words, " ") or "none"
@@ -272,7 +281,8 @@ local function sweep_own_options(env, run, functions, options)
     local settings = {}
     for _, swept in ipairs(parts[1] and functions or {}) do
       local name = swept.name
-      local bar = swept.options[1] and not base["own:" .. name] and (parts[1][name] or 0) - least + 1 or 0
+      local may_take = swept.options[1] and not base["own:" .. name]
+      local bar = may_take and (parts[1][name] or 0) - least + 1 or 0
       for j = 2, #mixes do
         if parts[j] and (parts[j][name] or math.huge) < bar then
           bar, settings["own:" .. name] = parts[j][name], as_own(mixes[j])
@@ -303,12 +313,6 @@ return {
     sweep_steps(env, run, base, functions)
     sweep_own_options(env, run, functions, options)
 
-    -- What is left of the budget goes to edits of the whole module.
-    local odds = run:technique("odds")
-    run:stream(function()
-      return odds:ask()
-    end, function(_, cost, token, details)
-      odds:tell(token, cost, details)
-    end)
+    run:hand_over("odds")
   end,
 }

@@ -1,26 +1,27 @@
 --- The default tuner under --limit.
 ---
---- The settings that save most bytes, such as outlining, also cost most time, so a search that only
---- refused slow candidates would keep little of its gain. But nearly all the time is spent in a few
---- functions, and the bytes are saved in all of them. So this tuner runs `functions`, and when that finds
---- a smaller candidate which breaks a limit, it repairs that candidate. It halves the list of possible
---- remedies, always into the half that removes most of the excess for each byte that it gives back.
+--- The problem. The settings that save most bytes, such as outlining, also cost most time. So a search that only
+--- refused slow candidates would keep little of its gain.
 ---
---- A repair is an ordinary candidate. The search measures it against the limits before it can become the
---- best, so a poor repair costs only trials.
+--- The idea. Nearly all the time is spent in a few functions, and the bytes are saved in all of them. So this tuner
+--- runs `functions`, and when that finds a smaller candidate which breaks a limit, it repairs that candidate. It
+--- bisects the list of possible remedies, and always keeps the half that removes the most excess for each byte that it
+--- gives back. The excess is the share by which a candidate is over its limits.
+---
+--- Why it is right. A repair is an ordinary candidate. The search measures it against the limits before it can become
+--- the best, so a poor repair costs only trials.
 
---- A candidate is worth a repair if it is this much smaller than the best, and a change is worth
---- no more halving once it costs this little.
-local WORTH_REPAIR, CHEAP = 0.004, 0.0004
+--- A candidate is worth a repair if it is smaller than the best by this share.
+local WORTH_REPAIR = 0.004
+
+--- Remedies that cost no more than this share of the size are not worth halving again.
+local CHEAP = 0.0004
 
 --- A change must remove this share of the excess. Up to so many changes are measured one by one.
 local LEAST_RELIEF, MOST_SINGLES = 0.05, 40
 
 --- Halving stops at a step that is so many times as dear as the best. The time is then spread over many functions.
 local DEARER = 1.1
-
---- What a broken limit adds to the excess, however narrowly it is broken.
-local BREACH = 0.02
 
 --- Settings whose names hold one of these words take away the optimisation of loops, where the time is spent.
 local LOOP_WORDS = { "licm", "lsr", "loop", "indvars", "preheader" }
@@ -32,7 +33,7 @@ local LOOP_WORDS = { "licm", "lsr", "loop", "indvars", "preheader" }
 ---@field excess number
 ---@field parts table<string, integer> The size of each function.
 
---- One thing that may bring a candidate back.
+--- A change that may bring a candidate within its limits.
 ---@class lope.Remedy
 ---@field name string
 ---@field weight number About what it costs, to balance halves.
@@ -45,7 +46,7 @@ local function weighed(candidate, cost, details)
   return { candidate = candidate, size = details.size or cost, excess = excess, parts = details.parts or {} }
 end
 
---- Giving each function a trait that makes it faster. A few hot ones can pay for all the rest.
+--- For each function, the remedy that gives it a trait which makes it faster.
 ---@param env lope.Env
 ---@param from lope.Weighed
 ---@param trait string
@@ -61,7 +62,7 @@ local function hastenings(env, from, trait)
   return remedies
 end
 
---- Exempting each function from the module's settings, which the others then keep.
+--- For each function, the remedy that exempts it from the module's settings, which the others then keep.
 ---@param env lope.Env
 ---@param from lope.Weighed
 ---@return lope.Remedy[]
@@ -82,7 +83,7 @@ local function exemptions(env, from)
   return remedies
 end
 
---- Going back to a safe candidate in one setting of the module, or in all those of one function.
+--- The remedies that go back to a safe candidate, each in one setting of the module or in all those of one function.
 ---@param env lope.Env
 ---@param from lope.Configuration
 ---@param safe lope.Configuration
@@ -98,7 +99,11 @@ local function withdrawals(env, from, safe)
           by_name[name] = { name = name, weight = 1, changes = {} }
           table.insert(remedies, by_name[name])
         end
-        by_name[name].changes[setting] = safe[setting] or not parameter and "" or parameter.default
+        local default = "" -- That of a parameter which is not listed, such as "passes:FUNCTION".
+        if parameter then
+          default = parameter.default
+        end
+        by_name[name].changes[setting] = safe[setting] or default
       end
     end
   end
@@ -148,7 +153,7 @@ local function try(run, from, groups)
   return { weighed(candidates[1], costs[1], details[1]), weighed(candidates[2], costs[2], details[2]) }
 end
 
---- The bytes that a step pays for all of the excess, at its rate.
+--- The bytes that removing all of the excess would cost, at the rate of one step. Infinite if that removes too little.
 ---@param from lope.Weighed
 ---@param step lope.Weighed?
 ---@return number
@@ -192,7 +197,7 @@ end
 ---@return lope.Weighed?
 local function survey(run, from, remedies)
   local useful, relief, sent = {}, 0, 0
-  local ample = 1.5 * (from.excess - BREACH)
+  local ample = 1.5 * (from.excess - run.breach)
   run:stream(function()
     sent = sent + 1
     if remedies[sent] and relief < ample then

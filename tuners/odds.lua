@@ -6,56 +6,85 @@
 --- nothing or does harm, and all recover a little when the best moves, since a setting that was useless
 --- may then pay. Where trials keep changing nothing, each tries more settings at once.
 ---
+--- A setting for one function shows in that function's size alone. So from time to time one trial, a sweep, gives a
+--- trait to every function at once, and the functions that became smaller are tried again without the others.
+---
 --- The odds only order the trials. They never reach zero, so no setting is ruled out, and only a
 --- measured cost makes a new best.
 
-local FLOOR = 1 -- The prior of an edit that has none.
-local CHEAP = 3 -- How much more often an edit is tried if it needs only half a build.
+local FLOOR = 1 -- The prior of a setting that has none.
+local CHEAP = 3 -- How much more often a setting is tried if it needs only half a build.
+
+--- A setting that a trial may take.
+---@class lope.OddsSetting
+---@field parameter lope.Parameter
+---@field value any Nil for a number or an order, which gets a new value each time.
+---@field prior number
+---@field odds number
 
 ---@param parameters lope.Parameters
-local function list_edits(parameters)
-  local edits, odds = {}, {}
+---@return lope.OddsSetting[]
+local function list_settings(parameters)
+  local settings = {}
+  local function add(parameter, value)
+    local prior = parameters:prior(parameter, value) or FLOOR
+    if value == parameter.default then -- Going back is worth a try where going there was.
+      prior = math.max(prior, parameters.priors.undo or FLOOR)
+    end
+    prior = prior * (parameter.cheap and CHEAP or 1)
+    table.insert(settings, { parameter = parameter, value = value, prior = prior, odds = prior })
+  end
   for _, parameter in ipairs(parameters) do
-    -- A number or an order has one edit, which draws a new value each time.
-    for _, value in ipairs(parameter.kind == "enum" and parameter.values or { {} }) do
-      local drawn = type(value) == "table"
-      local key = (drawn or value == true) and parameter.name or parameter.name .. "=" .. tostring(value)
-      local prior = parameters.priors[key] or FLOOR
-      if value == parameter.default then -- Going back is worth a try where going there was.
-        prior = math.max(prior, parameters.priors.undo or FLOOR)
+    if parameter.kind == "enum" then
+      for _, value in ipairs(parameter.values) do
+        add(parameter, value)
       end
-      prior = prior * (parameter.cheap and CHEAP or 1)
-      edits[#edits + 1] = { parameter = parameter, value = value, drawn = drawn, prior = prior, index = #edits + 1 }
-      odds[#edits] = prior
+    else
+      add(parameter, nil)
     end
   end
-  return edits, odds
+  return settings
 end
 
---- The prior of about the twentieth likeliest edit. A sweep with less waits its turn.
-local function likely_prior(odds)
-  local sorted = table.move(odds, 1, #odds, 1, {})
-  table.sort(sorted)
-  return sorted[math.max(#sorted - 20, 1)]
-end
-
-local function value_of(candidate, parameter)
-  local value = candidate[parameter.name]
-  if value == nil then
-    return parameter.default
+--- The prior of about the twentieth likeliest setting. A sweep with a lower prior does not come first.
+---@param settings lope.OddsSetting[]
+---@return number
+local function likely_prior(settings)
+  local priors = {}
+  for i, setting in ipairs(settings) do
+    priors[i] = setting.prior
   end
-  return value
+  table.sort(priors)
+  return priors[math.max(#priors - 20, 1)]
 end
 
---- The indices of the edits that would change a candidate.
-local function open_edits(edits, candidate)
+--- The settings that would change a candidate.
+---@param parameters lope.Parameters
+---@param settings lope.OddsSetting[]
+---@param candidate lope.Configuration
+---@return lope.OddsSetting[]
+local function open_settings(parameters, settings, candidate)
   local open = {}
-  for i = 1, #edits do
-    if edits[i].value ~= value_of(candidate, edits[i].parameter) then
-      table.insert(open, i)
+  for _, setting in ipairs(settings) do
+    if setting.value ~= parameters:value_in(candidate, setting.parameter) then
+      table.insert(open, setting)
     end
   end
   return open
+end
+
+--- What a trial multiplies the odds of its settings by. The more there were, the less each is blamed for a loss.
+---@param cost number
+---@param before number The cost of the candidate that the trial changed.
+---@param count integer Of its settings.
+---@return number
+local function odds_factor(cost, before, count)
+  if cost < before then
+    return 1
+  elseif cost == before then
+    return 0.15
+  end
+  return count == 1 and 0.2 or 0.5 ^ (1 / (count - 1))
 end
 
 --- Parameters that each affect one function, grouped by trait. One trial tests a whole group, since
@@ -88,44 +117,47 @@ local function paying_parts(trial, parts)
 end
 
 return {
-  description = "Starts from a portfolio, then learns each edit's odds of paying and tries the likeliest.",
+  description = "Starts from a portfolio, then learns each setting's odds of paying and tries the likeliest.",
   searches = { "configuration" },
   options = {
-    edits = { default = 1.5, min = 1, description = "edits in a trial, at first" },
+    edits = { default = 1.5, min = 1, description = "settings that a trial changes, at first" },
     sweep = { default = 120, min = 1, description = "trials between sweeps over the functions" },
   },
 
   ---@param env lope.Env
   ---@param run lope.Run
   run = function(env, run)
-    local space, random = run.space, run.random
-    local edits, odds = list_edits(env.parameters)
-    local sweeps, queue, width, count = list_sweeps(env.parameters), {}, run.options.edits, 0
-    run:evaluate(env.parameters.portfolio)
-    local edits_cutoff = likely_prior(odds)
+    local space, random, parameters = run.space, run.random, assert(env.parameters)
+    local settings, sweeps = list_settings(parameters), list_sweeps(parameters)
+    local queue, width, count = {}, run.options.edits, 0
+    run:evaluate(parameters.portfolio)
+    local likely = likely_prior(settings)
     local leader, least = nil, select(2, run:best())
     local open, opened_for
 
     local function draw(best)
       if best ~= opened_for then
-        open, opened_for = open_edits(edits, best), best
+        open, opened_for = open_settings(parameters, settings, best), best
       end
-      local trial = { changes = {}, edits = {} }
+      local trial = { changes = {}, settings = {} }
       local wanted = 1 + math.floor(random:float() * 2 * (width - 1) + 0.5)
       local weights = {}
-      for k = 1, #open do
-        weights[k] = odds[open[k]]
+      for i, setting in ipairs(open) do
+        weights[i] = setting.odds
       end
       for _ = 1, open[1] and 20 * wanted or 0 do
-        local edit = edits[open[random:weighted(weights)]]
-        local parameter = edit.parameter
-        -- One dear edit would make a trial of cheap ones dear.
-        local fits = not trial.edits[1] or not parameter.cheap == not trial.edits[1].parameter.cheap
+        local setting = open[random:weighted(weights)]
+        local parameter, value = setting.parameter, setting.value
+        -- One dear setting would make a trial of cheap ones dear.
+        local fits = not trial.settings[1] or not parameter.cheap == not trial.settings[1].parameter.cheap
         if fits and trial.changes[parameter.name] == nil then
-          trial.changes[parameter.name] = edit.drawn and space:value(parameter, value_of(best, parameter)) or edit.value
-          trial.edits[#trial.edits + 1] = edit
+          if value == nil then
+            value = space:value(parameter, parameters:value_in(best, parameter))
+          end
+          trial.changes[parameter.name] = value
+          table.insert(trial.settings, setting)
         end
-        if #trial.edits == wanted then
+        if #trial.settings == wanted then
           break
         end
       end
@@ -133,25 +165,27 @@ return {
     end
 
     local function learn(trial, cost)
-      local tried = #trial.edits
-      local factor = cost == trial.cost and 0.15
-        or cost < trial.cost and 1
-        or tried == 1 and 0.2
-        or 0.5 ^ (1 / (tried - 1))
-      for _, edit in ipairs(trial.edits) do
-        odds[edit.index] = math.max(odds[edit.index] * (edit.drawn and math.sqrt(factor) or factor), edit.prior / 200)
+      local factor = odds_factor(cost, trial.cost, #trial.settings)
+      for _, setting in ipairs(trial.settings) do
+        -- One value of a number says less about all its others.
+        local its_factor = setting.value == nil and math.sqrt(factor) or factor
+        setting.odds = math.max(setting.odds * its_factor, setting.prior / 200)
       end
-      width = math.max(1.25, math.min(width * (cost == trial.cost and 1.2 or cost > trial.cost and 0.97 or 1), 16))
-      for i = 1, cost < trial.cost and #edits or 0 do
-        odds[i] = odds[i] + (edits[i].prior - odds[i]) * 0.02
+      if cost < trial.cost then
+        for _, setting in ipairs(settings) do
+          setting.odds = setting.odds + (setting.prior - setting.odds) * 0.02
+        end
+      else
+        width = width * (cost == trial.cost and 1.2 or 0.97)
       end
+      width = math.max(1.25, math.min(width, 16))
     end
 
     run:stream(function()
       local best, cost, details = run:best()
       local parts = details and details.parts
       for _, sweep in ipairs(parts and sweeps or {}) do
-        local first = sweep.prior >= edits_cutoff and 0 or run.options.sweep // 2
+        local first = sweep.prior >= likely and 0 or run.options.sweep // 2
         if count % run.options.sweep == first then
           table.insert(queue, { sweep = sweep })
         end
@@ -173,17 +207,17 @@ return {
           table.insert(queue, { changes = kept })
         end
         return
-      elseif trial.edits then
+      elseif trial.settings then
         learn(trial, cost)
       end
-      -- Trials overlap, so two may pay without each other. The lesser goes on top of the greater.
-      if cost < trial.cost then
-        local leads = cost < least
-        local lesser = not leads and trial or trial.cost > least and leader
-        if lesser then
-          table.insert(queue, 1, { changes = lesser.changes })
+      -- Trials overlap, so two may pay without each other. The lesser is then tried on top of the greater.
+      if cost < trial.cost and cost < least then
+        if leader and trial.cost > least then
+          table.insert(queue, 1, { changes = leader.changes })
         end
-        leader, least = leads and trial or leader, math.min(cost, least)
+        leader, least = trial, cost
+      elseif cost < trial.cost then
+        table.insert(queue, 1, { changes = trial.changes })
       end
     end)
   end,

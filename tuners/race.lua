@@ -1,17 +1,27 @@
---- For run time, where a search gets tens of trials and each cost is uncertain. Most edits change
---- nothing, so a trial tests several at once. Trials go in generations, which keeps every core building
---- and lets their programs share the runs of the best. An edit's odds fall when its trial does harm or
---- nothing. Changes that seemed to pay, but not clearly or not the most, are tried again together.
-local UNLIKELY = 0.1 -- The odds of all the edits that have no prior, against those of the others.
+--- The default tuner for run time.
+---
+--- The problem. A search gets only tens of trials, each cost is uncertain, and most settings change nothing.
+---
+--- The idea. A trial changes the best candidate by several settings at once, which are drawn by their odds. The odds
+--- start at the priors, and fall each time that a setting is tried, most of all if its trial fails, does harm or
+--- gives the same code. Changes that seemed to pay, but not clearly or not the most, are tried again together. Trials
+--- go in generations, which keeps every core building and lets their programs share the runs of the best.
+---
+--- Why it is right. The odds only choose what to try. A candidate becomes the best only by clearly beating the best
+--- so far, with the two timed side by side.
+
+local UNLIKELY = 0.1 -- This share of all the priors is spread evenly, so that a setting without one has some odds.
 local UNDO = 20 -- The odds of taking a setting back, in the units of the priors.
-local OPENING = 8 -- After so many trials, the portfolio has only every other one.
+local OPENING = 8 -- After so many trials, only every other one comes from the queue of changes that are waiting.
 local PROMISING, HARMFUL = 0.99, 1.04 -- Ratios to the best's time.
 
 ---@param parameters lope.Parameters
-local function list_edits(parameters)
-  local edits, odds = {}, {}
+---@return { parameter: lope.Parameter, value: any }[] settings One without a value gets a new one each time.
+---@return number[] odds
+local function list_settings(parameters)
+  local settings, odds = {}, {}
   local function add(parameter, value, prior)
-    table.insert(edits, { parameter = parameter, value = value })
+    table.insert(settings, { parameter = parameter, value = value })
     table.insert(odds, prior or 0)
   end
   local keys = {}
@@ -28,11 +38,10 @@ local function list_edits(parameters)
   end
   for _, parameter in ipairs(parameters) do
     for _, value in ipairs(parameter.kind == "enum" and parameter.values or {}) do
-      local key = value == true and parameter.name or parameter.name .. "=" .. tostring(value)
-      add(parameter, value, parameters.priors[key])
+      add(parameter, value, parameters:prior(parameter, value))
     end
-    if parameter.kind ~= "enum" then -- Its value is drawn each time.
-      add(parameter, nil, parameters.priors[parameter.name])
+    if parameter.kind ~= "enum" then
+      add(parameter, nil, parameters:prior(parameter, nil))
     end
   end
   local total = 1
@@ -42,15 +51,7 @@ local function list_edits(parameters)
   for i, prior in ipairs(odds) do
     odds[i] = prior + UNLIKELY * total / #odds
   end
-  return edits, odds
-end
-
-local function value_of(candidate, parameter)
-  local value = candidate[parameter.name]
-  if value == nil then
-    return parameter.default
-  end
-  return value
+  return settings, odds
 end
 
 --- The changes that lead from the portfolio's first configuration to each of the others.
@@ -60,8 +61,8 @@ local function list_openings(parameters)
   for i = 2, #parameters.portfolio do
     local changes, listed = {}, parameters.portfolio[i]
     for _, parameter in ipairs(parameters) do
-      if value_of(listed, parameter) ~= value_of(first, parameter) then
-        changes[parameter.name] = value_of(listed, parameter)
+      if parameters:value_in(listed, parameter) ~= parameters:value_in(first, parameter) then
+        changes[parameter.name] = parameters:value_in(listed, parameter)
       end
     end
     table.insert(openings, { changes = changes })
@@ -81,36 +82,37 @@ local function united(trials)
 end
 
 return {
-  description = "For run time: tries a portfolio and then groups of likely edits, each on top of the best so far.",
+  description = "For run time: tries a portfolio and then groups of likely settings, each on top of the best so far.",
   searches = { "configuration" },
   options = {
-    edits = { default = 3, min = 1, description = "edits in a trial" },
+    edits = { default = 3, min = 1, description = "settings that a trial changes" },
   },
 
   ---@param env lope.Env
   ---@param run lope.Run
   run = function(env, run)
-    local edits, odds = list_edits(env.parameters)
-    local queue, count = list_openings(env.parameters), 0
-    run:evaluate({ env.parameters.portfolio[1] })
+    local parameters = assert(env.parameters)
+    local settings, odds = list_settings(parameters)
+    local queue, count = list_openings(parameters), 0
+    run:evaluate({ parameters.portfolio[1] })
 
     local function draw(best)
-      local trial, weights, open = { changes = {}, edits = {} }, {}, 0
-      for i, edit in ipairs(edits) do
-        weights[i] = edit.value ~= value_of(best, edit.parameter) and odds[i] or 0
-        if weights[i] > 0 and edit.value == edit.parameter.default then
+      local trial, weights, open = { changes = {}, settings = {} }, {}, 0
+      for i, setting in ipairs(settings) do
+        weights[i] = setting.value ~= parameters:value_in(best, setting.parameter) and odds[i] or 0
+        if weights[i] > 0 and setting.value == setting.parameter.default then
           weights[i] = weights[i] + UNDO
         end
         open = open + (weights[i] > 0 and 1 or 0)
       end
       for _ = 1, math.min(run.random:integer(2 * run.options.edits - 1), open) do
         local index = run.random:weighted(weights)
-        local parameter, value = edits[index].parameter, edits[index].value
+        local parameter, value = settings[index].parameter, settings[index].value
         if value == nil then
-          value = run.space:value(parameter, value_of(best, parameter))
+          value = run.space:value(parameter, parameters:value_in(best, parameter))
         end
         trial.changes[parameter.name], weights[index] = value, 0
-        table.insert(trial.edits, index)
+        table.insert(trial.settings, index)
       end
       return trial
     end
@@ -120,9 +122,9 @@ return {
       if not trial.ratio then -- It failed, or changed nothing.
         factor = 0.1
       elseif trial.ratio > HARMFUL then
-        factor = 0.1 ^ (1 / #trial.edits)
+        factor = 0.1 ^ (1 / #trial.settings)
       end
-      for _, index in ipairs(trial.edits) do
+      for _, index in ipairs(trial.settings) do
         odds[index] = math.max(odds[index] * factor, 1e-9)
       end
     end
@@ -143,7 +145,7 @@ return {
         local is_new = costs[i] < math.huge and costs[i] ~= before and before > 0
         trial.ratio = is_new and ((details[i] or {}).ratio or costs[i] / before) or nil
         local leads = leader ~= best and costs[i] == least
-        if trial.edits and trial.edits[1] then
+        if trial.settings and trial.settings[1] then
           learn(trial)
         end
         if not leads and (trial.ratio or 1) < PROMISING and (leader ~= best or not trial.is_second_try) then

@@ -1,25 +1,28 @@
 --- Searches gcc's flags for an image, where each trial is dear.
 ---
---- A link tells the size of every function and unit, and most flags act on each by itself. So one trial makes a
---- different change in every part, and each part keeps the change only if it has become smaller. That is a sweep.
---- The parts are first the whole build, then its units, then its functions; each edit is tried on the smallest
---- that can take it. What has paid in one part becomes likelier in the others.
+--- The problem. gcc has hundreds of flags, the best differ from one function to the next, and a trial is a whole build.
 ---
---- A sweep's own image holds the losing changes too. So the changes that have paid are tried together from time
---- to time, and last of all, and only then can they become the best and be audited.
+--- The idea. A link tells the size of every function and unit, and most flags act on each by itself. So one trial, a
+--- sweep, makes a different change in every part, and each part keeps its change only if it has become smaller. The
+--- parts are first the whole build, then its units, and then its functions. Each flag is tried on the smallest kind of
+--- part that can take it. What has paid in one part becomes likelier in the others.
+---
+--- Why it is right. The sizes of parts only choose what to try. A sweep's own image holds the losing changes too, so
+--- the changes that have paid are built together from time to time, and once more at the end. That image is measured
+--- and audited like any other, and if it is refused the parts go back to the last one that was accepted.
 
---- The weight of an edit that has no prior, how many trials a prior counts for, and the most edits in a change.
-local FLOOR, PRIOR_TRIALS, MOST_EDITS = 1, 40, 6
+--- The weight of a move that has no prior, how many trials a prior counts for, and the most moves in a change.
+local FLOOR, PRIOR_TRIALS, MOST_MOVES = 1, 40, 6
 
 --- The bytes of functions' names in the settings of one command. A setting names its function for up to four
 --- passes, and gcc hands all its options on in one variable, which Linux limits to 128 KiB.
 local MOST_NAME_BYTES = 36000
 
---- A build of over four times so many units, without LTO, first has its flags chosen on so many of them.
+--- Without LTO, a large build first has its flags chosen on a sample of so many units. Large means four times that.
 local SAMPLE = 16
 
---- One value of one parameter, and what it has done in all parts.
----@class lope.SweptEdit
+--- A move is a setting that a part may take. It records what it has done in all parts.
+---@class lope.SweptMove
 ---@field parameter lope.Parameter
 ---@field value any Nil where a new one is drawn each time.
 ---@field prior number
@@ -32,8 +35,8 @@ local SAMPLE = 16
 ---@field size number With its settings.
 ---@field settings table<string, any> What the sweeps have changed, by the names that the whole build has for them.
 ---@field kept { size: number, settings: table<string, any> } As it is in the last image that was accepted.
----@field odds table<lope.SweptEdit, number> Less than 1 once an edit has been tried here.
----@field width number How many edits to try at once.
+---@field odds table<lope.SweptMove, number> Less than 1 once a move has been tried here.
+---@field width number How many moves to try at once.
 ---@field waiting table<string, any>[] Changes that have paid, but not yet on top of its present settings.
 ---@field latest table<string, any>? The last change that it has kept.
 ---@field command string? For a function, the unit whose command takes its settings, or "" for the link.
@@ -42,7 +45,7 @@ local SAMPLE = 16
 --- What one trial does to one part.
 ---@class lope.SweptChange
 ---@field settings table<string, any>
----@field edits lope.SweptEdit[] Those that were drawn for it.
+---@field moves lope.SweptMove[] Those that were drawn for it.
 ---@field whole table<string, any>? With the part's earlier settings.
 ---@field size number? The part's, without it.
 
@@ -56,6 +59,7 @@ local SAMPLE = 16
 
 ---@alias lope.SweepStart { candidate: lope.Configuration, cost: number, details: table }
 
+--- A new table with the fields of one table, and then those of another.
 local function copy(map, more)
   local twin = {}
   for _, each in ipairs({ map, more }) do
@@ -66,7 +70,7 @@ local function copy(map, more)
   return twin
 end
 
---- The names of the largest parts, the largest first.
+--- The names of the parts, the largest first.
 ---@param sizes table<string, number>
 ---@return string[]
 local function by_size(sizes)
@@ -82,23 +86,28 @@ end
 
 ---@param parameters lope.Parameters
 ---@param level lope.SweptLevel
----@return lope.SweptEdit[]
-local function list_edits(parameters, level)
-  local edits = {}
+---@return lope.SweptMove[]
+local function list_moves(parameters, level)
+  local moves, priors = {}, parameters.priors
+  local function add(parameter, value)
+    local key = value == nil and parameter.name or parameter.name .. "=" .. tostring(value)
+    local prior = math.max(priors[level.prior .. key] or 0, (priors[key] or FLOOR) / 4)
+    if value == parameter.default then
+      prior = math.max(prior, (priors.undo or 0) / 2)
+    end
+    table.insert(moves, { parameter = parameter, value = value or nil, prior = prior, gain = 0, trials = 0 })
+  end
   for _, parameter in ipairs(parameters) do
     local is_taken = parameter.name ~= "level" and level.takes(parameter)
-    for _, value in ipairs(is_taken and (parameter.values or { {} }) or {}) do
-      local is_drawn = type(value) == "table"
-      local key = is_drawn and parameter.name or parameter.name .. "=" .. tostring(value)
-      local prior = math.max(parameters.priors[level.prior .. key] or 0, (parameters.priors[key] or FLOOR) / 4)
-      prior = value == parameter.default and math.max(prior, (parameters.priors.undo or 0) / 2) or prior
-      table.insert(
-        edits,
-        { parameter = parameter, value = not is_drawn and value or nil, prior = prior, gain = 0, trials = 0 }
-      )
+    if is_taken and parameter.values then
+      for _, value in ipairs(parameter.values) do
+        add(parameter, value)
+      end
+    elseif is_taken then
+      add(parameter, nil)
     end
   end
-  return edits
+  return moves
 end
 
 ---@class lope.Sweep
@@ -106,10 +115,10 @@ end
 ---@field run lope.Run
 ---@field level lope.SweptLevel
 ---@field base lope.Configuration
----@field edits lope.SweptEdit[]
+---@field moves lope.SweptMove[]
 ---@field parts lope.SweptPart[]
----@field closing number The time of a round and then of the last trial, in rounds. Without LTO that has every core.
----@field has_gained boolean? Since the gains were last tried together.
+---@field closing number How many rounds' time one more round and the last trial take together.
+---@field has_gained boolean? A part has changed since the gains were last tried together.
 local Sweep = {}
 Sweep.__index = Sweep
 
@@ -121,15 +130,16 @@ Sweep.__index = Sweep
 ---@return lope.Sweep
 function Sweep.new(env, run, level, start)
   local self = setmetatable({ env = env, run = run, level = level, base = start.candidate, parts = {} }, Sweep)
-  self.edits, self.closing = list_edits(env.parameters, level), start.details.is_lto and 2.2 or 1.8
+  self.moves = list_moves(env.parameters, level)
+  self.closing = start.details.is_lto and 2.2 or 1.8 -- Without LTO, the last trial can use every core.
   local sizes = level.sizes(start.cost, start.details)
   for _, name in ipairs(by_size(sizes)) do
     local parameter
-    for _, edit in ipairs(self.edits) do
-      parameter = parameter or env.parameters:find(level.key(name, edit.parameter.name))
+    for _, move in ipairs(self.moves) do
+      parameter = parameter or env.parameters:find(level.key(name, move.parameter.name))
     end
     if parameter and sizes[name] > 0 then
-      local part = { name = name, size = sizes[name], settings = {}, odds = {}, width = 1, waiting = {} }
+      local part = { name = name, size = sizes[name], settings = {}, odds = {}, waiting = {} }
       part.kept, part.width = { size = part.size, settings = part.settings }, part.size < 200 and 3 or 1
       part.command = parameter.is_of_link and "" or parameter.unit
       table.insert(self.parts, part)
@@ -138,13 +148,13 @@ function Sweep.new(env, run, level, start)
   return self
 end
 
---- The value that an edit would give a part; nil if that would change nothing, or is not allowed.
+--- The value that a move would give a part; nil if that would change nothing, or is not allowed.
 ---@private
 ---@param part lope.SweptPart
----@param edit lope.SweptEdit
+---@param move lope.SweptMove
 ---@return any
-function Sweep:value_for(part, edit)
-  local name, default = edit.parameter.name, edit.parameter.default
+function Sweep:value_for(part, move)
+  local name, default = move.parameter.name, move.parameter.default
   local key = self.level.key(part.name, name)
   local own = self.env.parameters:find(key)
   if not own then
@@ -152,11 +162,11 @@ function Sweep:value_for(part, edit)
   end
   local inherited = own.unit and self.base[("@%s:%s"):format(own.unit, name)] or self.base[name] or default
   local current = part.settings[name] or self.base[key] or inherited
-  if edit.value == nil then
-    return self.run.space:value(edit.parameter, current)
+  if move.value == nil then
+    return self.run.space:value(move.parameter, current)
   end
   -- A function has no flag to take back, but only passes to turn off and on.
-  local value = own.unit and edit.value == default and "on" or edit.value
+  local value = own.unit and move.value == default and "on" or move.value
   local is_idle = value == current or own.unit and value == "on" and current ~= "off"
   for _, allowed in ipairs(not is_idle and own.values or {}) do
     if allowed == value then
@@ -165,29 +175,29 @@ function Sweep:value_for(part, edit)
   end
 end
 
---- Draws a change of one part, by what each edit has done here and elsewhere.
+--- Draws a change of one part, by what each move has done here and elsewhere.
 ---@private
 ---@param part lope.SweptPart
 ---@return lope.SweptChange
 function Sweep:draw(part)
-  local change, weights, left = { settings = table.remove(part.waiting), edits = {} }, {}, 0
+  local change, weights, left = { settings = table.remove(part.waiting), moves = {} }, {}, 0
   if change.settings then
     return change
   end
-  for i, edit in ipairs(self.edits) do
-    local promise = (edit.prior * PRIOR_TRIALS + edit.gain) / (PRIOR_TRIALS + edit.trials)
-    weights[i] = (promise * (part.odds[edit] or 1)) ^ 2
+  for i, move in ipairs(self.moves) do
+    local promise = (move.prior * PRIOR_TRIALS + move.gain) / (PRIOR_TRIALS + move.trials)
+    weights[i] = (promise * (part.odds[move] or 1)) ^ 2
     left = left + (weights[i] > 0 and 1 or 0)
   end
   change.settings = {}
-  while left > 0 and #change.edits < math.floor(part.width) do
+  while left > 0 and #change.moves < math.floor(part.width) do
     local index = self.run.random:weighted(weights)
-    local edit = self.edits[index]
-    local value = change.settings[edit.parameter.name] == nil and self:value_for(part, edit) or nil
+    local move = self.moves[index]
+    local value = change.settings[move.parameter.name] == nil and self:value_for(part, move) or nil
     weights[index], left = 0, left - 1
     if value ~= nil then
-      change.settings[edit.parameter.name], part.odds[edit] = value, (part.odds[edit] or 1) * 0.1
-      table.insert(change.edits, edit)
+      change.settings[move.parameter.name], part.odds[move] = value, (part.odds[move] or 1) * 0.1
+      table.insert(change.moves, move)
     end
   end
   return change
@@ -208,7 +218,7 @@ function Sweep:propose(explores)
   end
   for _, part in ipairs(self.parts) do
     local is_open = explores and not part.is_blamed and (written[part.command or ""] or 0) < MOST_NAME_BYTES
-    local change = is_open and self:draw(part) or { settings = {}, edits = {} } ---@type lope.SweptChange
+    local change = is_open and self:draw(part) or { settings = {}, moves = {} } ---@type lope.SweptChange
     count(part, change.settings)
     trial.is_new = trial.is_new or next(change.settings) ~= nil
     change.whole, change.size, trial.changes[part] = copy(part.settings, change.settings), part.size, change
@@ -229,20 +239,26 @@ end
 ---@param change table
 ---@param size number
 function Sweep:learn(part, change, size)
-  local gain, count = change.size - size, #change.edits
-  for _, edit in ipairs(change.edits) do
+  local gain, count = change.size - size, #change.moves
+  for _, move in ipairs(change.moves) do
     -- In the units of the priors, which are hundred-thousandths of the bytes. A small part tells less.
     local weight = math.min(change.size / 200, 10) / count
     local share = math.max(gain, 0) / math.max(change.size, 1) / count
-    edit.trials, edit.gain = edit.trials + weight, edit.gain + weight * 1e5 * share
-    if gain < 0 and count > 1 then -- The loss may be another edit's.
-      part.odds[edit] = part.odds[edit] * 5
+    move.trials, move.gain = move.trials + weight, move.gain + weight * 1e5 * share
+    if gain < 0 and count > 1 then -- The loss may be another move's.
+      part.odds[move] = part.odds[move] * 5
     end
   end
-  part.width = math.max(math.min(part.width * (gain == 0 and 2 or gain < 0 and 0.6 or 1), MOST_EDITS), 1)
+  if gain == 0 then
+    part.width = math.min(part.width * 2, MOST_MOVES)
+  elseif gain < 0 then
+    part.width = math.max(part.width * 0.6, 1)
+  end
   if gain > 0 and size < part.size then
-    -- Trials overlap, so two may pay without each other. The lesser goes on top of the greater.
-    part.waiting[#part.waiting + 1] = part.size < change.size and count > 0 and part.latest or nil
+    -- Trials overlap, so two may pay without each other. The lesser is then tried on top of the greater.
+    if part.size < change.size and count > 0 then
+      part.waiting[#part.waiting + 1] = part.latest
+    end
     part.size, part.settings, part.latest, self.has_gained = size, change.whole, change.settings, true
   elseif gain > 0 and count > 0 then
     table.insert(part.waiting, change.settings)
@@ -258,15 +274,15 @@ function Sweep:tell(trial, cost, details)
   local culprit = self.level.prior == "" and blamed.unit or blamed["function"]
   local is_passed = cost < math.huge and not (details and details.excess)
   local sizes = details and (cost < math.huge or culprit) and self.level.sizes(cost, details) or {}
-  local is_placed = false
+  local has_culprit = false
   for _, part in ipairs(self.parts) do
-    is_placed = is_placed or part.name == culprit
+    has_culprit = has_culprit or part.name == culprit
   end
   for _, part in ipairs(self.parts) do
     local change, size = trial.changes[part], sizes[part.name]
-    if part.name == culprit or not trial.explores and not is_passed and not is_placed then
+    if part.name == culprit or not trial.explores and not is_passed and not has_culprit then
       part.size, part.settings, part.waiting = part.kept.size, part.kept.settings, {}
-      part.is_blamed, self.has_gained = part.name == culprit, self.has_gained or is_placed
+      part.is_blamed, self.has_gained = part.name == culprit, self.has_gained or has_culprit
     elseif not trial.explores and is_passed and size then
       part.kept = { size = size, settings = change.whole }
       part.size = part.size == change.size and size or part.size -- Its neighbours may have moved it a little.
@@ -300,7 +316,9 @@ function Sweep:search(share, pace)
     for i, trial in ipairs(trials) do
       self:tell(trial, costs[i], details[i])
     end
-    share = trials[#trials].explores and not trials[#trials].is_new and 0 or share -- Nothing is left to try.
+    if trials[#trials].explores and not trials[#trials].is_new then
+      share = 0 -- Nothing is left to try, so the next round is the last.
+    end
     pace = math.max(run:progress() - started, 0.8 * pace, run.pace)
   end
   return pace
@@ -381,8 +399,9 @@ local function best_start(run)
     local costs, all = run:evaluate({ candidate })
     cost, details = costs[1], all[1]
   end
-  return details and details.parts and cost < math.huge and { candidate = candidate, cost = cost, details = details }
-    or nil
+  if details and details.parts and cost < math.huge then
+    return { candidate = candidate, cost = cost, details = details }
+  end
 end
 
 --- Finds flags for the whole build on a few of its units.
@@ -398,7 +417,8 @@ local function search_sample(env, run, start, names)
   end
   local sweep = Sweep.new(env, run, whole_build(sample), start)
   local part, portfolio = sweep.parts[1], env.parameters.portfolio
-  local defaults = {} -- With these, each of the portfolio takes the place of the others.
+  -- Each configuration of the portfolio also resets the flags of the others, so that it takes their place.
+  local defaults = {}
   for _, configuration in ipairs(portfolio) do
     for name in pairs(configuration) do
       defaults[name] = name ~= "level" and env.parameters.by_name[name].default or nil
@@ -514,11 +534,6 @@ return {
     if env.parameters.units then -- Only an image has units and functions to sweep.
       sweep_image(env, run)
     end
-    local rest = run:technique("odds")
-    run:stream(function()
-      return rest:ask()
-    end, function(_, cost, token, details)
-      rest:tell(token, cost, details)
-    end)
+    run:hand_over("odds")
   end,
 }

@@ -1,12 +1,19 @@
 --- Searches an image whose units are compiled apart.
 ---
---- What a setting does to one unit does not depend on the others, and every trial tells the size of
---- each. So one link can test a different change in every unit, and keep exactly those that paid.
---- The search first tries settings for the whole build, and notes which suited each unit best. Then
---- it changes many units at once. What has paid in one unit becomes likelier in the others.
---- Where the compiler can build one function alone, the tuner `functions` has the rest of the budget.
+--- The problem. Each unit has settings that suit it best, but a trial takes a whole link, and a build has more units
+--- than a budget has trials.
+---
+--- The idea. What a setting does to one unit does not depend on the others, and every trial tells the size of each
+--- unit. So one link can test a different change in many units, and keep exactly those that paid. The search first
+--- tries settings for the whole build, and notes which suited each unit best. Then it changes many units at once, and
+--- what has paid in one unit becomes likelier in the others. Where the compiler can build one function alone, the
+--- tuner `functions` has the rest of the budget.
+---
+--- Why it is right. The sizes of units only choose what to try. After each gain the changes that have paid are linked
+--- together, and that image must be the smallest so far and pass the audit. If it fails, the unit that is blamed
+--- loses its last gain, or else all units go back to the best image.
 
---- The weight of an edit that has no prior, and how many trials a prior counts for.
+--- The weight of a setting that has no prior, and how many trials a prior counts for.
 local FLOOR, PRIOR_TRIALS = 1, 6
 
 --- A trial of many units should take about this share of the budget.
@@ -17,35 +24,18 @@ local PACE = 0.015
 ---@field name string
 ---@field size number With its settings.
 ---@field settings table<string, any> All that it has, whether or not the whole build has them.
----@field odds table<integer, number> By edit: less than 1 once that has been tried here.
+---@field odds table<integer, number> By the index of a move: less than 1 once that has been tried here.
 ---@field stale integer Trials since it last gained.
----@field former { [1]: number, [2]: table }? Its size and settings before its last gain.
+---@field former { size: number, settings: table }? As it was before its last gain.
 ---@field is_busy boolean? A change of it is being measured.
 
---- One value of one parameter, and what it has done in all units.
----@class lope.UnitEdit
+--- A move is a setting that a unit may take. It records what it has done in all units.
+---@class lope.UnitMove
 ---@field parameter lope.Parameter
 ---@field value any Nil where a new one is drawn each time.
 ---@field prior number
 ---@field gain number
 ---@field trials integer
-
-local function copy(map)
-  local twin = {}
-  for key, value in pairs(map) do
-    twin[key] = value
-  end
-  return twin
-end
-
-local function sorted_keys(map)
-  local keys = {}
-  for key in pairs(map) do
-    table.insert(keys, key)
-  end
-  table.sort(keys)
-  return keys
-end
 
 --- The settings of a configuration that reach a unit, other than those for single functions.
 ---@param env lope.Env
@@ -89,24 +79,25 @@ local function assemble(env, run, base, chosen)
 end
 
 ---@param parameters lope.Parameters
----@return lope.UnitEdit[]
-local function list_edits(parameters)
-  local edits = {}
+---@return lope.UnitMove[]
+local function list_moves(parameters)
+  local moves = {}
+  local function add(parameter, value)
+    local prior = parameters:prior(parameter, value) or FLOOR
+    prior = math.max(prior, value == parameter.default and parameters.priors.undo or 0)
+    table.insert(moves, { parameter = parameter, value = value, prior = prior, gain = 0, trials = 0 })
+  end
   for _, parameter in ipairs(parameters) do
     local is_for_units = not parameter.part and parameter.name ~= "level"
-    for _, value in ipairs(is_for_units and (parameter.kind == "enum" and parameter.values or { {} }) or {}) do
-      local is_drawn = type(value) == "table"
-      local prior =
-        parameters.priors[(is_drawn or value == true) and parameter.name or parameter.name .. "=" .. tostring(value)]
-      prior = math.max(prior or FLOOR, value == parameter.default and parameters.priors.undo or 0)
-      local edit = { parameter = parameter, prior = prior, gain = 0, trials = 0 }
-      if not is_drawn then
-        edit.value = value
+    if is_for_units and parameter.kind == "enum" then
+      for _, value in ipairs(parameter.values) do
+        add(parameter, value)
       end
-      table.insert(edits, edit)
+    elseif is_for_units then
+      add(parameter, nil)
     end
   end
-  return edits
+  return moves
 end
 
 --- Tries settings for the whole build, and gives each unit those that have suited it best.
@@ -117,7 +108,10 @@ end
 local function search_build(env, run, share)
   local units, odds, trials = {}, run:technique("odds", { sweep = 1000000 }), 0
   local function note(candidate, cost, details)
-    for name, size in pairs(details and (cost < math.huge or details.blamed) and details.units or {}) do
+    if not details or cost == math.huge and not details.blamed then
+      return
+    end
+    for name, size in pairs(details.units or {}) do
       local is_blamed = details.blamed and (details.blamed.unit or name) == name
       if not is_blamed and size < (units[name] or { size = math.huge }).size then
         units[name] = { name = name, size = size, settings = settings_of(env, candidate, name), odds = {}, stale = 0 }
@@ -137,24 +131,27 @@ local function search_build(env, run, share)
   return units
 end
 
---- Draws a change of one unit: one or two edits, by what they have done here and elsewhere.
+--- Draws a change of one unit: a few settings, by what they have done here and elsewhere.
+---@param env lope.Env
 ---@param run lope.Run
 ---@param unit lope.SearchedUnit
----@param edits lope.UnitEdit[]
+---@param moves lope.UnitMove[]
 ---@param weights number[]
 ---@return { unit: lope.SearchedUnit, settings: table<string, any>, drawn: integer[] }
-local function draw(run, unit, edits, weights)
-  local change, wanted =
-    { unit = unit, settings = copy(unit.settings), drawn = {} }, run.random:integer(2 + unit.stale // 20)
+local function draw(env, run, unit, moves, weights)
+  local change, wanted = { unit = unit, settings = {}, drawn = {} }, run.random:integer(2 + unit.stale // 20)
+  for name, value in pairs(unit.settings) do
+    change.settings[name] = value
+  end
   for _ = 1, 30 * wanted do
     local index = run.random:weighted(weights)
-    local parameter, value = edits[index].parameter, edits[index].value
-    local current = change.settings[parameter.name]
-    if current == nil then
-      current = parameter.default
-    end
+    local parameter, value = moves[index].parameter, moves[index].value
+    local current = env.parameters:value_in(change.settings, parameter)
     if value ~= current and run.random:chance(unit.odds[index] or 1) then
-      change.settings[parameter.name] = value == nil and run.space:value(parameter, current) or value or false
+      if value == nil then
+        value = run.space:value(parameter, current)
+      end
+      change.settings[parameter.name] = value
       table.insert(change.drawn, index)
     end
     if #change.drawn == wanted then
@@ -164,22 +161,53 @@ local function draw(run, unit, edits, weights)
   return change
 end
 
+--- Learns what one change has made of its unit, and keeps it if it paid.
+---@param change { unit: lope.SearchedUnit, settings: table<string, any>, drawn: integer[] }
+---@param moves lope.UnitMove[]
+---@param cost number
+---@param details table
+---@return boolean has_paid
+local function learn(change, moves, cost, details)
+  local unit, blamed = change.unit, details.blamed
+  local size = details.units and details.units[unit.name]
+  local is_others_fault = blamed and blamed.unit and blamed.unit ~= unit.name
+  local gain = size and (cost < math.huge or is_others_fault) and unit.size - size or -1
+  for _, index in ipairs(change.drawn) do
+    moves[index].trials = moves[index].trials + 1
+    moves[index].gain = moves[index].gain + math.sqrt(100 * math.max(gain, 0) / (unit.size + 200)) / #change.drawn
+    if gain <= 0 then
+      unit.odds[index] = (unit.odds[index] or 1) * (gain == 0 and 0.05 or 0.2 ^ (1 / #change.drawn))
+    end
+  end
+  unit.is_busy, unit.stale = false, gain > 0 and unit.stale // 2 or unit.stale + 1
+  if gain > 0 then
+    unit.former = { size = unit.size, settings = unit.settings }
+    unit.size, unit.settings = size, change.settings
+  end
+  return gain > 0
+end
+
 --- Changes many units in each trial, until a share of the budget is spent.
 ---@param env lope.Env
 ---@param run lope.Run
 ---@param units table<string, lope.SearchedUnit>
 ---@param share number
 local function search_units(env, run, units, share)
-  local base, edits, names = run.space:with(run:best(), {}), list_edits(env.parameters), sorted_keys(units)
+  local base, moves, names = run.space:with(run:best(), {}), list_moves(env.parameters), {}
+  for name in pairs(units) do
+    table.insert(names, name)
+  end
+  table.sort(names)
   for key in pairs(base) do
     if key:find("^@") then
       base[key] = nil
     end
   end
-  local most = math.max(#names // (run.jobs == 1 and 1 or 2 * run.jobs), 1) -- Each trial in flight has its own.
+  -- A trial changes `width` units. Each trial in flight has units of its own, so `most` is the widest that it can be.
+  local most = math.max(#names // (run.jobs == 1 and 1 or 2 * run.jobs), 1)
   local width, last, mean_prior = math.min(most, 4), run:progress(), 0
-  for _, edit in ipairs(edits) do
-    mean_prior = mean_prior + edit.prior / #edits
+  for _, move in ipairs(moves) do
+    mean_prior = mean_prior + move.prior / #moves
   end
   local function chosen_with(changes)
     local chosen = {}
@@ -194,15 +222,15 @@ local function search_units(env, run, units, share)
 
   local has_gained = true
   local function propose()
-    if run:progress() >= share or not edits[1] then
+    if run:progress() >= share or not moves[1] then
       return nil
     elseif has_gained then -- What has paid so far becomes the best only once it is tried alone.
       has_gained = false
       return chosen_with({}), {}
     end
     local weights, promises, changes = {}, {}, {}
-    for i, edit in ipairs(edits) do
-      weights[i] = (edit.prior * PRIOR_TRIALS + edit.gain * mean_prior * 100) / (PRIOR_TRIALS + edit.trials)
+    for i, move in ipairs(moves) do
+      weights[i] = (move.prior * PRIOR_TRIALS + move.gain * mean_prior * 100) / (PRIOR_TRIALS + move.trials)
     end
     for i, name in ipairs(names) do
       promises[i] = (units[name].is_busy and 1e-6 or 1) * (units[name].size + 1) / (units[name].stale + 8)
@@ -210,7 +238,7 @@ local function search_units(env, run, units, share)
     for _ = 1, width do
       local index = run.random:weighted(promises)
       promises[index], units[names[index]].is_busy = 0, true
-      table.insert(changes, draw(run, units[names[index]], edits, weights))
+      table.insert(changes, draw(env, run, units[names[index]], moves, weights))
     end
     return chosen_with(changes), changes
   end
@@ -218,24 +246,13 @@ local function search_units(env, run, units, share)
   local function tell(_, cost, changes, details)
     local blamed = details and details.blamed
     for _, change in ipairs(changes) do
-      local unit, size = change.unit, details and details.units and details.units[change.unit.name]
-      local is_refused = not size or cost == math.huge and (not blamed or (blamed.unit or unit.name) == unit.name)
-      local gain = is_refused and -1 or unit.size - size
-      for _, index in ipairs(change.drawn) do
-        edits[index].trials = edits[index].trials + 1
-        edits[index].gain = edits[index].gain + math.sqrt(100 * math.max(gain, 0) / (unit.size + 200)) / #change.drawn
-        unit.odds[index] = (unit.odds[index] or 1) * (gain == 0 and 0.05 or gain < 0 and 0.2 ^ (1 / #change.drawn) or 1)
-      end
-      unit.is_busy, unit.stale = false, gain > 0 and unit.stale // 2 or unit.stale + 1
-      if gain > 0 then
-        unit.former, unit.size, unit.settings, has_gained = { unit.size, unit.settings }, size, change.settings, true
-      end
+      has_gained = learn(change, moves, cost, details or {}) or has_gained
     end
     -- A change that paid is audited only once the whole image is a new best, so it may be refused then.
     local culprit = blamed and units[blamed.unit]
     if culprit and not changes[1] then
-      local former = culprit.former or { math.huge, settings_of(env, run:best(), culprit.name) }
-      culprit.size, culprit.settings, culprit.former, has_gained = former[1], former[2], nil, true
+      local former = culprit.former or { size = math.huge, settings = settings_of(env, run:best(), culprit.name) }
+      culprit.size, culprit.settings, culprit.former, has_gained = former.size, former.settings, nil, true
     elseif cost == math.huge and not changes[1] then
       local best, _, of_best = run:best()
       for name, unit in pairs(units) do
@@ -273,12 +290,10 @@ return {
     if next(units) then
       search_units(env, run, units, has_functions and 1 - options.functions or 0.98)
     end
-    local inner = { module = 0, inlining = 0.15, objects = options.objects, focus = options.focus }
-    local rest = run:technique(has_functions and "functions" or "odds", has_functions and inner or {})
-    run:stream(function()
-      return rest:ask()
-    end, function(_, cost, token, details)
-      rest:tell(token, cost, details)
-    end)
+    if has_functions then
+      run:hand_over("functions", { module = 0, inlining = 0.15, objects = options.objects, focus = options.focus })
+    else
+      run:hand_over("odds")
+    end
   end,
 }

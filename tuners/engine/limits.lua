@@ -39,7 +39,7 @@ Limits.__index = Limits
 local CONFIDENCE = 0.95
 
 --- Each limit that is broken adds this to a candidate's excess, beside the share by which it is over.
-local BREACH = 0.02
+Limits.BREACH = 0.02
 
 --- How often a noisy number is measured during the search, and for the result.
 local SEARCH_RUNS, FINAL_RUNS = 3, 12
@@ -69,7 +69,7 @@ end
 ---@param most number
 ---@return number
 function Limits.excess(value, most)
-  return BREACH + (value - most) / math.max(math.abs(most), 1e-9)
+  return Limits.BREACH + (value - most) / math.max(math.abs(most), 1e-9)
 end
 
 ---@param command string?

@@ -258,13 +258,36 @@ function Parameters:check(configuration)
   return copy
 end
 
+--- A parameter's value in a configuration, which is its default if the configuration does not name it.
+---@param configuration table<string, any>
+---@param parameter lope.Parameter
+---@return any
+function Parameters.value_in(_, configuration, parameter)
+  local value = configuration[parameter.name]
+  if value == nil then
+    return parameter.default
+  end
+  return value
+end
+
+--- The prior of a setting; nil if it has none.
+---@param parameter lope.Parameter
+---@param value any Nil stands for any value of a number or an order.
+---@return number?
+function Parameters:prior(parameter, value)
+  if value == nil or value == true then
+    return self.priors[parameter.name]
+  end
+  return self.priors[parameter.name .. "=" .. tostring(value)]
+end
+
 --- Every parameter's value, defaults included: OpenTuner's form of a configuration.
 ---@param configuration lope.Configuration
 ---@return table<string, any>
 function Parameters:complete(configuration)
   local complete = lists.merge(configuration)
   for _, parameter in ipairs(self) do
-    complete[parameter.name] = parameters.value(configuration, parameter)
+    complete[parameter.name] = self:value_in(configuration, parameter)
   end
   return complete
 end

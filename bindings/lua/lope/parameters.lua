@@ -204,18 +204,6 @@ function parameters.count(parameter)
   return parameter.values and #parameter.values or parameter.max - parameter.min + 1.0
 end
 
---- A parameter's value in a configuration.
----@param configuration lope.Configuration
----@param parameter lope.Parameter
----@return any
-function parameters.value(configuration, parameter)
-  local value = configuration[parameter.name]
-  if value == nil then
-    return parameter.default
-  end
-  return value
-end
-
 --- The values that a parameter takes, in words.
 ---@param parameter lope.Parameter
 ---@return string

@@ -1,5 +1,6 @@
 --- What a tuner is given: `run`. Everything here is built on a few primitives, which a search
 --- (search.lua), a technique inside another, and the sandbox each provide in their own way.
+local Limits = require("lope.limits")
 local Random = require("lope.util.random")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
@@ -15,7 +16,8 @@ local make_space = require("lope.search.space")
 ---@field noisy boolean Whether measuring twice can give two costs.
 ---@field timed boolean Whether the clock can end the budget.
 ---@field limited boolean Whether the user has set limits. A trial that breaks one has `excess` in its details.
----@field pace number The share of the time that a trial took in an earlier search, or 0. Remembered ones take none.
+---@field breach number What each broken limit adds to that excess, however narrowly it is broken.
+---@field pace number The share of the time that a trial took in an earlier search, or 0 if there was none.
 ---@field seed integer
 ---@field package env table
 ---@field has_budget fun(self: lope.Run): boolean
@@ -34,7 +36,7 @@ Run.PRIMITIVES = { "has_budget", "progress", "cost", "best", "submit", "collect"
 
 ---@param primitives table<string, function> Plain functions, without `self`.
 ---@param env table
----@param about table The fields above from `kind` to `seed`, less `space` and `random`.
+---@param about table The fields above from `kind` to `seed`, less `space`, `random` and `breach`.
 ---@return lope.Run
 function Run.new(primitives, env, about)
   local random = Random.new(about.seed)
@@ -48,6 +50,7 @@ function Run.new(primitives, env, about)
     noisy = about.noisy or false,
     timed = about.timed or false,
     limited = about.limited or false,
+    breach = Limits.BREACH,
     pace = about.pace or 0,
     seed = about.seed,
     env = env,
@@ -105,10 +108,14 @@ function Run:stream(propose, tell)
   until not oldest
 end
 
---- Drops the settings of a configuration that do not matter. Most do not, so one trial drops a whole
---- group, and only a group whose loss costs something is halved and tried again. Trials overlap, and two
---- groups may each be needless only while the other stays. So a group is dropped only if its trial
---- started from the current configuration, and is otherwise tried again.
+--- Drops the settings of a configuration that do not matter.
+---
+--- Most do not matter, and a trial for each would take too long. So one trial drops a whole group, and only a group
+--- whose loss costs something is halved and tried again.
+---
+--- Trials overlap, and two groups may each be needless only while the other stays. So a group is dropped only if its
+--- trial started from the current configuration, and is otherwise tried again. The result has therefore been
+--- measured just as it is returned.
 ---@param start lope.Configuration
 ---@param cost number
 ---@param slack number? How much dearer the result may be.
@@ -141,7 +148,7 @@ function Run:shrink(start, cost, slack)
   return current
 end
 
---- Another tuner, turned inside out: `ask` gives its next candidate and `tell` its cost.
+--- A tuner that another tuner drives: `ask` gives its next candidate, and `tell` gives it that candidate's cost.
 ---@class lope.Technique
 ---@field ask fun(self: any): lope.Candidate?, any Nil while it waits for costs, and once it has ended.
 ---@field tell fun(self: any, token: any, cost: number, details: table?)
@@ -190,6 +197,18 @@ function Run:technique(name, options)
     ticket.costs[asked.index], ticket.details[asked.index], ticket.missing = cost, details, ticket.missing - 1
   end
   return technique
+end
+
+--- Gives the rest of the budget to a built-in tuner.
+---@param name string
+---@param options table?
+function Run:hand_over(name, options)
+  local technique = self:technique(name, options)
+  self:stream(function()
+    return technique:ask()
+  end, function(_, cost, token, details)
+    technique:tell(token, cost, details)
+  end)
 end
 
 return Run

@@ -75,8 +75,13 @@ function Configurations:value(parameter, near)
   end
   local value
   for _ = 1, 8 do
-    local step = near ~= nil and parameter.min and random:chance(0.5) and random:normal() * 0.3 * random:float() ^ 2
-    value = parameters.from_unit(parameter, step and parameters.to_unit(parameter, near) + step or random:float())
+    -- Half of the draws of a number are a step from where it is, and most steps are short.
+    if near ~= nil and parameter.min and random:chance(0.5) then
+      local step = random:normal() * 0.3 * random:float() ^ 2
+      value = parameters.from_unit(parameter, parameters.to_unit(parameter, near) + step)
+    else
+      value = parameters.from_unit(parameter, random:float())
+    end
     if value ~= near then
       break
     end
@@ -106,7 +111,7 @@ function Configurations:mutate(candidate)
   local changes, again = {}, #self.parameters > 100 and 0.75 or 0.4
   repeat
     local parameter = self.random:choice(self.parameters)
-    changes[parameter.name] = self:value(parameter, parameters.value(candidate, parameter))
+    changes[parameter.name] = self:value(parameter, self.parameters:value_in(candidate, parameter))
   until not self.random:chance(again)
   return self:with(candidate, changes)
 end
@@ -124,7 +129,7 @@ end
 ---@return number[]
 function Configurations:to_point(candidate)
   return lists.map(self.dimensions, function(parameter)
-    return parameters.to_unit(parameter, parameters.value(candidate, parameter))
+    return parameters.to_unit(parameter, self.parameters:value_in(candidate, parameter))
   end)
 end
 
