@@ -37,7 +37,7 @@ end
 --- A benchmark's run commands. One that has none is run without arguments.
 ---@param benchmark lope.Benchmark
 ---@return (string|string[])[]
-function runner.commands(benchmark)
+local function commands_of(benchmark)
   return lists.join({ benchmark.run or "{}" }, benchmark.more_runs or {})
 end
 
@@ -79,7 +79,7 @@ end
 ---@return lope.Behaviour behaviour That of the first command that fails, or else of the first of all.
 function runner.run(benchmark, program, timeout)
   local each, seconds = {}, 0
-  for i, command in ipairs(runner.commands(benchmark)) do
+  for i, command in ipairs(commands_of(benchmark)) do
     each[i] = run_command(benchmark, command, program, timeout)
     seconds = seconds + each[i].seconds
     if each[i].timed_out then
@@ -102,7 +102,7 @@ end
 ---@return lope.Behaviour? reference
 ---@return string? message
 function runner.reference(benchmark, program, timeout)
-  for _, command in ipairs(runner.commands(benchmark)) do
+  for _, command in ipairs(commands_of(benchmark)) do
     if fs.kind(program) and not table.concat(argv_of(command, "\0")):find("\0") then
       return nil, "its run command has no {}, so it would never run the program that is built"
     end

@@ -16,7 +16,6 @@ local states = require("lope.states")
 
 local winner = {}
 
-winner.FROM_LUA = "the row is from an environment in a Lua file, which is run only with --trust"
 winner.NO_FILE = "the row is from an environment in a Lua file or a table, and does not name the file"
 
 ---@class lope.WinnerOptions
@@ -35,7 +34,7 @@ winner.NO_FILE = "the row is from an environment in a Lua file or a table, and d
 local function making(about, options, trusted)
   local origin, given = options.origin or about.origin, lists.merge(about.options or {}, { jobs = options.jobs })
   if origin and not trusted then
-    errors.fail(winner.FROM_LUA)
+    errors.fail("the row is from an environment in a Lua file, which is run only with --trust")
   elseif not origin and not environments.is_installed(about.env) then
     errors.fail(winner.NO_FILE)
   elseif about.env == "image" and not given.build then

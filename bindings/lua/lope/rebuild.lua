@@ -84,7 +84,7 @@ end
 ---@param line string
 ---@return string commands
 ---@return string? comment
-function rebuild.split(line)
+local function split(line)
   local commands, comment = line:match("^(.*) # lope ({.*})$")
   return commands or line, comment
 end
@@ -93,7 +93,7 @@ end
 ---@param state { commandline: string }
 ---@return lope.Rebuild?
 function rebuild.read(state)
-  local _, comment = rebuild.split(state.commandline)
+  local _, comment = split(state.commandline)
   if not comment then
     return nil
   end
@@ -148,7 +148,7 @@ function rebuild.line(env, commands, fields)
     about.text = benchmark.text
   end
   local comment = json.encode(about):gsub("#", "\\u0023") -- Or a string in it could pass for its start.
-  return ("%s # lope %s"):format(commands and commands ~= "" and rebuild.split(commands) or ":", comment)
+  return ("%s # lope %s"):format(commands and commands ~= "" and split(commands) or ":", comment)
 end
 
 --- The benchmark of a state that has a comment.

@@ -19,7 +19,7 @@ local LARGEST_FILE = 64 << 20
 --- The pack that a tuner's file is in, or else that file's folder.
 ---@param path string
 ---@return string
-function bundle.root_of(path)
+local function root_of(path)
   local folder = fs.folder(fs.absolute(path))
   return fs.kind(folder .. "/../dataset.lua") and fs.folder(folder) or folder
 end
@@ -80,7 +80,7 @@ end
 ---@return any declaration
 function bundle.run(path)
   local globals = setmetatable({}, { __index = _G })
-  bundle.equip(globals, bundle.reader(bundle.root_of(path)), require("lope"))
+  bundle.equip(globals, bundle.reader(root_of(path)), require("lope"))
   local declaration = fs.run_lua(path, globals)
   if type(declaration) ~= "table" or type(declaration.run) ~= "function" then
     return declaration

@@ -21,7 +21,6 @@ local function of_observation(env, name)
     unit = "",
     baseline = baseline,
     baseline_name = "the start",
-    baseline_candidate = {},
     kinds = env.parameters and { "sequence", "configuration" } or { "sequence" },
     tuner = "refine",
     confirm_seconds = 0,

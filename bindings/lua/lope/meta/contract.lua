@@ -88,7 +88,6 @@
 ---@field baseline_name string
 ---@field start number? The cost before any action, where rewards count from that.
 ---@field remark string? A note for the result.
----@field baseline_candidate table? One that builds the baseline, where there is one.
 ---@field kinds lope.CandidateKind[] The better first.
 ---@field tuner string The default.
 ---@field large_tuner string? One that suits the program better, as it is very large.
@@ -144,5 +143,4 @@
 ---@field state { reward: number?, commandline: string? }? In place of the ratio, and a bare line for opt.
 ---@field baseline number? Where it was measured again.
 ---@field gives_way string? Why the objective's `fallback` should be handed over in its place.
----@field candidate table? Where it was simplified.
 ---@field extra table? More fields for result.json.
