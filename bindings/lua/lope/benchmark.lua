@@ -34,7 +34,7 @@ local text = require("lope.util.text")
 ---@field prepare function? Called before the first run.
 ---@field text string? The source itself, where it is generated rather than a file.
 ---@field language string? That of `text`, as clang's -x names it.
----@field held { text: string }? Keeps its URI resolvable, where a script gave the text.
+---@field held { text: string }? Where a script gave the text. While a benchmark holds this, its URI can be resolved.
 ---@field in_dataset boolean?
 ---@field is_merged boolean? A linker has made it of an image's units.
 ---@field compiler string? The clang that a project's build names, which may imply a target.
@@ -110,7 +110,7 @@ local held_texts = setmetatable({}, { __mode = "v" })
 ---@param options lope.BenchmarkOptions
 ---@param flags string[]
 ---@param directory string
----@return lope.Benchmark
+---@return table fields
 local function of_text(options, flags, directory)
   if options.sources then
     errors.misuse("lope.benchmark: give 'sources' or 'text', not both")
@@ -123,18 +123,41 @@ local function of_text(options, flags, directory)
   if options.text:find('#%s*include%s*"') and not compiler_flags.find(flags, { "%-[Ii]" }) then
     uri:add("directory", directory)
   end
-  return setmetatable({
+  return {
     uri = with_flags(uri, flags, directory),
     name = ("%s-text-%s"):format(options.language, hash:sub(1, 8)),
     text = options.text,
     held = held_texts[hash],
     language = options.language,
     sources = {},
-    flags = flags,
-    directory = directory,
-    run = options.run,
-    cannot_run = not options.run and "no run command was given" or nil,
-  }, Benchmark)
+  }
+end
+
+--- A path that a compiler cannot take for a flag or a response file.
+---@param path string
+---@return string
+function Benchmark.as_argument(path)
+  return path:find("^[-@]") and "./" .. path or path
+end
+
+--- A program in files.
+---@param options lope.BenchmarkOptions
+---@param flags string[]
+---@param directory string
+---@param any_language boolean?
+---@return table fields
+local function of_files(options, flags, directory, any_language)
+  local given = type(options.sources) == "string" and { options.sources } or options.sources
+  local sources = lists.map(given --[[@as string[] ]], function(source)
+    source = fs.expand_home(source)
+    check_source(source, directory, flags, any_language or options.language ~= nil)
+    return Benchmark.as_argument(source)
+  end)
+  if #sources == 0 then
+    errors.misuse("lope.benchmark: 'sources' is empty")
+  end
+  local name = table.concat(lists.map(sources, fs.name), "+")
+  return { uri = uri_of(sources, flags, directory), name = name, sources = sources }
 end
 
 --- The text that a text:// URI names.
@@ -169,27 +192,10 @@ function Benchmark.new(options, any_language)
     language = "string?",
   }, "lope.benchmark")
   local directory, flags = fs.absolute(options.directory or "."), as_words(options.flags)
-  if options.text then
-    return of_text(options, flags, directory)
-  end
-  local given = type(options.sources) == "string" and { options.sources } or options.sources
-  local sources = lists.map(given --[[@as string[] ]], function(source)
-    source = fs.expand_home(source)
-    check_source(source, directory, flags, any_language or options.language ~= nil)
-    return source:find("^[-@]") and "./" .. source or source -- Or a compiler takes it for a flag.
-  end)
-  if #sources == 0 then
-    errors.misuse("lope.benchmark: 'sources' is empty")
-  end
-  return setmetatable({
-    uri = uri_of(sources, flags, directory),
-    name = table.concat(lists.map(sources, fs.name), "+"),
-    sources = sources,
-    flags = flags,
-    directory = directory,
-    run = options.run,
-    cannot_run = not options.run and "no run command was given" or nil,
-  }, Benchmark)
+  local self = options.text and of_text(options, flags, directory) or of_files(options, flags, directory, any_language)
+  self.flags, self.directory, self.run = flags, directory, options.run
+  self.cannot_run = not options.run and "no run command was given" or nil
+  return setmetatable(self, Benchmark)
 end
 
 --- A dataset's member, from the fields of lope.Benchmark.

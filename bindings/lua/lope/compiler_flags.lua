@@ -50,18 +50,34 @@ function compiler_flags.matches(word, patterns)
   return false
 end
 
---- The words without the flags that match, or their values.
 ---@param words string[]
 ---@param patterns string[]
+---@param is_match boolean Whether to keep the flags that match, or the others.
 ---@return string[]
-function compiler_flags.without(words, patterns)
+local function select_flags(words, patterns, is_match)
   local kept = {}
   for _, group in ipairs(compiler_flags.group(words)) do
-    if not compiler_flags.matches(group[1], patterns) then
+    if compiler_flags.matches(group[1], patterns) == is_match then
       table.move(group, 1, #group, #kept + 1, kept)
     end
   end
   return kept
+end
+
+--- The flags that match, with their values.
+---@param words string[]
+---@param patterns string[]
+---@return string[]
+function compiler_flags.only(words, patterns)
+  return select_flags(words, patterns, true)
+end
+
+--- All the other words.
+---@param words string[]
+---@param patterns string[]
+---@return string[]
+function compiler_flags.without(words, patterns)
+  return select_flags(words, patterns, false)
 end
 
 --- The last flag that matches.
@@ -88,20 +104,6 @@ function compiler_flags.has_lto(flags)
   return (compiler_flags.find(flags, compiler_flags.of_kind("lto")) or "-fno-lto") ~= "-fno-lto"
 end
 
---- The groups of the flags that match, as words.
----@param words string[]
----@param patterns string[]
----@return string[]
-function compiler_flags.only(words, patterns)
-  local kept = {}
-  for _, group in ipairs(compiler_flags.group(words)) do
-    if compiler_flags.matches(group[1], patterns) then
-      table.move(group, 1, #group, #kept + 1, kept)
-    end
-  end
-  return kept
-end
-
 --- A group under its flag's short name: "--include a.h" is "-include a.h".
 ---@param group string[]
 ---@return string[]
@@ -119,7 +121,7 @@ function compiler_flags.shortened(group)
   return { short .. (group[2] or "") }
 end
 
---- The flag for which a project's unit cannot have a recipe.
+--- The flag that keeps a project's unit from being tuned, if it has one.
 ---@param flags string[]
 ---@return string?
 function compiler_flags.untunable_in(flags)

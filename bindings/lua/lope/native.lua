@@ -1,5 +1,6 @@
 --- A backend of the C library as a lope.Compiler: the llvm environment's base, and all that a backend
 --- from a shared library needs.
+local bare_session = require("lope.bare_session")
 local check = require("lope.util.check")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
@@ -60,7 +61,7 @@ end
 ---@class lope.BackendSession: lope.Session
 ---@field service lope.Service
 ---@field native lope.NativeSession
-local Session = {}
+local Session = lists.merge(bare_session)
 Session.__index = Session
 native.Session = Session
 
@@ -110,17 +111,6 @@ function Session:control(key, value)
   end
   return reply
 end
-
-function Session.commandline(_, texts)
-  return text.command(texts)
-end
-
-function Session.check_behaviour()
-  return nil, "the environment builds no program"
-end
-
-function Session.tunables() end
-function Session.objective() end
 
 --- What a backend is given of a benchmark: the text of its one source. The backend "lua" resolves
 --- benchmarks by itself, and is given the URI.

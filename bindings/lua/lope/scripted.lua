@@ -1,6 +1,7 @@
 --- A step-wise environment written in Lua. Its state is whatever its actions give from `start`, so
 --- fork, undo and recovery from an error all replay them. docs/flags.md has the fields.
 local Benchmark = require("lope.benchmark")
+local bare_session = require("lope.bare_session")
 local batches = require("lope.batches")
 local check = require("lope.util.check")
 local errors = require("lope.util.errors")
@@ -25,7 +26,7 @@ local FIELDS = {
 ---@field benchmark lope.Benchmark
 ---@field texts string[]
 ---@field live { state: any }? Absent when it has to be replayed.
-local Session = {}
+local Session = lists.merge(bare_session)
 Session.__index = Session
 
 --- Applies one action. A step may change the state in place, or return a new one.
@@ -39,7 +40,7 @@ function Session:apply(action)
   return done == true
 end
 
---- Equal for equal states, where they are plain data.
+--- Text that is equal for equal states. A state that is not plain data gets a table, which equals nothing else.
 local function snapshot(state)
   local ok, written = errors.try(json.encode, state)
   return ok and written or {}
@@ -101,17 +102,7 @@ function Session.control(_, key)
   return errors.misuse("unknown session parameter '%s'; this environment has none", key)
 end
 
-function Session.commandline(_, texts)
-  return text.command(texts)
-end
-
-function Session.check_behaviour()
-  return nil, "the environment builds no program"
-end
-
 function Session.close() end
-function Session.tunables() end
-function Session.objective() end
 
 ---@param options table
 ---@param declaration any
@@ -120,8 +111,8 @@ function Session.objective() end
 function scripted.compiler(options, declaration, path)
   local origin = path or "the environment"
   check.fields(declaration, FIELDS, origin, errors.fail)
-  local name, names =
-    declaration.name or path and fs.name(path):sub(1, -5) or "custom", lists.keys(declaration.observations)
+  local name = declaration.name or path and fs.name(path):sub(1, -5) or "custom"
+  local names = lists.keys(declaration.observations)
   if not names[1] then
     errors.fail("%s: it needs an observation", origin)
   end
