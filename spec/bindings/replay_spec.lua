@@ -16,6 +16,7 @@ end
 local function assert_valid(state, options)
   local verdict = lope.validate({ saved(state) }, lists.merge({ jobs = 1 }, options or {}))[1]
   assert.is_true(verdict.ok, verdict.message)
+  assert.is_nil(verdict.unchecked)
   return verdict
 end
 
@@ -119,6 +120,24 @@ describe("a saved state", function()
     env:apply(saved(state))
     assert.equal(size, env:observe("size"))
     assert.equal(size, h.size(built(state) .. "/tuned-fw.elf"))
+  end)
+
+  it("whose reward cannot be replayed is not checked, and is not counted as valid", function()
+    local rows = lists.map({
+      { env = "llvm", objective = "runtime" },
+      { env = "image", objective = "ticks" },
+      { env = "llvm", reward_space = "runtime" },
+    }, function(comment)
+      comment.directory = "/"
+      return { benchmark = source, reward = 99, commandline = ": # lope " .. lope.json.encode(comment) }
+    end)
+    local folder = h.folder({ ["s.csv"] = lope.states.format(rows, true) })
+    local printed = h.ok(folder, "validate s.csv --jobs 1")
+    h.contains(printed, "not checked: run times vary")
+    h.contains(printed, "0 valid, 0 failed, 3 not checked")
+    assert.is_nil(printed:find("ok  ") or printed:find("geomean"))
+    local summary = lope.json.decode(h.ok(folder, "validate s.csv --jobs 1 --json"))
+    assert.same({ 0, 0, 3 }, { summary.valid, summary.failed, summary.unchecked })
   end)
 
   it("does not run a stranger's compiler or build", function()

@@ -16,7 +16,8 @@ local validate = {}
 
 ---@class lope.Validation
 ---@field state lope.State
----@field ok boolean
+---@field ok boolean Nothing was found to be wrong.
+---@field unchecked string? Why its reward could not be compared. It is then `ok` without having passed.
 ---@field reward number? What the replay gave.
 ---@field behaviour string What was checked by running the program.
 ---@field notes string[] They name the passes in it that do not keep behaviour.
@@ -28,11 +29,12 @@ local OPTIONS =
 --- The actions of a line for opt, and what to say if its reward turns out to differ.
 local function read_actions(state, jobs)
   local texts, origin = commandline.parse(state.commandline, llvm.service(jobs).legacy)
-  local excuse = origin.removed
-      and ("LLVM has since removed %s, for which Lope runs the nearest pass"):format(origin.removed)
-    or (origin.legacy or origin.major and origin.major ~= core.llvm_major)
-      and ("the row is from LLVM %d, and this is LLVM %d"):format(origin.major or 10, core.llvm_major)
-  return texts, excuse
+  if origin.removed then
+    return texts, ("LLVM has since removed %s, for which Lope runs the nearest pass"):format(origin.removed)
+  elseif origin.legacy or origin.major and origin.major ~= core.llvm_major then
+    return texts, ("the row is from LLVM %d, and this is LLVM %d"):format(origin.major or 10, core.llvm_major)
+  end
+  return texts
 end
 
 ---@param result lope.Validation
@@ -43,7 +45,7 @@ local function note_cautions(result, env, candidate)
   result.notes = json.array(candidate and session.cautions and session:cautions(candidate) or {})
 end
 
---- Takes an episode's actions again. Like the two functions below, it sets the result's reward.
+--- Takes an episode's actions again, and sets the result's reward. The two functions below return what this one does.
 ---@param result lope.Validation
 ---@param env lope.Env
 ---@param texts string[]
@@ -56,7 +58,7 @@ local function replay_actions(result, env, texts, reward_space)
     errors.fail("the row's reward space, %s, is a script's own, so its reward cannot be checked", reward_space)
   end
   local is_scored = space and space.deterministic
-  -- The texts are those that were taken, so none is withheld now, and PassesAll withholds none.
+  -- The row holds the actions that were really taken, so none may be withheld now. PassesAll withholds none.
   env:reset({
     reward_space = is_scored and reward_space or false,
     action_space = env.name == "llvm" and "PassesAll" or nil,
@@ -98,9 +100,12 @@ end
 local function replay_commented(result, about, options)
   local state = result.state
   if about.objective == "runtime" then
-    return nil, "run times vary, and the row holds no run command"
+    result.unchecked = "run times vary, and the row holds no run command"
   elseif about.env == "image" and (about.objective or "size") ~= "size" then
-    return nil, "its objective is measured by a command that the row does not hold"
+    result.unchecked = "its objective is measured by a command that the row does not hold"
+  end
+  if result.unchecked then
+    return nil, result.unchecked
   end
   local found =
     winner.open(state, { trust = options.trust, jobs = options.jobs, benchmark = options.benchmarks[state.benchmark] })
@@ -109,6 +114,27 @@ local function replay_commented(result, about, options)
     return replay_build(result, found)
   end
   return replay_actions(result, env, found.candidate or {}, found.reward_space)
+end
+
+--- Compares a replay with its row.
+---@param result lope.Validation
+---@param same boolean? Whether the program behaves as the baseline does; nil if it was not run.
+---@param why string?
+local function judge(result, same, why)
+  local saved, replayed = result.state.reward, result.reward
+  if same == false then
+    result.behaviour, result.message = "differs", "its behaviour differs from the baseline's: " .. why
+    return
+  elseif same then
+    result.behaviour = "output as the baseline's"
+  else
+    result.behaviour = "not run: " .. assert(why):match("[^\n]*"):gsub("^not checked: ", "")
+  end
+  if saved and not replayed then
+    result.unchecked = result.unchecked or "its reward varies between runs, or the row does not name its reward space"
+  elseif saved and math.abs(saved - replayed) > math.max(1e-5 * math.abs(saved), 1e-10) then
+    result.message = ("the row has the reward %.6f, but the replay gives %.6f"):format(saved, replayed)
+  end
 end
 
 ---@param state lope.State
@@ -128,27 +154,17 @@ local function validate_one(state, options)
     local env <close> = environments.make("llvm", { benchmark = benchmark, jobs = options.jobs })
     return replay_actions(result, env, texts, options.reward)
   end)
-  if not ok then
-    if same.kind == "bug" then
-      errors.raise(same)
-    end
-    result.message = same.message
-  elseif same == false then
-    result.message = "its behaviour differs from the baseline's: " .. why
-  elseif
-    state.reward
-    and result.reward
-    and math.abs(state.reward - result.reward) > math.max(1e-5 * math.abs(state.reward), 1e-10)
-  then
-    result.message = ("the row has the reward %.6f, but the replay gives %.6f"):format(state.reward, result.reward)
-  end
   if ok then
-    result.behaviour = same and "output as the baseline's"
-      or same == nil and "not run: " .. why:match("[^\n]*"):gsub("^not checked: ", "")
-      or "differs"
+    judge(result, same, why)
+  elseif same.kind == "bug" then
+    errors.raise(same)
+  else
+    result.message = same.message
   end
   result.ok = not result.message
-  result.message = result.message and excuse and ("%s (%s)"):format(result.message, excuse) or result.message
+  if result.message and excuse then
+    result.message = ("%s (%s)"):format(result.message, excuse)
+  end
   return result
 end
 

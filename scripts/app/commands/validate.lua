@@ -10,14 +10,14 @@ local text = require("lope.util.text")
 
 ---@param result lope.Validation
 local function print_line(result)
-  local reward = result.reward and ("reward %.6f; "):format(result.reward) or ""
-  local said = result.ok and reward .. result.behaviour or result.message
-  print(
-    ("%s %s"):format(
-      result.ok and text.paint("green", "ok  ") or text.paint("red", "FAIL"),
-      text.printable(result.state.benchmark .. "  " .. said)
-    )
-  )
+  local mark, said = text.paint("red", "FAIL"), result.message
+  if result.unchecked then
+    mark, said = "skip", "not checked: " .. result.unchecked
+  elseif result.ok then
+    local reward = result.reward and ("reward %.6f; "):format(result.reward) or ""
+    mark, said = text.paint("green", "ok  "), reward .. result.behaviour
+  end
+  print(("%s %s"):format(mark, text.printable(result.state.benchmark .. "  " .. said)))
   for _, note in ipairs(result.notes) do
     print("     " .. note)
   end
@@ -59,16 +59,18 @@ return function(argv)
   options.on_result = not given.json and print_line or nil
   local results = lope.validate(states, options)
   local valid = lists.gather(results, function(result)
-    return result.ok and result.state
+    return result.ok and not result.unchecked and result.state
   end)
   local rewards = lists.pluck(valid, "reward")
-  local summary = { format = 1, valid = #valid, failed = #states - #valid, results = json.array(results) }
+  local summary = { format = 1, valid = #valid, unchecked = #lists.pluck(results, "unchecked") }
+  summary.failed, summary.results = #states - summary.valid - summary.unchecked, json.array(results)
   summary.geomean = rewards[1] and lope.geomean(rewards)
   summary.mean_walltime = valid[1] and stats.mean(lists.pluck(valid, "walltime"))
   if given.json then
     cli.print_json(summary)
   else
-    print(("\n%d valid, %d failed"):format(summary.valid, summary.failed))
+    local unchecked = summary.unchecked > 0 and (", %d not checked"):format(summary.unchecked) or ""
+    print(("\n%d valid, %d failed%s"):format(summary.valid, summary.failed, unchecked))
     if summary.geomean then
       print(("Of the valid: geomean reward %.6f, mean walltime %.3f s"):format(summary.geomean, summary.mean_walltime))
     end
