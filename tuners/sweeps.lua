@@ -89,7 +89,7 @@ end
 ---@return lope.SweptMove[]
 local function list_moves(parameters, level)
   local moves, priors = {}, parameters.priors
-  local function add(parameter, value)
+  local function add(parameter, value) -- A value of nil or false is drawn anew each time.
     local key = value == nil and parameter.name or parameter.name .. "=" .. tostring(value)
     local prior = math.max(priors[level.prior .. key] or 0, (priors[key] or FLOOR) / 4)
     if value == parameter.default then

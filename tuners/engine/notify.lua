@@ -60,10 +60,15 @@ function notify.around(how, task, action)
     return (action())
   end
   local ok, result, details, outcome = errors.catch(action)
+  if core.signal() then
+    outcome = "was interrupted"
+  elseif not ok then
+    outcome = "crashed"
+  end
   local sent, why = pcall(how == true and send_mail or how --[[@as function]], {
     task = task,
     machine = core.host_name(),
-    outcome = core.signal() and "was interrupted" or ok and (outcome or "finished") or "crashed",
+    outcome = outcome or "finished",
     details = tostring(ok and details or result.message),
   })
   if not sent then

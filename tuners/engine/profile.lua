@@ -31,7 +31,7 @@ local SLOWDOWN = 10
 --- Taking a profile lasts about as long as so many builds and runs, and may use this share of the time.
 local BUILDS, RUNS, MOST_SHARE = 4, 6, 0.6
 
---- The prior of going back to the profile, where a build without it leads.
+--- The prior of the setting `profile`. It matters when the best so far is a build without the profile.
 local WEIGHT = 200
 
 local NO_PROFILE = "the run wrote no profile, as happens when the program does not end by exit or by leaving main"
@@ -128,7 +128,7 @@ function profile.guide(timing, space, take, fault, seconds)
     local ordinary = lists.slice(space.portfolio, 2)
     space:adopt(offer.priors)
     space.priors.profile = WEIGHT
-    -- The first start follows the profile, and the second asks whether that pays.
+    -- Every start of the portfolio follows the profile, except the second, which shows whether that pays.
     space.portfolio = lists.map(lists.join({ guided }, space.portfolio, ordinary), function(start)
       return space:configuration(start, guided)
     end)

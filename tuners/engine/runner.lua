@@ -216,8 +216,8 @@ function runner.difference(result, reference, tolerance)
     return nil
   end
   if result.timed_out or result.status ~= reference.status then
-    local kind = result.timed_out and "timeout" or result.signal and "crash" or "wrong_status"
-    return failure(kind, "the program " .. process.describe(result))
+    local kind = result.signal and "crash" or "wrong_status"
+    return failure(result.timed_out and "timeout" or kind, "the program " .. process.describe(result))
   end
   local comparable = tolerance and not result.truncated and not reference.truncated
   if

@@ -22,7 +22,7 @@ winner.NO_FILE = "the row is from an environment in a Lua file or a table, and d
 ---@field trust boolean?
 ---@field jobs integer?
 ---@field origin string? The Lua file of its environment.
----@field benchmark lope.Benchmark? Where its URI cannot be resolved.
+---@field benchmark lope.Benchmark? Is used in place of the state's URI.
 ---@field compiler string? The one that --compiler named.
 
 --- What to give lope.make for a state. Whatever would run a program that the state names needs trust.
@@ -31,7 +31,7 @@ winner.NO_FILE = "the row is from an environment in a Lua file or a table, and d
 ---@param trusted boolean?
 ---@return string name
 ---@return table options
-local function making(about, options, trusted)
+local function arguments_for_make(about, options, trusted)
   local origin, given = options.origin or about.origin, lists.merge(about.options or {}, { jobs = options.jobs })
   if origin and not trusted then
     errors.fail("the row is from an environment in a Lua file, which is run only with --trust")
@@ -68,7 +68,7 @@ function winner.open(state, options)
     local env = environments.make("llvm", { benchmark = find(state.benchmark), jobs = options.jobs })
     return { env = env, objective = "instcount", candidate = env:parse_commandline(state.commandline) }
   end
-  local name, given = making(about, options, trusted)
+  local name, given = arguments_for_make(about, options, trusted)
   given.benchmark = rebuild.benchmark(state.benchmark, about, find)
   local env, candidate = environments.make(name, given), about.candidate
   for key, value in pairs(about.target or {}) do

@@ -167,7 +167,7 @@ function Env:resolve(action)
   return action, text --[[@as string]]
 end
 
---- The texts of actions, with one that does nothing in place of each that is withheld. Internal.
+--- The same actions, but each that is withheld is replaced by one that does nothing. Internal.
 ---@param texts string[]
 ---@return string[]
 function Env:permitted(texts)
@@ -258,7 +258,10 @@ function Env:observe(name)
     errors.misuse("name an observation space")
   end
   local values, failure = observing.step(self, { name })
-  return errors.expect(values, not values and ("cannot observe %s: %s"):format(name, failure.error_details))[1]
+  if not values then
+    return errors.fail("cannot observe %s: %s", name, failure.error_details)
+  end
+  return values[1]
 end
 
 --- The reward since this reward space was last read.
@@ -320,13 +323,15 @@ function Env:step(action, options)
   local values, info = observing.step(self, wanted, self:permitted(texts), names)
   local observations, paid, position = {}, {}, #observed
   for i, name in ipairs(observed) do
-    observations[i] = (values or {})[i]
-    if not values then
+    if values then
+      observations[i] = values[i]
+    else
       observations[i] = spaces.default(self.observation_spaces:get(name))
     end
   end
   for i, space in ipairs(rewards) do
     position = position + (space.cost and 1 or 0)
+    -- A step that fails takes back all that the episode has earned.
     paid[i] = values and self:collect(space, values[position]) or 0 - (self.episode_reward or 0)
   end
   local done = not values or info.done == true

@@ -96,7 +96,8 @@ function process.pause()
   end
 end
 
---- Lets tasks take turns at something. The function waits for a turn, which lasts until its result is closed.
+--- Lets tasks take turns at something. It returns a function that waits for a turn. The turn lasts until the
+--- value that this function returns is closed.
 ---@return fun(): table
 function process.turns()
   local is_taken = false
@@ -115,9 +116,14 @@ end
 ---@param result lope.ProcessResult
 ---@return string
 function process.describe(result)
-  local ending = result.timed_out and ("timed out after %.3g s"):format(result.seconds)
-    or result.signal and "died of SIG" .. result.signal
-    or "exited with status " .. result.status
+  local ending
+  if result.timed_out then
+    ending = ("timed out after %.3g s"):format(result.seconds)
+  elseif result.signal then
+    ending = "died of SIG" .. result.signal
+  else
+    ending = "exited with status " .. result.status
+  end
   local said = text.trim(result.stderr:sub(1, 2000))
   return said == "" and ending or ending .. ":\n" .. said
 end

@@ -12,14 +12,14 @@ local lists = require("lope.util.lists")
 ---@field labels string[]? The names of a vector's entries.
 ---@field needs table<string, boolean>? Which of "code", "link", "run" and "files" it takes.
 ---@field compute (fun(env: lope.Env): any)? It is made in Lua from the environment, and not by the session.
----@field unsupported string? Or it cannot be made, for this reason.
+---@field unsupported string? Why it cannot be observed.
 
 ---@class lope.RewardSpace
 ---@field name string
----@field cost string? The reward is this observation's fall,
----@field baseline string? divided by what this observation gains on the first state,
----@field normalised boolean? or by the first cost.
----@field compute (fun(env: lope.Env): number)? Or it is made in Lua from the environment.
+---@field cost string? An observation. The reward is how far that has fallen.
+---@field baseline string? Another. The fall is then divided by the first state's cost less this.
+---@field normalised boolean? Without a baseline, the fall is divided by the first state's cost.
+---@field compute (fun(env: lope.Env): number)? Gives the reward of a space that has no `cost`.
 ---@field deterministic boolean?
 ---@field platform_dependent boolean?
 

@@ -49,10 +49,12 @@ Writer.__index = Writer
 function states.writer(target, options)
   options = options or {}
   check.fields(options, { header = "boolean?", flush = "boolean?", append = "boolean?" }, "lope.states.writer")
-  ---@type any
-  local file = target == "-" and io.stdout
-    or type(target) == "string" and fs.open(target, options.append and "ab" or "wb")
-    or target
+  local file = target ---@type any
+  if target == "-" then
+    file = io.stdout
+  elseif type(target) == "string" then
+    file = fs.open(target, options.append and "ab" or "wb")
+  end
   local header = options.header ~= false and not (options.append and (file:seek("end") or 0) > 0)
   return setmetatable({ file = file, name = tostring(target), header = header, flush = options.flush }, Writer)
 end
@@ -114,7 +116,8 @@ local function is_blank(fields)
   return clean(table.concat(fields)) == ""
 end
 
---- Finds the header under any title, and so the delimiter. With none, the first row decides.
+--- Finds the header, which may come after some lines of title, and the delimiter that it uses. In a file without a
+--- header, the delimiter is the first that divides a row into four fields.
 ---@return string delimiter
 ---@return table<string, integer>? columns
 ---@return integer line That of the header, or 0.
@@ -135,13 +138,19 @@ local function find_layout(contents, fail_at)
   return headless or ",", nil, 0, #COLUMNS
 end
 
---- Reads the numbers of one file. A comma or a point may be the decimal mark, but only one of them.
+--- The decimal marks that a file's numbers have shown so far. One file may use a comma or a point, but not both.
+---@class lope.DecimalMarks
+---@field sure table<string, boolean> Those in a number that can be read in only one way.
+---@field doubtful table<string, function> Those in a number such as 1,234. The function reports the first such number.
+
+---@param marks lope.DecimalMarks
 ---@param fail fun(format: string, ...)
 local function read_number(field, column, marks, fail)
   local written = field:gsub("^\226\136\146", "-")
   local point, comma = written:find(".", 1, true), written:find(",", 1, true)
-  local mark = point and comma and (point > comma and "." or ",") or point and "." or comma and ","
-  if point and comma then -- The other one groups thousands.
+  local mark = point and "." or comma and ","
+  if point and comma then -- The later one is the decimal mark, and the other groups thousands.
+    mark = point > comma and "." or ","
     local whole = written:match("^[-+]?([^" .. mark .. "]*)")
     local grouped = whole:gsub("[.,]%d%d%d", ""):find("^%d%d?%d?$")
     written = grouped and written:gsub(mark == "." and "," or "%.", "") or ""
@@ -150,23 +159,25 @@ local function read_number(field, column, marks, fail)
   local value = written:find("^[-+]?[%d.]+[eE]?[-+]?%d*$") and tonumber(written)
   if not value or math.abs(value) == math.huge then
     fail("the %s '%s' is not a number", column, field)
-  elseif mark then
-    -- "1,234" could be either; it counts as a decimal only if the file has shown no doubt.
-    local doubtful = field:find("^[-+]?[1-9]%d?%d?[.,]%d%d%d$")
-    marks[doubtful and "doubtful" or "sure"][mark] = marks[doubtful and "doubtful" or "sure"][mark]
-      or function()
-        fail("the %s '%s' is ambiguous: is '%s' a decimal mark or does it group thousands?", column, field, mark)
-      end
+  elseif mark and not field:find("^[-+]?[1-9]%d?%d?[.,]%d%d%d$") then
+    marks.sure[mark] = true
+  elseif mark and not marks.doubtful[mark] then
+    marks.doubtful[mark] = function()
+      fail("the %s '%s' is ambiguous: is '%s' a decimal mark or does it group thousands?", column, field, mark)
+    end
   end
   return value + 0.0
 end
 
+--- Refuses a doubtful number, unless the rest of the file shows that its mark is the decimal one. Where nothing
+--- speaks against it, a point is taken to be decimal, and so is a comma in a file that semicolons divide.
+---@param marks lope.DecimalMarks
+---@param delimiter string
 local function check_marks(marks, delimiter)
   for mark, other in pairs({ [","] = ".", ["."] = "," }) do
-    local usual = mark == "." or delimiter == ";"
-    if
-      marks.doubtful[mark] and (marks.sure[other] or not (marks.sure[mark] or usual and not marks.doubtful[other]))
-    then
+    local is_usual = (mark == "." or delimiter == ";") and not marks.doubtful[other]
+    local is_decimal = (marks.sure[mark] or is_usual) and not marks.sure[other]
+    if marks.doubtful[mark] and not is_decimal then
       marks.doubtful[mark]()
     end
   end

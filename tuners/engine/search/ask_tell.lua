@@ -43,7 +43,11 @@ function AskTell.new(options)
       self.queue[#self.queue + 1] = { batch = batch, index = i, configuration = space:complete(candidate) }
     end
     return batches.new(function()
-      return batch.missing == 0 or coroutine.yield() or false
+      if batch.missing == 0 then
+        return true
+      end
+      coroutine.yield() -- The script goes on until it next asks.
+      return false
     end, function()
       return batch.costs, batch.failures
     end)

@@ -57,21 +57,21 @@ function bundle.equip(globals, read, whole)
   local loaded = { lope = lope }
   globals.lope = lope
   function globals.require(name)
+    if loaded[name] ~= nil then
+      return loaded[name]
+    end
     local stem = tostring(name):gsub("%.", "/")
-    for _, path in
-      ipairs(loaded[name] == nil and { stem .. ".lua", stem .. "/init.lua", "tuners/" .. stem .. ".lua" } or {})
-    do
+    for _, path in ipairs({ stem .. ".lua", stem .. "/init.lua", "tuners/" .. stem .. ".lua" }) do
       local source = fs.stays_inside(path) and read(path)
       if source then
         loaded[name] = text.load(source, path, globals)(name) or {}
-        break
+        return loaded[name]
       end
     end
-    if loaded[name] == nil and whole then
+    if whole then
       return require(name)
     end
-    return loaded[name]
-      or error(("the pack has no module '%s', and others are not available in the sandbox"):format(name), 2)
+    error(("the pack has no module '%s', and others are not available in the sandbox"):format(name), 2)
   end
 end
 

@@ -19,8 +19,8 @@ local lists = require("lope.util.lists")
 local Memory = {}
 Memory.__index = Memory
 
---- The memory of a search; nil where it must measure everything itself. Tuners that are named and given
---- a time are often being compared, and none should gain by another's work.
+--- The memory of a search; nil where it must measure everything itself. A search that names its tuner and has a time
+--- limit gets none. Such searches often compare tuners, and none should gain by another's work.
 ---@param env lope.Env
 ---@param objective lope.Objective
 ---@param options table Those of lope.tune.
@@ -56,9 +56,10 @@ function Memory:batch(items, name_of, submit)
   return batches.new(function(seconds)
     return not building or building:wait(seconds)
   end, function()
-    local costs, failures, details, built, at = {}, {}, {}, { {}, {} }, 0
+    local costs, failures, details, at = {}, {}, {}, 0
+    local built_costs, built_failures, built_details = {}, {}, nil
     if building then
-      built = { building:finish() }
+      built_costs, built_failures, built_details = building:finish()
     end
     for i = 1, #items do
       if notes[i] then
@@ -69,8 +70,8 @@ function Memory:batch(items, name_of, submit)
         end
       else
         at = at + 1
-        costs[i], failures[i], details[i] = built[1][at], built[2][at], (built[3] or {})[at]
-        if names[i] and costs[i] and not failures[i] then -- A failure may be the machine's.
+        costs[i], failures[i], details[i] = built_costs[at], built_failures[at], built_details and built_details[at]
+        if names[i] and costs[i] and not failures[i] then -- A failure is not kept: it may be the machine's.
           self:note(names[i], costs[i], details[i])
         end
       end

@@ -1,11 +1,13 @@
 --- Saves what it can of a configuration that would have been the best, had the audit not refused it.
 ---
---- The audit usually blames one function, and the gain is usually in all the others. So the search tries
---- the configuration again with less and less of it applied to that function: without the function's own
---- settings; with the function exempt from the module's; with its whole unit as the best has it. If the
---- audit then blames another function, that one is given back too. If nothing helps, the settings of the
---- whole program are halved until the few at fault are found. Each of these is an ordinary trial, and is
---- audited as any other, so a poor guess costs only time.
+--- The problem. The audit usually blames one function, and the gain is usually in all the others.
+---
+--- The idea. The search tries the configuration again, with less and less of it applied to that function. First the
+--- function loses its own settings. Then it is exempt from the module's too. Then its whole unit is built as in the
+--- best so far. If the audit now blames another function, that one is given back in the same way. If none of this
+--- helps, the settings of the whole program are bisected to find the few that are at fault.
+---
+--- Why it is right. Each attempt is an ordinary trial, and is audited like any other. So a poor guess costs only time.
 local candidates = require("lope.candidates")
 local lists = require("lope.util.lists")
 
@@ -40,7 +42,7 @@ local function function_of(setting)
   return setting:match("fn:[^:]*:(.+)") or setting:match("passes:(.+)") or setting:match("own:(.+)")
 end
 
---- The settings that pass a test, of those in which a configuration differs from the safe one.
+--- The names of the settings in which a configuration differs from the safe one, as far as they pass a test.
 ---@param mender lope.Mender
 ---@param candidate lope.Configuration
 ---@param test fun(setting: string): any
@@ -113,8 +115,10 @@ end
 ---@param refused lope.Attempt
 ---@return boolean
 local function is_progress(attempt, refused)
-  if not attempt or not attempt.blamed then
-    return attempt ~= nil and attempt.cost < math.huge
+  if not attempt then
+    return false
+  elseif not attempt.blamed then
+    return attempt.cost < math.huge
   end
   return attempt.blamed["function"] ~= refused.blamed["function"] or attempt.blamed.unit ~= refused.blamed.unit
 end
@@ -122,7 +126,7 @@ end
 --- Takes back half of the settings, then half of the half that helped, and so on.
 ---@param mender lope.Mender
 ---@param refused lope.Attempt
----@return lope.Attempt? mended With the fewest taken back.
+---@return lope.Attempt? mended The attempt that got rid of the fault with the fewest settings taken back.
 local function bisect(mender, refused)
   local suspects = differences(mender, refused.candidate, function(setting)
     return not function_of(setting) or setting:find("inline:")
@@ -133,11 +137,13 @@ local function bisect(mender, refused)
     local attempts = mender.try(lists.map(halves, function(half)
       return taken_back(mender, refused.candidate, half)
     end))
-    local side = is_progress(attempts[1], refused) and 1 or is_progress(attempts[2], refused) and 2
-    if not side then
+    if is_progress(attempts[1], refused) then
+      mended, suspects = attempts[1], halves[1]
+    elseif is_progress(attempts[2], refused) then
+      mended, suspects = attempts[2], halves[2]
+    else
       break
     end
-    mended, suspects = attempts[side], halves[side]
   end
   return mended
 end

@@ -16,7 +16,7 @@ local states = require("lope.states")
 local Output = {}
 Output.__index = Output
 
---- What a result may or may not have. A stale one must not outlive the result it belonged to.
+--- The files that only some results have. When a new result lacks one, the old one is removed.
 Output.PRODUCTS = { Plan.OBJECT, Plan.BITCODE, Plan.EXECUTABLE, "replay.sh" }
 local OPTIONAL = lists.join(Output.PRODUCTS, { "command.txt", "final_config.json", "failures.json" })
 
@@ -54,7 +54,7 @@ function Output.open(folder, env)
   end
   for _, name in ipairs(fs.list(folder)) do
     if name:find("^%.lope%-.*%-%x+$") then
-      os.remove(folder .. "/" .. name) -- Left by a kill.
+      os.remove(folder .. "/" .. name) -- A run that was killed has left this temporary file.
     end
   end
   return setmetatable({ folder = folder, lock = lock, products = products }, Output)

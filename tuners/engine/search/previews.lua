@@ -1,5 +1,5 @@
---- Makes the files of each new best while the search goes on. To wait for them behind the candidates
---- in flight would leave the workers with nothing queued.
+--- Makes the files of each new best while the search goes on. The search does not wait for them: they queue behind
+--- the candidates in flight, and by the time that they were ready the workers would have run out of work.
 
 ---@class lope.Previews
 ---@field private objective lope.Objective

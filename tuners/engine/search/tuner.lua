@@ -32,10 +32,24 @@ local renamed = { opentuner_ga = "genetic", e_greedy = "greedy", tabular_q = "q_
 ---@param value any
 ---@return string?
 local function option_fault(option, value)
-  return check.fault(value, option.type)
-    or option.min and value < option.min and ("must be at least %s"):format(option.min)
-    or option.max and value > option.max and ("must be at most %s"):format(option.max)
-    or nil
+  local fault = check.fault(value, option.type)
+  if fault then
+    return fault
+  elseif option.min and value < option.min then
+    return ("must be at least %s"):format(option.min)
+  elseif option.max and value > option.max then
+    return ("must be at most %s"):format(option.max)
+  end
+end
+
+--- The number or boolean that a text spells, or else that text.
+---@param written string
+---@return any
+local function from_text(written)
+  if written == "true" or written == "false" then
+    return written == "true"
+  end
+  return tonumber(written) or written
 end
 
 --- An option is declared by its default alone, or by a table.
@@ -129,8 +143,12 @@ local function of_pack(pack_name, name)
     errors.fail("%s is not a pack, so it has no tuners", pack.name)
   end
   local path, label = pack:tuner_file(name), pack.name:match("://(.*)") .. ":" .. name
-  local declaration = pack.trusted and not pack.keeps_sandbox and bundle.run(path)
-    or require("lope.sandbox.host").tuner(fs.read(path), label, bundle.reader(pack:root()))
+  local declaration
+  if pack.trusted and not pack.keeps_sandbox then
+    declaration = bundle.run(path)
+  else
+    declaration = require("lope.sandbox.host").tuner(fs.read(path), label, bundle.reader(pack:root()))
+  end
   local tuner = Tuner.new(declaration, label, path)
   tuner.pack = pack:root()
   return tuner
@@ -163,7 +181,7 @@ function Tuner:settle(given)
       local unknown = check.unknown_message("option", name, lists.keys(self.options))
       errors.misuse("tuner %s: %s%s", self.name, unknown, next(self.options) and "" or "; it has none")
     elseif type(value) == "string" and option.type ~= "string" then
-      value = tonumber(value) or value == "true" or value ~= "false" and value
+      value = from_text(value)
     end
     local fault = option_fault(option, value)
     if fault then

@@ -18,7 +18,7 @@
 ---@field done boolean? An action has ended the episode.
 ---@field taken integer? How many were taken, where those after the end were not.
 ---@field actions lope.ActionList? The action space, where it has changed.
----@field new_action_space boolean? The same, as scripts see it.
+---@field new_action_space boolean? Whether it has changed. Scripts see this in place of `actions`.
 
 ---@class lope.ActionList
 ---@field [integer] { name: string, text: string }
@@ -48,8 +48,8 @@
 ---@field start fun(benchmark: lope.Benchmark): lope.Session
 ---@field warm_up (fun(benchmark: lope.Benchmark, objective: string?): string?)? Work that can go on beside `start`.
 ---@field prepare (fun(options: table): lope.Preparation)? What lope.tune must do before its clock starts.
----@field project lope.ImageProject? For an image, as is `save`, which audits a configuration and stores it.
----@field save (fun(configuration: lope.Configuration): lope.Delivered?)?
+---@field project lope.ImageProject? Only an image has one.
+---@field save (fun(configuration: lope.Configuration): lope.Delivered?)? For an image: audits and stores it.
 ---@field release fun()? Called whenever an environment closes, to free what no fork of it still needs.
 
 --- A search that is ready to begin. It is closed when the search has ended.
@@ -65,7 +65,7 @@
 ---@field close fun(self: any)
 ---@field submit fun(self: any, candidates: table[], observation: string): lope.Batch
 ---@field control fun(self: any, key: string, value: string): string Answers a session parameter.
----@field as_action (fun(self: any, key: string, value: string): string?)? For one that is an action.
+---@field as_action (fun(self: any, key: string, value: string): string?)? The action that a parameter stands for.
 ---@field tunables fun(self: any): lope.Parameters? What a configuration may set.
 ---@field commandline fun(self: any, candidate: table): string What builds it from the start.
 ---@field verify (fun(self: any))? Fails if steps that were not checked at once have left an invalid state.
@@ -88,17 +88,17 @@
 ---@field baseline_name string
 ---@field start number? The cost before any action, where rewards count from that.
 ---@field remark string? A note for the result.
----@field kinds lope.CandidateKind[] The better first.
+---@field kinds lope.CandidateKind[] Those that it can measure, the one that gains more first.
 ---@field tuner string The default.
 ---@field large_tuner string? One that suits the program better, as it is very large.
----@field tuner_options table? For the default.
+---@field tuner_options table? Options for the default tuner.
 ---@field first lope.Configuration? Where a search starts, if that is not the empty configuration.
 ---@field guide (fun(seconds: number?): table)? Takes a profile for a search, and gives the fields that then change.
 ---@field fallback lope.Configuration? An ordinary build, to hand over unless the winner is clearly better.
 ---@field follow (fun(candidate: table, cost: number))? Is told of each new best.
 ---@field noisy boolean?
 ---@field is_exact boolean? Its candidates are Lope's own builds, with exact costs, so the winner is pruned in full.
----@field is_dear boolean? Each is a whole build, so pruning takes no more than a few times the trials allowed.
+---@field is_dear boolean? Each trial is a whole build, so pruning may take only a few times the trials allowed.
 ---@field has_limits boolean?
 ---@field program (fun(candidate: table?, object: string?): string)? What --measure is given.
 ---@field identity string Changes with the program, so that its trials are not mixed with those of another.
@@ -130,8 +130,8 @@
 --- A candidate that builds one function.
 ---@class lope.Probe
 ---@field of string The function.
----@field settings table<string, any>? Its own, in place of the base's.
----@field inlined boolean? True measures its callers with it inside them. False is what to compare that with.
+---@field settings table<string, any>? The function's settings, in place of those that the base gives it.
+---@field inlined boolean? True measures its callers with it inside them. False measures it apart from them.
 
 --- A result, with what rebuilds it.
 ---@class lope.Artifact
@@ -140,7 +140,7 @@
 ---@field is_checked boolean? Whether it was.
 ---@field files table<string, string> Contents, by name in the output folder.
 ---@field recipe lope.Recipe?
----@field state { reward: number?, commandline: string? }? In place of the ratio, and a bare line for opt.
+---@field state { reward: number?, commandline: string? }? Its own reward and command line, for results.csv.
 ---@field baseline number? Where it was measured again.
 ---@field gives_way string? Why the objective's `fallback` should be handed over in its place.
 ---@field extra table? More fields for result.json.
