@@ -69,13 +69,6 @@ static int pack(lua_State *L) {
   return return_status(L, lope_pack(archive, folder, names, lua_rawlen(L, 3), &err), &err);
 }
 
-static int sha1(lua_State *L) {
-  lope_bytes bytes = check_bytes(L, 1);
-  lope_buffer *out = push_buffer(L);
-  lope_error err;
-  return return_buffer(L, lope_digest(out, "sha1", bytes, &err), out, &err);
-}
-
 static int sha256_file(lua_State *L) {
   const char *path = check_text(L, 1);
   lope_buffer *out = push_buffer(L);
@@ -98,9 +91,13 @@ static int send_mail(lua_State *L) {
 LOPE_API int luaopen_lope_transfer(lua_State *L);
 
 int luaopen_lope_transfer(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"download", download},       {"unpack", unpack}, {"decompress", decompress}, {"pack", pack},
-      {"sha256_file", sha256_file}, {"sha1", sha1},     {"send_mail", send_mail},   {0}};
+  static const luaL_Reg functions[] = {{"download", download},
+                                       {"unpack", unpack},
+                                       {"decompress", decompress},
+                                       {"pack", pack},
+                                       {"sha256_file", sha256_file},
+                                       {"send_mail", send_mail},
+                                       {0}};
   luaL_newlib(L, functions);
   return 1;
 }
