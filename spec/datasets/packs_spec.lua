@@ -141,7 +141,7 @@ describe("the sandbox", function()
     ["writing bitcode"] = { ("env:write_bitcode(%q)"):format(target), "'env.write_bitcode' is not available" },
     ["observations that write or run"] = { "env:observe('BitcodeFile')", "is refused" },
     ["session parameters"] = { "env:send_param('llvm.set_time_limit_in_ms', '1')", "not available" },
-    ["a technique from a file"] = { ("run:technique(%q)"):format("../../.." .. folder .. "/module"), "" },
+    ["a technique from a file"] = { ("run:technique(%q)"):format("../../.." .. folder .. "/module"), "unknown tuner" },
   }) do
     it("keeps a tuner from " .. door, function()
       local tuner = host.tuner("return { run = function(env, run) " .. case[1] .. " end }", "mine")

@@ -154,7 +154,9 @@ describe("a list of random actions", function()
       assert.equal(ir, twin:observe("Ir"))
 
       hurt:step(head)
-      for _, pid in ipairs(h.children("lope-worker")) do
+      local workers = h.children("lope-worker")
+      assert.is_true(#workers > 0)
+      for _, pid in ipairs(workers) do
         h.signal(pid, "KILL")
       end
       hurt:step(tail)

@@ -2,6 +2,15 @@ local h = require("spec.support")
 local lists = require("lope.util.lists")
 local lope = require("lope")
 
+describe("the built-in tuners", function()
+  it("are all listed, so that the specs which loop over them leave none out", function()
+    local files = lists.gather(require("lope.util.fs").list("tuners"), function(name)
+      return name:match("^(.*)%.lua$")
+    end)
+    assert.same(lists.keys(lists.index(files)), lists.keys(lists.index(lists.pluck(lope.tuners(), "name"))))
+  end)
+end)
+
 for _, tuner in ipairs(lope.tuners()) do
   local searches = lists.index(tuner.searches)
 
