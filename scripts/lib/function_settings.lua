@@ -29,12 +29,7 @@ function function_settings.singles(env)
       table.insert(moves, { ["own:" .. info.name] = per_function.NO_OPTIONS })
     end
   end
-  return lists.join(
-    lists.map(lists.keys(by_step), function(step)
-      return by_step[step]
-    end),
-    moves
-  )
+  return lists.join(lists.values(by_step), moves)
 end
 
 --- In an image: each of gcc's flags for every function that may take it, or each function generated apart by clang.

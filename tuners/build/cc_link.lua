@@ -53,7 +53,7 @@ function LinkJob:open(traced)
     store = self.store,
     -- Looking up each member of the C library would take longer than the link.
     is_prebuilt = function(path)
-      local is_within = path:sub(1, #self.root + 1) == self.root .. "/" or path:find(self.command.directory, 1, true)
+      local is_within = fs.is_below(path, self.root) or path:find(self.command.directory, 1, true)
       return not is_within and (core.changed_at(path) or 0) < tuned_at
     end,
     is_unit = function(hash)
@@ -74,7 +74,7 @@ end
 ---@private
 ---@param images lope.TunedImage[]
 function LinkJob:choose(images)
-  local file, votes, most = command.relative(self.command.output, self.command.directory, self.root), {}, 0
+  local file, votes, most = command.output_from(self.command, self.root), {}, 0
   for _, label in pairs(self.labels) do
     for _, name in ipairs(label.images or {}) do
       votes[name] = (votes[name] or 0) + 1
@@ -138,7 +138,7 @@ function LinkJob:changes(position)
     fs.write(path, resolved.bytes)
     self.session = module.open(merged.benchmark(self.command, path, entry.choices or {}), nil, entry)
     local edits = self.is_main and entry.edits or self.session.space:parameters():adapt(entry.edits or {})
-    self.generated = self.store .. "/" .. inputs.keep(self.store, module.generate(self.session, edits, self.store))
+    self.generated = inputs.store(self.store, module.generate(self.session, edits, self.store))
   end
   local settings = lists.merge(
     entry,
@@ -164,7 +164,7 @@ function LinkJob:own_objects()
           bytes = command.compile(label.command, label.command.flags)
           cache.put(key, bytes)
         end
-        own[hash] = self.store .. "/" .. inputs.keep(self.store, bytes)
+        own[hash] = inputs.store(self.store, bytes)
       end
     end)
     self.own = own
@@ -291,7 +291,7 @@ end
 ---@private
 ---@return boolean
 function LinkJob:is_awaited()
-  local file = command.relative(self.command.output, self.command.directory, self.root)
+  local file = command.output_from(self.command, self.root)
   return run.variable("LOPE_AWAITED") == self.entry.name .. " " .. tuning_file.place_of(file)
     and not lists.any(lists.keys(self.labels), function(hash)
       return self.labels[hash].change
@@ -339,7 +339,7 @@ function LinkJob:build()
   end
   publish()
   if folder and image and digest then
-    local file = command.relative(self.command.output, self.command.directory, self.root)
+    local file = command.output_from(self.command, self.root)
     local linked = self.compared or { bytes = image, map = "" }
     run.report_link(
       folder,

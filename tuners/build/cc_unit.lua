@@ -42,7 +42,7 @@ end
 ---@return lope.TunedUnit[]
 function UnitJob:closest(entries)
   local parsed = self.command
-  local output = command.relative(parsed.link_output or parsed.output, parsed.directory, self.root)
+  local output = command.output_from(parsed, self.root)
   local tests = {
     function(entry)
       return entry.compiler == self.compiler.version
@@ -75,7 +75,7 @@ function UnitJob.find(parsed)
   local folders = { fs.folder(fs.absolute(parsed.source, parsed.directory)), parsed.directory }
   for _, path in ipairs(tuning_file.find(folders)) do
     local root = tuning_file.root_of(path)
-    local file = command.relative(parsed.source, parsed.directory, root)
+    local file = command.source_from(parsed, root)
     local named = tuning_file.units_named(path, fs.name(file))
     local entries = lists.filter(named, function(entry)
       return entry.file == file

@@ -10,6 +10,7 @@ local lists = require("lope.util.lists")
 local module = require("lope.build.module")
 local process = require("lope.process")
 local realise = require("lope.build.realise")
+local text = require("lope.util.text")
 
 local clang_unit = {}
 
@@ -57,7 +58,7 @@ end
 local function write_side_files(parsed, folder, session, edits)
   if compiler_flags.find(parsed.flags, { "%-fstack%-usage$" }) then
     local lines = table.concat(read_all(folder, "%.su"))
-    lines = lines:gsub(folder:gsub("%p", "%%%0") .. "/%w+%.bc", (parsed.source:gsub("%%", "%%%%")))
+    lines = lines:gsub(text.pattern(folder) .. "/%w+%.bc", (parsed.source:gsub("%%", "%%%%")))
     fs.write(beside(parsed, ".su"), lines)
   end
   local trace = compiler_flags.find(parsed.flags, { "%-ftime%-trace$", "%-ftime%-trace=" })

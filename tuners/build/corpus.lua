@@ -103,7 +103,7 @@ end
 ---@param root string
 ---@return string
 local function place_of(path, root)
-  local is_inside = root == "/" or (path .. "/"):sub(1, #root + 1) == root .. "/"
+  local is_inside = root == "/" or path == root or fs.is_below(path, root)
   local place = is_inside and "project" .. path:sub(root == "/" and 1 or #root + 1) or "outside" .. path
   return (place:gsub("/%.", "/_."))
 end
@@ -174,7 +174,7 @@ end
 local function common_folder(units)
   local root = fs.folder(units[1].source)
   for _, unit in ipairs(units) do
-    while root ~= "/" and unit.source:sub(1, #root + 1) ~= root .. "/" do
+    while root ~= "/" and not fs.is_below(unit.source, root) do
       root = fs.folder(root)
     end
   end

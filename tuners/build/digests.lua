@@ -21,7 +21,7 @@ end
 ---@param root string
 ---@return string
 local function digest(written, root)
-  return core.hash((written:gsub(root:gsub("%p", "%%%0"), "."))):sub(1, 12)
+  return core.hash((written:gsub(text.pattern(root), "."))):sub(1, 12)
 end
 
 --- Of any text, in which the project's own folder does not count.
@@ -124,7 +124,7 @@ function digests.first_code(parsed, root)
   local found = { [core.hash(fs.read(fs.absolute(parsed.source, parsed.directory)))] = true }
   for line in (errors.protect(fs.read, listing) or ""):gmatch("[^\n]+") do
     local path = core.real_path(fs.absolute(line:gsub("\\(.)", "%1"), parsed.directory))
-    if path and path:sub(1, #root + 1) == root .. "/" then
+    if path and fs.is_below(path, root) then
       found[core.hash(fs.read(path))] = true
     end
   end

@@ -79,7 +79,7 @@ end
 ---@param step lope.UnitStep|lope.LinkStep
 ---@return string
 function Graph:output_of(step)
-  return command.relative(step.command.link_output or step.command.output, step.command.directory, self.root)
+  return command.output_from(step.command, self.root)
 end
 
 --- A link that can be run again, with the partial links that made its inputs.
@@ -104,9 +104,7 @@ function Graph:units_of(link)
       found[fs.absolute(parsed.source, parsed.directory) .. "\0" .. self:output_of(unit)] = unit
     end
   end
-  return lists.map(lists.keys(found), function(key)
-    return found[key]
-  end)
+  return lists.values(found)
 end
 
 --- The link that made an image. The build may have copied or changed its output afterwards.

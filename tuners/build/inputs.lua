@@ -42,6 +42,22 @@ function inputs.keep(store, bytes)
   return hash
 end
 
+--- As `keep`, but it gives the copy's path.
+---@param store string
+---@param bytes string
+---@return string path
+function inputs.store(store, bytes)
+  return store .. "/" .. inputs.keep(store, bytes)
+end
+
+--- An object's name in the linker's map.
+---@param input lope.LinkInput
+---@param linked { name: string } One of the input's objects.
+---@return string
+function inputs.name_in_map(input, linked)
+  return input.kind == "archive" and ("%s(%s)"):format(input.name, linked.name) or linked.name
+end
+
 --- A path whose folder is spelt as the disk has it.
 ---@param name string
 ---@param directory string

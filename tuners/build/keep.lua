@@ -48,8 +48,7 @@ function Keep:match(unit)
     return nil
   end
   -- One function can be spared only where the rest of its unit keeps its level, and takes no flags.
-  local family = (compilers.identify(unit.command) or {}).family
-  if family ~= "clang" or command.level(unit.command) ~= compilers.LEVELS.clang then
+  if compilers.family(unit.command) ~= "clang" or command.level(unit.command) ~= compilers.LEVELS.clang then
     return "--keep names one of its functions"
   end
 end

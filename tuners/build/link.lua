@@ -124,7 +124,7 @@ function Link:bitcode(objects)
         is_bitcode = file and inputs.is_bitcode(fs.read(file))
       end
       if is_bitcode then
-        names[object.hash] = input.kind == "archive" and ("%s(%s)"):format(input.name, object.name) or object.name
+        names[object.hash] = inputs.name_in_map(input, object)
       end
     end
   end
@@ -201,7 +201,7 @@ end
 ---@return string[]
 function Link:archiver()
   local compiler = compilers.locate(self.command.compiler, self.command.directory)
-  if (compilers.identify(self.command) or {}).family ~= "gcc" or self.command.is_bare then
+  if not compilers.is_gcc_link(self.command) then
     return { tools.find("llvm-ar") }
   end
   local function ask(question)
@@ -293,7 +293,7 @@ function Link:lay_out(mirror, changes, extra)
       if next(extra) or changes.tells_regions then
         script = linker.edit_memory(script, extra, changes.tells_regions == true)
       end
-      file = self.scratch.path .. "/" .. inputs.keep(self.scratch.path, script)
+      file = inputs.store(self.scratch.path, script)
     end
     if file then
       mirror:open(fs.folder(fs.absolute(input.name, directory)))
@@ -455,7 +455,7 @@ end
 ---@param name string
 ---@return string
 local function without_dependency(written, name)
-  local pattern = name:gsub("%p", "%%%0")
+  local pattern = text.pattern(name)
   local without_rule = written:gsub("\n" .. pattern .. ":\n", "")
   return (without_rule:gsub(" \\\n +" .. pattern .. "%f[%s]", ""))
 end

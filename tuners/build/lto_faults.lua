@@ -24,7 +24,7 @@ function lto_faults.questions(link, resolutions)
   local questions = lists.map(lists.pluck(linker.options(link.command, "wrap"), "value"), function(name)
     return "--trace-symbol=" .. name
   end)
-  local is_gcc = not link.command.is_bare and (compilers.identify(link.command) or {}).family == "gcc"
+  local is_gcc = compilers.is_gcc_link(link.command)
   local given = lists.index(link.command.words)
   if is_gcc and not given["-fno-lto"] and not given["-fno-use-linker-plugin"] and link:has_gcc_lto() then
     table.insert(questions, "-plugin-opt=-fresolution=" .. resolutions)
@@ -65,12 +65,14 @@ local function is_called(name, code, place)
     return code.by_name[name] ~= nil and code.by_name[name].kind == "F"
   end
   local callee = code.routine[name]
-  return callee ~= nil and lists.any(code.routines, function(routine)
-    local caller = place.symbols[routine.name]
-    return (not caller or caller.origin == placement.GENERATED) and lists.any(routine.edges, function(edge)
-      return code.routine[edge.name] == callee
+  return callee ~= nil
+    and lists.any(code.routines, function(routine)
+      local caller = place.symbols[routine.name]
+      return (not caller or caller.origin == placement.GENERATED)
+        and lists.any(routine.edges, function(edge)
+          return code.routine[edge.name] == callee
+        end)
     end)
-  end)
 end
 
 --- Why a call of an overridden function rules an image out; nil if it has none.

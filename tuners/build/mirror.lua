@@ -8,6 +8,7 @@ local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lfs = require("lfs")
 local lists = require("lope.util.lists")
+local text = require("lope.util.text")
 
 ---@class lope.Mirror
 ---@field root string What stands for "/".
@@ -86,7 +87,7 @@ end
 ---@param written string
 ---@return string
 function Mirror:unmask(written)
-  return (written:gsub(self.root:gsub("%p", "%%%0") .. "%f[/]", ""))
+  return (written:gsub(text.pattern(self.root) .. "%f[/]", ""))
 end
 
 return Mirror

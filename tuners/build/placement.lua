@@ -60,15 +60,6 @@ local DERIVED = text.words([[
   ^%.interp$ ^%.note ^COMMON$ ^%.scommon ^%.literal ^%.trampolines ^%.jumptables ^%.progmem%.gcc
 ]])
 
----@param name string
----@param patterns string[]
----@return boolean
-local function matches(name, patterns)
-  return lists.any(patterns, function(pattern)
-    return name:find(pattern)
-  end)
-end
-
 --- A symbol's name without what compilers add to tell copies apart.
 ---@param name string
 ---@return string
@@ -83,10 +74,11 @@ function placement.origin_of(piece)
   return is_generated and GENERATED or piece.file
 end
 
+--- The piece that holds an address.
 ---@param pieces lope.MapPiece[] By address.
 ---@param address integer
 ---@return lope.MapPiece?
-local function piece_at(pieces, address)
+function placement.piece_at(pieces, address)
   local piece = Memory.last_at(pieces, address)
   return piece and address < piece.address + piece.size and piece or nil
 end
@@ -99,7 +91,7 @@ local function is_ordinary(piece, held)
   local kind, ending = piece.name:match("^%.(%a+)(.*)")
   if not PER_SYMBOL[kind] then
     return false
-  elseif not held[1] or matches(ending, PLAIN_ENDINGS) then
+  elseif not held[1] or text.has_any(ending, PLAIN_ENDINGS) then
     return true
   end
   return lists.any(held, function(symbol)
@@ -116,7 +108,7 @@ local function add_to_table(place, piece, section, held)
   local found = place.tables[piece.name] or { size = 0, origins = {}, symbols = {}, words = {}, is_ordinary = true }
   place.tables[piece.name] = found
   found.size = found.size + piece.size
-  found.is_code = found.is_code or place.image.layout.machine == "avr" and matches(piece.name, AVR_CODE)
+  found.is_code = found.is_code or place.image.layout.machine == "avr" and text.has_any(piece.name, AVR_CODE)
   found.is_ordinary = found.is_ordinary and is_ordinary(piece, held)
   if found.origins[#found.origins] ~= placement.origin_of(piece) then
     table.insert(found.origins, placement.origin_of(piece))
@@ -146,7 +138,7 @@ function placement.of(image)
   for _, symbol in ipairs(image.layout.symbols) do
     local section = image.layout.sections[symbol.section]
     local is_thing = symbol.kind == "function" or symbol.kind == "object"
-    local piece = section and is_thing and piece_at(by_section[section.name] or {}, symbol.address)
+    local piece = section and is_thing and placement.piece_at(by_section[section.name] or {}, symbol.address)
     place.undefined[symbol.name] = symbol.is_undefined or nil
     if piece then
       local origin = placement.origin_of(piece)
@@ -162,7 +154,7 @@ function placement.of(image)
   end
   for _, section in ipairs(image.layout.sections) do
     for _, piece in ipairs(by_section[section.name] or {}) do
-      if not matches(piece.name, DERIVED) and piece.file ~= "<internal>" and piece.file ~= "linker stubs" then
+      if not text.has_any(piece.name, DERIVED) and piece.file ~= "<internal>" and piece.file ~= "linker stubs" then
         add_to_table(
           place,
           piece,

@@ -74,7 +74,7 @@ function realise.link(link, objects, settings, generate)
     return require("lope.build.merged").replacing(link, objects, { generate() }, settings.position)
   end
   -- clang's LTO reads its settings from the bitcode, but gcc's takes some from the link.
-  local is_gcc = not link.command.is_bare and (compilers.identify(link.command) or {}).family == "gcc"
+  local is_gcc = compilers.is_gcc_link(link.command)
   local changes, edits = { objects = objects }, lists.merge(settings.edits or {})
   if edits[relaxation.SETTING] == "on" and not relaxation.settled_by(link.command) then
     changes.after, changes.relaxes = relaxation.flags(), true

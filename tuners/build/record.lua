@@ -38,7 +38,7 @@ end
 local function may_vanish(parsed, folder)
   local root, started = fs.read(folder .. "/started"), core.changed_at(folder .. "/started")
   for i, path in ipairs(record.places_of(parsed)) do
-    local is_outside = (path .. "/"):sub(1, #root + 1) ~= root .. "/"
+    local is_outside = path ~= root and not fs.is_below(path, root)
     if (i == 1 or is_outside) and (core.changed_at(path) or 0) >= started then
       return true
     end

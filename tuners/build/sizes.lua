@@ -3,6 +3,7 @@ local errors = require("lope.util.errors")
 local link_map = require("lope.toolchains.link_map")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
+local text = require("lope.util.text")
 
 ---@class lope.RegionUse
 ---@field used integer
@@ -37,9 +38,7 @@ local APART = { "eeprom", "^%.?[lhe]?fuses?$", "^%.?lock$", "^%.?signature$", "^
 ---@param name string
 ---@return boolean
 local function is_apart(name)
-  return lists.any(APART, function(pattern)
-    return name:lower():find(pattern)
-  end)
+  return text.has_any(name:lower(), APART)
 end
 
 ---@param region string

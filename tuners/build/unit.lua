@@ -18,8 +18,8 @@ local unit = {}
 ---@return lope.TunedUnit
 function unit.entry(parsed, root, source)
   return {
-    file = command.relative(parsed.source, parsed.directory, root),
-    output = command.relative(parsed.link_output or parsed.output, parsed.directory, root),
+    file = command.source_from(parsed, root),
+    output = command.output_from(parsed, root),
     compiler = (compilers.identify(parsed) or {}).version,
     level = command.level(parsed),
     flags = digests.flags(parsed, root),
@@ -58,7 +58,7 @@ end
 ---@return lope.Env
 function unit.environment(parsed, options)
   local name, given = "llvm", { jobs = options.jobs, keep = options.keep, without = options.without }
-  if (compilers.identify(parsed) or {}).family == "gcc" then
+  if compilers.family(parsed) == "gcc" then
     local flags = compiler_flags.without(parsed.flags, lists.join(compiler_flags.side_files, compiler_flags.levels))
     name, given.compiler = "gcc", compilers.locate(parsed.compiler, parsed.directory)
     given.benchmark = Benchmark.new({ sources = parsed.source, flags = flags, directory = parsed.directory })

@@ -345,10 +345,26 @@ function command.relative(path, directory, root)
   path = fs.absolute(path, directory)
   path = fs.absolute(fs.name(path), core.real_path(fs.folder(path)) or fs.folder(path))
   local up = ""
-  while root ~= "/" and path:sub(1, #root + 1) ~= root .. "/" do
+  while root ~= "/" and not fs.is_below(path, root) do
     root, up = fs.folder(root), up .. "../"
   end
   return up .. path:sub(root == "/" and 2 or #root + 2)
+end
+
+--- A compilation's source, from the project's root.
+---@param parsed lope.Command
+---@param root string
+---@return string
+function command.source_from(parsed, root)
+  return command.relative(parsed.source, parsed.directory, root)
+end
+
+--- The lasting file that a compilation or a link writes, from the project's root.
+---@param parsed lope.Command|lope.LinkCommand
+---@param root string
+---@return string
+function command.output_from(parsed, root)
+  return command.relative(parsed.link_output or parsed.output, parsed.directory, root)
 end
 
 return command

@@ -65,6 +65,20 @@ function compilers.identify(parsed)
   return known[path]
 end
 
+---@param parsed { compiler: string, directory: string }
+---@return string? family Nil if the compiler is not installed.
+function compilers.family(parsed)
+  local compiler = compilers.identify(parsed)
+  return compiler and compiler.family
+end
+
+--- Whether gcc's driver runs a link.
+---@param link lope.LinkCommand
+---@return boolean
+function compilers.is_gcc_link(link)
+  return not link.is_bare and compilers.family(link) == "gcc"
+end
+
 --- What a compiler has printed, less the note that gcc adds for each function whose passes Lope has changed.
 ---@param printed string
 ---@return string

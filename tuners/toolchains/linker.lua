@@ -204,9 +204,7 @@ local OTHER_FAULTS = { "undefined reference", "multiple definition", "relocation
 ---@param said string
 ---@return boolean
 function linker.has_other_fault(said)
-  return lists.any(OTHER_FAULTS, function(pattern)
-    return said:find(pattern)
-  end)
+  return text.has_any(said, OTHER_FAULTS)
 end
 
 local LONGEST_COMPLAINT = 2000

@@ -93,6 +93,31 @@ function batches.new(wait, finish_once, cancel)
   }, { __close = close })
 end
 
+--- One batch of some batches that have one value each.
+---@param list lope.Batch[]
+---@return lope.Batch
+function batches.joined(list)
+  return batches.new(function(seconds)
+    for _, batch in ipairs(list) do
+      if not batch:wait(seconds) then
+        return false
+      end
+    end
+    return true
+  end, function()
+    local values, failures = {}, {}
+    for i, batch in ipairs(list) do
+      local its_values, its_failures = batch:finish()
+      values[i], failures[i] = its_values[1], its_failures[1]
+    end
+    return values, failures
+  end, function()
+    for _, batch in ipairs(list) do
+      batch:close()
+    end
+  end)
+end
+
 --- Waits for a batch and finishes it. In a task, the other tasks go on meanwhile.
 ---@param batch lope.Batch
 ---@return any[] values

@@ -58,9 +58,7 @@ end
 ---@param changes table<string, lope.Change>
 ---@return lope.Change[]
 local function by_saving(changes)
-  local list = lists.map(lists.keys(changes), function(name)
-    return changes[name]
-  end)
+  local list = lists.values(changes)
   return json.array(lists.sort_by(list, function(change)
     return change.after - change.before
   end))
@@ -73,7 +71,8 @@ local function demangle(functions)
   end)
   if mangled[1] then
     local input = table.concat(lists.pluck(mangled, "name"), "\n") .. "\n"
-    local names = text.lines(process.output({ tools.find("llvm-cxxfilt") }, { input = input, output_limit = 1 << 28 }))
+    local names =
+      text.lines(process.output({ tools.find("llvm-cxxfilt") }, { input = input, output_limit = 1 << 28 }))
     for i, change in ipairs(mangled) do
       change.demangled = names[i]
     end
@@ -132,14 +131,9 @@ function Explanation:weigh_settings(options)
       found[key], unmeasured = setting, unmeasured + (setting.bytes and 0 or 1)
     end
   end
-  self.settings = json.array(lists.sort_by(
-    lists.map(lists.keys(found), function(key)
-      return found[key]
-    end),
-    function(setting)
-      return -(setting.bytes or -1)
-    end
-  ))
+  self.settings = json.array(lists.sort_by(lists.values(found), function(setting)
+    return -(setting.bytes or -1)
+  end))
   if unmeasured > 0 and core.clock() >= deadline then
     table.insert(self.notes, ("%s not measured in the time; raise --time"):format(text.count(unmeasured, "setting")))
   end

@@ -224,7 +224,7 @@ function pieces.of_tuning(path, options)
   local tuning, root, commands = tuning_file.read(path), core.real_path(fs.folder(path)) or ".", {}
   local graph = Graph.read(Graph.kept_in(root), root)
   for _, unit in ipairs(graph.units) do
-    local source = command.relative(unit.command.source, unit.command.directory, root)
+    local source = command.source_from(unit.command, root)
     commands[graph:output_of(unit) .. "\0" .. source] = unit.command
   end
   local list = lists.map(tuning.images, function(entry)

@@ -33,7 +33,7 @@ local STRICT =
 ---@param name string Without its -f.
 ---@return string
 local function describe(listing, name)
-  local pattern = discovery.pattern(name)
+  local pattern = text.pattern(name)
   local off = listing:match("\n%-fno%-" .. pattern .. "\t([^\n]+)")
   return listing:match("\n%-f" .. pattern .. "\t([^\n]+)")
     or off and "When off: " .. off
@@ -53,15 +53,12 @@ function clang.listed(program, level, target)
     for _, kind in ipairs(lists.keys(KINDS)) do
       if not seen[name] and compiler_flags.matches(name, KINDS[kind]) then
         seen[name] = true
-        options[#options + 1] = lists.merge(
-          discovery.switch(name),
-          {
-            needs = kind ~= "safe" and kind or nil,
-            is_early = true,
-            priors = { on = 300, off = 300 },
-            description = describe(listing, name),
-          }
-        )
+        options[#options + 1] = lists.merge(discovery.switch(name), {
+          needs = kind ~= "safe" and kind or nil,
+          is_early = true,
+          priors = { on = 300, off = 300 },
+          description = describe(listing, name),
+        })
       end
     end
   end
@@ -76,7 +73,7 @@ function clang.listed(program, level, target)
         knob.name,
         { "-mllvm", knob.name .. "=%s" },
         knob.values,
-        { "%-mllvm=%-*" .. discovery.pattern(knob.name:sub(2)) }
+        { "%-mllvm=%-*" .. text.pattern(knob.name:sub(2)) }
       )
       option.is_early = is_of_optimiser[knob] ~= nil
       option.priors, option.description = {}, require("lope.llvm.descriptions").option(knob.name)

@@ -11,6 +11,7 @@ local parameter_space = require("lope.parameter_space")
 local parameters = require("lope.parameters")
 local process = require("lope.process")
 local requests = require("lope.flags.requests")
+local text = require("lope.util.text")
 
 --- A parameter that stands for flags.
 ---@class lope.FlagOption: lope.Parameter
@@ -32,17 +33,11 @@ discovery.OPTIONS.keep, discovery.OPTIONS.without = "strings?", "strings?"
 local SAMPLE_NAME = "lope_sample"
 local SAMPLE = ("int %s(int x) { return x + 1; }\n"):format(SAMPLE_NAME)
 
----@param word string
----@return string
-function discovery.pattern(word)
-  return (word:gsub("%p", "%%%0"))
-end
-
 --- An -f flag that is on, off or left alone.
 ---@param name string Without its -f.
 ---@return lope.FlagOption
 function discovery.switch(name)
-  local pattern = discovery.pattern(name)
+  local pattern = text.pattern(name)
   local option =
     { form = {}, fixed_by = { "%-f" .. pattern .. "$", "%-f" .. pattern .. "=", "%-fno%-" .. pattern .. "$" } }
   return lists.merge(parameters.constructors.flag("-f" .. name), option)

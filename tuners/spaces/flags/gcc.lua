@@ -51,12 +51,7 @@ local function flag_option(name, range, state)
       lists.merge(discovery.switch(name), { priors = { on = enabled and 0.05 or 10, off = enabled and 10 or 0.05 } })
   elseif range:find("^=%[.*%]$") then
     local values = text.words((range:sub(3, -2):gsub("|", " ")))
-    option = discovery.choice(
-      "-f" .. name,
-      { "-f" .. name .. "=%s" },
-      values,
-      { "%-f" .. discovery.pattern(name) .. "=" }
-    )
+    option = discovery.choice("-f" .. name, { "-f" .. name .. "=%s" }, values, { "%-f" .. text.pattern(name) .. "=" })
     option.priors = {}
     for _, value in ipairs(values) do
       option.priors[value] = value == state and 0.05 or 10
@@ -83,7 +78,7 @@ local function param_option(name, default, low, high)
       max = max,
       default = default,
       form = { "--param=" .. name .. "=%s" },
-      fixed_by = { "%-%-param=" .. discovery.pattern(name) .. "=" },
+      fixed_by = { "%-%-param=" .. text.pattern(name) .. "=" },
       is_early = not compiler_flags.matches(name, LATE_PARAMS),
       priors = { any = 1.5 },
     }
@@ -122,7 +117,7 @@ function gcc.listed(program, level)
     local help = discovery.ask({ program, "--help=optimizers", "--help=params" }):gsub("\n   +", " ")
     help = help:gsub("\n  %-%-param=", "\n  ")
     for _, option in ipairs(options) do
-      local flag = discovery.pattern(option.name)
+      local flag = text.pattern(option.name)
       option.description = option.description or help:match("\n  " .. flag .. "%f[= ]%S* +([^\n]+)")
     end
     return lists.join(options, target_options.listed("gcc", discovery.ask({ program, "-dumpmachine" })))
@@ -148,7 +143,7 @@ end
 ---@return table
 local function priors_for(program, target)
   local all, triple = require("lope.flags.gcc_priors"), discovery.ask({ program, "-dumpmachine" })
-  local family = triple:find("^avr") and "avr" or require("lope.llvm.knobs").family(triple)
+  local family = target_options.family(triple)
   local general, firmware = all[family == "arm" and "arm" or "x86"], nil
   if family == "avr" or family == "riscv" then
     firmware = all[family]

@@ -35,7 +35,7 @@ local OPTIONS = {
 local function declare(name, tool, values, spellings, needs)
   local flag, fixed_by = "--" .. name .. (values and "=%s" or ""), {}
   for _, spelling in ipairs(text.words(name .. " " .. spellings)) do
-    fixed_by[#fixed_by + 1] = ".-%-" .. discovery.pattern(spelling) .. "%f[^%w_-]"
+    fixed_by[#fixed_by + 1] = ".-%-" .. text.pattern(spelling) .. "%f[^%w_-]"
   end
   if name == "opt-level" then
     table.insert(fixed_by, "%-+X?ptxas[%w-]*=.*%-O%d")

@@ -125,16 +125,17 @@ local PORTFOLIOS = {
   riscv = { usual = "-msave-restore=on", first = { "-msave-restore=on" } },
 }
 
+--- The family of targets that a triple belongs to.
 ---@param triple string
 ---@return string
-local function family_of(triple)
+function target_options.family(triple)
   return triple:find("^avr") and "avr" or require("lope.llvm.knobs").family(triple)
 end
 
 ---@param row lope.TargetOption
 ---@return lope.FlagOption
 local function flag_option(row)
-  local name, pattern = "-m" .. row.name, discovery.pattern(row.name)
+  local name, pattern = "-m" .. row.name, text.pattern(row.name)
   local fixed_by = lists.join({ "%-m" .. pattern .. "%f[=\0]", "%-mno%-" .. pattern }, text.words(row.fixed_by or ""))
   local form = type(row.values[1]) == "number" and { name .. "=%s" } or {}
   local option = discovery.choice(name, form, row.values, fixed_by)
@@ -151,7 +152,7 @@ end
 ---@param triple string
 ---@return lope.FlagOption[]
 function target_options.listed(compiler, triple)
-  return lists.gather(OPTIONS[family_of(triple)] or {}, function(row)
+  return lists.gather(OPTIONS[target_options.family(triple)] or {}, function(row)
     return (compiler == "gcc" or row.is_in_clang) and flag_option(row)
   end)
 end
@@ -162,7 +163,7 @@ end
 ---@param trained { weights: table<string, number>, portfolio: string[] }
 ---@return { weights: table<string, number>, portfolio: string[] }
 function target_options.priors(triple, trained)
-  local own = PORTFOLIOS[family_of(triple)]
+  local own = PORTFOLIOS[target_options.family(triple)]
   if not own then
     return trained
   end

@@ -40,7 +40,7 @@ local function rebuilt(image, units, compiling, linking, jobs)
   process.map(units, function(unit)
     local flags = lists.join(compiler_flags.without_precompiled(unit.command.flags), compiling, { "-g0" })
     local bytes = command.compile(unit.command, flags)
-    objects[unit.hash] = image.scratch.path .. "/" .. inputs.keep(image.scratch.path, bytes)
+    objects[unit.hash] = inputs.store(image.scratch.path, bytes)
   end, jobs or 1)
   return image:link_with({ objects = objects, after = linking })
 end
@@ -74,7 +74,7 @@ local function files_of_units(image)
   local names, is_open = {}, lists.index(lists.pluck(image:open_units(), "hash"))
   for _, input in ipairs(image.link.inputs) do
     for _, each in ipairs(input.objects) do
-      names[input.kind == "archive" and ("%s(%s)"):format(input.name, each.name) or each.name] = is_open[each.hash]
+      names[inputs.name_in_map(input, each)] = is_open[each.hash]
     end
   end
   return names
@@ -105,7 +105,7 @@ local function tuned_with(image, configuration, tuned, choice)
     for _, unit in ipairs(image:open_units()) do
       local flags = lists.join(realise.flags(unit.command, settings[unit]), choice.compiling, { "-g0" })
       local bytes = command.compile(unit.command, flags)
-      changes.objects[unit.hash] = image.scratch.path .. "/" .. inputs.keep(image.scratch.path, bytes)
+      changes.objects[unit.hash] = inputs.store(image.scratch.path, bytes)
     end
   end
   return image:link_with(changes)

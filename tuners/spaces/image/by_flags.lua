@@ -137,9 +137,7 @@ function ByFlags.new(image, units)
       survey({ unit }, self:auditor_of(unit):listing())
     end, image.options.jobs)
   end
-  self.spaces = lists.map(lists.keys(known), function(key)
-    return known[key]
-  end)
+  self.spaces = lists.values(known)
   -- gcc's flags are searched from -Os. A build that has chosen -Oz keeps it, unless a setting names another level.
   self.level = image.family == "gcc" and image.prevailing == "-Oz" and { ["-O"] = "z" } or {}
   return self

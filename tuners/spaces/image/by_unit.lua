@@ -62,28 +62,6 @@ function ByUnit:audit_unit(unit, file)
   return self.modules[unit]:fault(fs.read(file))
 end
 
---- One batch of all the values of some batches, each of which has one.
----@param list lope.Batch[]
----@return lope.Batch
-local function joined(list)
-  return batches.new(function(seconds)
-    return not lists.any(list, function(batch)
-      return not batch:wait(seconds)
-    end)
-  end, function()
-    local values, failures = {}, {}
-    for i, batch in ipairs(list) do
-      local its_values, its_failures = batch:finish()
-      values[i], failures[i] = its_values[1], its_failures[1]
-    end
-    return values, failures
-  end, function()
-    for _, batch in ipairs(list) do
-      batch:close()
-    end
-  end)
-end
-
 --- A prober that hands each probe to that of the function's unit. Where static functions of several
 --- units have one name, none of them is offered, since a setting would go to them all.
 function ByUnit:prober(sorted)
@@ -115,7 +93,7 @@ function ByUnit:prober(sorted)
       return owner_of(probe):key(probe)
     end,
     submit = function(_, probes)
-      return joined(lists.map(probes, function(probe)
+      return batches.joined(lists.map(probes, function(probe)
         return owner_of(probe):submit({ probe })
       end))
     end,

@@ -1,12 +1,12 @@
 --- What the prebuilt libraries cost an image. Lope does not rebuild them, but the user can choose others,
 --- or call less of them. The figures come from the image's map and from who calls and reads what.
-local Memory = require("lope.safety.memory")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local graph = require("lope.util.graph")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
+local placement = require("lope.build.placement")
 
 --- A library routine that the user's code calls.
 ---@class lope.LibraryCall: lope.Advice
@@ -26,6 +26,8 @@ local object = require("lope.object")
 ---@field calls table<string, { piece: lope.MapPiece, count: integer }> The own code's, by the routine's name.
 
 local library = {}
+
+local piece_at = placement.piece_at
 
 local OWN = "the image's own code and data"
 local LEAST_BYTES, MOST_CALLS = 16, 3
@@ -47,14 +49,6 @@ local function library_pieces(image)
   return lists.sort_by(pieces, function(piece)
     return piece.address
   end)
-end
-
----@param pieces lope.MapPiece[]
----@param address integer
----@return lope.MapPiece?
-local function piece_at(pieces, address)
-  local piece = Memory.last_at(pieces, address)
-  return piece and address < piece.address + piece.size and piece or nil
 end
 
 ---@param image lope.Image

@@ -63,10 +63,7 @@ local METHODS = {
 local function stored_by_file(image, read)
   local is_stored, bytes = {}, {}
   for _, section in ipairs(read.layout.sections) do
-    is_stored[section.name] = section.contents ~= nil
-      and not lists.any(LINKER_TABLES, function(pattern)
-        return section.name:find(pattern)
-      end)
+    is_stored[section.name] = section.contents ~= nil and not text.has_any(section.name, LINKER_TABLES)
   end
   for _, piece in ipairs(read.pieces) do
     local origin = placement.origin_of(piece)
@@ -116,9 +113,7 @@ local function untuned_of(image, read, faulty)
       add(unit.note or faulty[unit], unit.file, nil)
     end
   end
-  return json.array(lists.map(lists.keys(groups), function(reason)
-    return groups[reason]
-  end))
+  return json.array(lists.values(groups))
 end
 
 --- The largest functions and data that an image stores.

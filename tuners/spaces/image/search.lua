@@ -36,9 +36,7 @@ local function limits_of(old, given)
   for _, written in ipairs(lists.join(old or {}, given or {})) do
     by_name[Limits.read(written).name] = written
   end
-  return lists.map(lists.keys(by_name), function(name)
-    return by_name[name]
-  end)
+  return lists.values(by_name)
 end
 
 --- Sets up --measure and the limits on its numbers, and measures the baseline if that can be run.

@@ -52,7 +52,7 @@ local function describe(list, graph, jobs, say)
       and lists.any(record.places_of(unit.command), function(path)
         return not fs.kind(path)
       end)
-    unit.file = command.relative(unit.command.source, unit.command.directory, graph.root)
+    unit.file = command.source_from(unit.command, graph.root)
     unit.entry, unit.note = errors.protect(units_of.entry, unit.command, graph.root, unit.source)
     if unit.entry and unit.file:find("^%.%./") and unit.preprocessed and unit.is_new then
       unit.file = "*/" .. fs.name(unit.file)
@@ -129,7 +129,7 @@ function units.survey(graph, step, link, options)
   local identities = lists.index(lists.map(lists.pluck(list, "entry"), identity_of))
   for _, other in ipairs(graph.units) do
     local parsed = other.command
-    local is_twin = not is_ours[other] and files[command.relative(parsed.source, parsed.directory, graph.root)]
+    local is_twin = not is_ours[other] and files[command.source_from(parsed, graph.root)]
     local entry = is_twin and errors.protect(units_of.entry, parsed, graph.root, other.source)
     if entry and not identities[identity_of(entry)] then
       table.insert(bystanders, lists.merge(entry, { role = "kept" }))

@@ -77,7 +77,7 @@ function with_clang.build(image)
     elseif command.uses_lto(parsed.flags) then
       bytes = command.compile(parsed, lists.join(parsed.flags, { "-fno-lto", "-g0" }))
     end
-    objects[unit.hash] = bytes and image.scratch.path .. "/" .. inputs.keep(image.scratch.path, bytes)
+    objects[unit.hash] = bytes and inputs.store(image.scratch.path, bytes)
   end
   local options = linker.pass("-plugin=" .. plugin, "-plugin-opt=-function-sections", "-plugin-opt=-data-sections")
   return image:link_with({ objects = objects, after = lists.join({ "-fno-lto", "-fno-use-linker-plugin" }, options) })

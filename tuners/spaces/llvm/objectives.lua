@@ -42,29 +42,22 @@ end
 ---@param artifact fun(files: table<string, string>): lope.Artifact
 ---@return lope.Batch
 local function preview(start, candidate, names, artifact)
-  local making = {}
-  for file, observation in pairs(names) do
-    making[file] = observing.submit(start, { candidate }, observation)
-  end
+  local file_names = lists.keys(names)
+  local batch = batches.joined(lists.map(file_names, function(file)
+    return observing.submit(start, { candidate }, names[file])
+  end))
   return batches.new(function(seconds)
-    for _, batch in pairs(making) do
-      if not batch:wait(seconds) then
-        return false
+    return batch:wait(seconds)
+  end, function()
+    local files = {}
+    for i, bytes in ipairs((batch:finish())) do
+      if not bytes then
+        return { false }, {}
       end
+      files[file_names[i]] = bytes
     end
-    return true
-  end, function()
-    local files, whole = {}, true
-    for file, batch in pairs(making) do
-      files[file] = batch:finish()[1]
-      whole = whole and files[file]
-    end
-    return { whole and artifact(files) }, {}
-  end, function()
-    for _, batch in pairs(making) do
-      batch:close()
-    end
-  end)
+    return { artifact(files) }, {}
+  end, batch.close)
 end
 
 ---@param env lope.Env

@@ -250,13 +250,9 @@ function Protection.new(summary, keep, placed_names)
   if summary.by_name.memcpy or summary.by_name.memset or summary.by_name.memmove then
     hazards.own_library = "it defines memcpy, memset or memmove"
   end
-  if summary.triple:find("^thumb") or summary.triple:find("^arm") or summary.triple:find("^aarch64") then
+  if text.has_any(summary.triple, { "^thumb", "^arm", "^aarch64" }) then
     hazards.exclusives = self:first(functions, "frame")
-  elseif
-    not lists.any({ "^x86", "^i%d86", "^riscv", "^wasm" }, function(start)
-      return summary.triple:find(start)
-    end)
-  then
+  elseif not text.has_any(summary.triple, { "^x86", "^i%d86", "^riscv", "^wasm" }) then
     hazards.unfamiliar = "its target is " .. summary.triple
   end
   hazards.guarded = summary.guarded and "the code has landing pads or guarded returns" or nil

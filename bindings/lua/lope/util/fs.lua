@@ -224,6 +224,14 @@ function fs.absolute(path, base)
   return "/" .. table.concat(steps, "/")
 end
 
+--- Whether an absolute path lies somewhere below a folder. Only their text is compared.
+---@param path string
+---@param folder string
+---@return boolean
+function fs.is_below(path, folder)
+  return path:sub(1, #folder + 1) == folder .. "/"
+end
+
 --- Whether a relative path stays below where it starts.
 ---@param path string
 ---@return boolean

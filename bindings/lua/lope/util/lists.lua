@@ -128,6 +128,14 @@ function lists.keys(map)
   return keys
 end
 
+---@param map table
+---@return any[] values In the order of their keys.
+function lists.values(map)
+  return lists.map(lists.keys(map), function(key)
+    return map[key]
+  end)
+end
+
 --- A new table with the fields of all these, the later winning.
 ---@param ... table
 ---@return table

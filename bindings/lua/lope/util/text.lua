@@ -44,6 +44,26 @@ function text.lines(value)
   return lines
 end
 
+--- The Lua pattern that matches just this text.
+---@param value string
+---@return string
+function text.pattern(value)
+  return (value:gsub("%p", "%%%0"))
+end
+
+--- Whether any of some Lua patterns is found in the text.
+---@param value string
+---@param patterns string[]
+---@return boolean
+function text.has_any(value, patterns)
+  for _, pattern in ipairs(patterns) do
+    if value:find(pattern) then
+      return true
+    end
+  end
+  return false
+end
+
 --- Whether any of the globs matches the whole text.
 ---@param value string
 ---@param globs string[]
