@@ -53,7 +53,8 @@ function targets.build(input)
   for word in input:gsub("[@\0]", ""):gmatch("[^\n]+") do -- With an @ it would read a file.
     table.insert(words, word)
   end
-  local compile, link = command.parse(words, "/"), command.parse_link(words, "/")
+  local link_command = require("lope.toolchains.link_command")
+  local compile, link = command.parse(words, "/"), link_command.parse(words, "/")
   assert(not (compile and link), "it both compiles and links")
   command.split(words, "/")
   if compile then
@@ -61,7 +62,7 @@ function targets.build(input)
     local again = command.parse(command.argv(compile, compile.flags), "/")
     assert(again and again.source == compile.source and again.output == compile.output, "it changed when written")
   elseif link then
-    command.compiling_flags(link)
+    link_command.compiling_flags(link)
   end
 end
 

@@ -1,6 +1,7 @@
 package.path = "scripts/?.lua;" .. package.path
 local h = require("spec.support")
 local linker = require("lope.toolchains.linker")
+local linker_script = require("lope.toolchains.linker_script")
 local links = require("lib.links")
 local lists = require("lope.util.lists")
 local lope = require("lope")
@@ -126,10 +127,10 @@ describe("the image of a link", function()
   end)
 end)
 
-describe("linker.named_in_script", function()
+describe("linker_script.named_files", function()
   it("finds inputs, libraries and included scripts, but not what a comment names", function()
     local script = 'INCLUDE memory.ld /* INPUT(old.o) */ STARTUP(start.o) GROUP(a.o, "b.o" -lm) ENTRY(reset)'
-    assert.same({ "memory.ld", "start.o", "a.o", "b.o", "libm.a" }, linker.named_in_script(script))
+    assert.same({ "memory.ld", "start.o", "a.o", "b.o", "libm.a" }, linker_script.named_files(script))
   end)
 end)
 

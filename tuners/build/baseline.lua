@@ -149,7 +149,7 @@ function Baseline:fault(image, now_merged)
   return fault and { error_type = "audit", error_details = fault, blamed = blamed } or nil
 end
 
---- Its code, less that of its prebuilt libraries.
+--- The image's code, without that of its prebuilt libraries.
 ---@return lope.Listing
 function Baseline:own_code()
   local whole = self.auditor:listing()

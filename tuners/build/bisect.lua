@@ -1,5 +1,8 @@
---- Finds the units that a test blames, by halving. A group that passes beside those already admitted is
---- admitted too, so the result is a set that has itself passed, or else is empty.
+--- Finds the units whose settings make a test fail, by bisection.
+---
+--- Two units may each pass alone and fail together. So a group is always tested together with the units
+--- that have been admitted already, and is admitted only if that passes. A group that fails is halved, until
+--- one unit is left to blame. The result is therefore a set that has itself passed the test, or else is empty.
 local lists = require("lope.util.lists")
 
 ---@generic T

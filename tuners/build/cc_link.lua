@@ -1,20 +1,16 @@
---- `lope cc` for a link that has tuned objects.
----
---- An image that is linked as it was when it was tuned has been audited already. Any other is compared
---- with the image that the user's own commands give, as each candidate of the search was. If it fails,
---- the user's image is what the link gives.
+--- `lope cc` for a link that has tuned objects: finds its entry in a tuning file, and links by that.
+--- If the image fails the audit of cc_link_audit.lua, the link gives the user's own image instead.
 local Link = require("lope.build.link")
 local cache = require("lope.util.cache")
 local command = require("lope.toolchains.command")
 local compilers = require("lope.toolchains.compilers")
 local core = require("lope.core")
-local digests = require("lope.build.digests")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local inputs = require("lope.build.inputs")
 local labels = require("lope.build.labels")
 local levels = require("lope.build.levels")
-local lfs = require("lfs")
+local link_audit = require("lope.build.cc_link_audit")
 local linker = require("lope.toolchains.linker")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
@@ -33,16 +29,13 @@ local tuning_file = require("lope.build.tuning_file")
 ---@field units lope.TunedUnit[] The entry's.
 ---@field labels table<string, lope.ObjectLabel> By hash.
 ---@field private store string
----@field private compared lope.Linked? The tuned image as the audit has seen it.
+---@field compared lope.Linked? The tuned image as the audit has seen it.
 ---@field private own table<string, string>? The user's own objects, by the hashes of the tuned ones.
----@field private session lope.LlvmSession? On the merged module.
----@field private edits table<string, any>? The entry's, less those that an edit of the sources has ruled out.
+---@field session lope.LlvmSession? On the merged module.
+---@field edits table<string, any>? The entry's, less those that an edit of the sources has ruled out.
 ---@field private generated string? That module's object.
 local LinkJob = {}
 LinkJob.__index = LinkJob
-
---- Another Lope may have another audit, so it does not trust what this one has passed.
-local AUDITED = ("audited by %s: "):format(cache.identity(process.lope))
 
 --- Finds the link's inputs, and what `lope cc` remembers of them.
 ---@private
@@ -81,6 +74,7 @@ function LinkJob:choose(images)
     end
   end
   for _, image in ipairs(images) do
+    -- A name counts for more than any number of units, and the very same name breaks a tie.
     local count = votes[image.name] or 0
     local is_named = image.file == file
       or count > 0 and tuning_file.lasting_name(image.file) == tuning_file.lasting_name(file)
@@ -114,43 +108,47 @@ function LinkJob.find(link, store)
   end
 end
 
---- What must change in the link. For the merged module, that is when its code is generated.
+--- Has the linker merge the bitcode, and generates the merged module's object with the entry's settings.
 ---@private
+function LinkJob:generate_merged()
+  local entry, merged, module = self.entry, require("lope.build.merged"), require("lope.build.module")
+  if not next(self.link:bitcode({})) and not next(self.labels) and not command.uses_lto(self.command.words) then
+    errors.fail("it is built without -flto, and was tuned with")
+  end
+  local own = {}
+  for hash, label in pairs(self.labels) do
+    own[hash] = not label.is_own or nil
+  end
+  -- What clang has to be asked in any case is asked meanwhile, on a core that is often idle.
+  local resolved = process.map({ merged.resolve, require("lope.llvm.edits").rejected_options }, function(action)
+    return action(self.link, {}, own)
+  end)[1]
+  self:open(resolved.files)
+  local path = self.store .. "/merged.bc"
+  fs.write(path, resolved.bytes)
+  self.session = module.open(merged.benchmark(self.command, path, entry.choices or {}), nil, entry)
+  local edits = self.is_main and entry.edits or self.session.space:parameters():adapt(entry.edits or {})
+  self.generated = inputs.store(self.store, module.generate(self.session, edits, self.store))
+end
+
+--- What must change in the link. The first call generates the merged module's code.
 ---@param position lope.LinkPosition?
 ---@return lope.LinkChanges
 function LinkJob:changes(position)
-  local entry = self.entry
-  if entry.way == "merged" and not self.session and (self.is_main or next(self.link:bitcode({}))) then
-    local merged, module = require("lope.build.merged"), require("lope.build.module")
-    if not next(self.link:bitcode({})) and not next(self.labels) and not command.uses_lto(self.command.words) then
-      errors.fail("it is built without -flto, and was tuned with")
+  local settings = lists.merge(self.entry, { position = position, edits = self.edits })
+  if settings.way == "merged" and not self.session then
+    if self.is_main or next(self.link:bitcode({})) then
+      self:generate_merged()
+    else
+      settings.way = "units" -- Another image shares some units with the tuned one, but has no bitcode.
     end
-    local own = {}
-    for hash, label in pairs(self.labels) do
-      own[hash] = not label.is_own or nil
-    end
-    -- What clang has to be asked in any case is asked meanwhile, on a core that is often idle.
-    local resolved = process.map({ merged.resolve, require("lope.llvm.edits").rejected_options }, function(action)
-      return action(self.link, {}, own)
-    end)[1]
-    self:open(resolved.files)
-    local path = self.store .. "/merged.bc"
-    fs.write(path, resolved.bytes)
-    self.session = module.open(merged.benchmark(self.command, path, entry.choices or {}), nil, entry)
-    local edits = self.is_main and entry.edits or self.session.space:parameters():adapt(entry.edits or {})
-    self.generated = inputs.store(self.store, module.generate(self.session, edits, self.store))
   end
-  local settings = lists.merge(
-    entry,
-    { position = position, edits = self.edits, way = entry.way == "merged" and not self.session and "units" or nil }
-  )
   return realise.link(self.link, {}, settings, function()
     return self.generated
   end)
 end
 
 --- Builds the user's own object for each tuned one. They are cached, so an edit costs only its own.
----@private
 ---@return table<string, string>
 function LinkJob:own_objects()
   if not self.own then
@@ -172,130 +170,43 @@ function LinkJob:own_objects()
   return self.own
 end
 
---- Fails if the link has an object that may be tuned, and that `lope cc` knows nothing of.
----@private
-function LinkJob:require_labels()
-  local unknown = {}
-  for _, unit in ipairs(self.units) do
-    unknown[fs.name(unit.output or "")] = unit.role ~= "kept" or nil
-  end
-  for _, label in pairs(self.labels) do
-    unknown[fs.name(label.command and label.command.output or "")] = nil
-  end
-  local name = lists.find(lists.pluck(lists.join(self.link.inputs, self.link:objects()), "name"), function(each)
-    return unknown[fs.name(each)]
-  end)
-  if name or not next(self.labels) then
-    local message = "%s not built by this tuning, or Lope's cache has lost track, so the image cannot be audited"
-    errors.fail(message .. "; rebuild from clean", name and name .. " was" or "its objects were")
-  end
-end
-
---- Leaves out the settings of single functions that the units which have changed now rule out.
----@private
----@param baseline lope.Baseline
-function LinkJob:restrict(baseline)
-  local edit_flags, edits = require("lope.build.edit_flags"), self.entry.edits or {}
-  local is_tuned = lists.index(lists.map(self.units, function(unit)
-    return unit.flags .. " " .. unit.source
-  end))
-  local changed = lists.gather(lists.keys(self.labels), function(hash)
-    local label = self.labels[hash]
-    return label.digest and not is_tuned[label.digest] and label.command
-  end)
-  if changed[1] and lists.any(lists.keys(edits), require("lope.flags.gcc_passes").read) then
-    local hazards = edit_flags.hazards(baseline:own_code(), changed, self.entry)
-    local flags = lists.join(self.command.words, table.unpack(lists.pluck(changed, "flags")))
-    self.edits = lists.merge(edit_flags.part(self.command, edits, hazards, flags))
-  end
-end
-
---- Compares the tuned image with the user's, or fails with the reason why it may not replace it.
----@private
----@return lope.LinkChanges? changes Nil if the user's own link fails too.
-function LinkJob:compare()
-  local Baseline, sizes = require("lope.build.baseline"), require("lope.build.sizes")
-  if not self.session then
-    self:require_labels()
-  end
-  local baseline <close> = errors.protect(Baseline.new, self.link, self:own_objects())
-  if not baseline then
-    return nil
-  elseif self.session then
-    baseline:learn_from(self.session)
-  else
-    self:restrict(baseline)
-  end
-  local positions, why = { "end" }, nil
-  if self.session then
-    positions, why = errors.protect(baseline.reproduce_merged, baseline)
-  end
-  for _, position in ipairs(positions or {}) do
-    local changes = self:changes(position)
-    self.compared = self.link:try(changes)
-    local failure = baseline:fault(sizes.read(self.compared))
-    if not failure then
-      return changes
-    end
-    why = "the audit refuses it, as " .. failure.error_details
-  end
-  if not self.is_main and not self.entry.is_linked_twice then
-    return { objects = self:own_objects() } -- Nobody has asked for this image to be tuned.
-  end
-  return errors.fail("%s", why)
-end
-
---- A digest of an image and of what it was linked from: the units' code, the link's words, its scripts
---- and the sizes of its libraries. The user's image can change with any of those while ours does not.
----@private
----@param image string
----@return string
-function LinkJob:digest(image)
-  local parts = { digests.image(image) }
-  for _, word in ipairs(self.command.words) do
-    table.insert(parts, tuning_file.lasting_name((word:gsub("[^=,]*/", ""))))
-  end
-  for _, input in ipairs(self.link.inputs) do
-    if input.kind == "script" then
-      table.insert(parts, digests.text(fs.read(input.path):gsub("\n#[^\n]*", ""), self.root))
-    elseif input.kind == "archive" and not input.objects[1] then
-      table.insert(parts, lfs.attributes(input.path, "size"))
-    end
-  end
-  for _, object in ipairs(self.link:objects()) do
-    table.insert(parts, (self.labels[object.hash] or {}).digest or "")
-  end
-  return digests.text(table.concat(parts, "\n"), self.root)
-end
-
 --- Says in one line for each cause which units are no longer what was tuned.
 ---@private
 function LinkJob:tell_changes()
-  local units = lists.gather(lists.keys(self.labels), function(hash)
-    local label = self.labels[hash]
-    local note = label.failure and "built untuned; " .. label.failure
-      or label.change and label.change .. "; " .. labels.STALE
-    return note and { file = label.file, note = note }
+  local units = {}
+  for _, label in ipairs(lists.values(self.labels)) do
+    if label.failure then
+      table.insert(units, { file = label.file, note = "built untuned; " .. label.failure })
+    elseif label.change then
+      table.insert(units, { file = label.file, note = label.change .. "; " .. labels.STALE })
+    end
+  end
+  lists.sort_by(units, function(unit)
+    return unit.file
   end)
-  for _, line in
-    ipairs(levels.notes(lists.sort_by(units, function(unit)
-      return unit.file
-    end)))
-  do
+  for _, line in ipairs(levels.notes(units)) do
     io.stderr:write("lope: ", line, "\n")
   end
 end
 
---- Whether `lope tune` is delivering this very image, from the inputs that it has recorded. It then
---- audits the image itself, as it has the user's at hand.
+--- Tells `lope tune` of the image, if it is running this build.
 ---@private
+---@param image string
+---@param digest string
+function LinkJob:report(image, digest)
+  local folder, linked = run.variable("LOPE_RUN"), self.compared or { bytes = image, map = "" }
+  if folder then
+    local file = command.output_from(self.command, self.root)
+    local report = { image = self.entry.name, file = file, digest = digest, bytes = linked.bytes, map = linked.map }
+    run.report_link(folder, report)
+  end
+end
+
+---@param these lope.LinkChanges
+---@param those lope.LinkChanges
 ---@return boolean
-function LinkJob:is_awaited()
-  local file = command.output_from(self.command, self.root)
-  return run.variable("LOPE_AWAITED") == self.entry.name .. " " .. tuning_file.place_of(file)
-    and not lists.any(lists.keys(self.labels), function(hash)
-      return self.labels[hash].change
-    end)
+local function is_same_link(these, those)
+  return these.position == those.position and text.command(these.before or {}) == text.command(those.before or {})
 end
 
 --- Links with the entry's settings, or fails with the reason why they cannot be used.
@@ -307,44 +218,33 @@ function LinkJob:build()
   end
   local changes, why = errors.protect(self.changes, self, entry.position)
   if not changes then
-    return errors.protect(self.link.try, self.link, {}) and errors.fail("%s", why) or nil
+    if errors.protect(self.link.try, self.link, {}) then
+      errors.fail("%s", why)
+    end
+    return nil
   end
   local result, image, publish = self.link:run(changes)
-  local digest = image and self:digest(image)
-  local folder = run.variable("LOPE_RUN") -- `lope tune` wants to know of each link.
-  local audited = lists.index(entry.audited or {})
-  local is_audited = audited[digest] ~= nil
-  if image and not is_audited and self:is_awaited() then
-    self.compared, is_audited = not audited[digests.image(image)] and self.link:try(changes) or nil, true
-  elseif image and not is_audited and not folder then
-    is_audited = cache.get(AUDITED .. digest) ~= nil
-  end
-  if not is_audited and not next(linker.overflows(result.stderr)) then
-    local passed = self:compare()
+  local digest = image and link_audit.digest(self, image)
+  local is_settled = image and digest and link_audit.is_settled(self, changes, image, digest)
+  if not is_settled and not next(linker.overflows(result.stderr)) then
+    local passed = link_audit.compare(self)
     if not passed then
       return nil
     elseif passed.objects == self.own then
       return self:build_untuned()
-    elseif
-      passed.position ~= changes.position or text.command(passed.before or {}) ~= text.command(changes.before or {})
-    then
+    elseif not is_same_link(passed, changes) then
       result, image, publish = self.link:run(passed)
     end
-    digest = image and self:digest(image)
-    cache.put(AUDITED .. tostring(digest), "yes")
+    digest = image and link_audit.digest(self, image)
+    link_audit.remember(digest)
   end
   self:tell_changes()
   if not result.ok then
     os.remove(self.command.output)
   end
   publish()
-  if folder and image and digest then
-    local file = command.output_from(self.command, self.root)
-    local linked = self.compared or { bytes = image, map = "" }
-    run.report_link(
-      folder,
-      { image = entry.name, file = file, digest = digest, bytes = linked.bytes, map = linked.map }
-    )
+  if image and digest then
+    self:report(image, digest)
   end
   return result
 end

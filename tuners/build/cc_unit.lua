@@ -61,7 +61,10 @@ function UnitJob:closest(entries)
     end,
   }
   for _, test in ipairs(tests) do
-    local passing = entries[2] and lists.filter(entries, test) or {}
+    if not entries[2] then
+      break -- A digest may cost a run of the preprocessor.
+    end
+    local passing = lists.filter(entries, test)
     entries = passing[1] and passing or entries
   end
   return entries
@@ -80,10 +83,11 @@ function UnitJob.find(parsed)
     local entries = lists.filter(named, function(entry)
       return entry.file == file
     end)
-    entries = entries[1] and entries
-      or lists.filter(named, function(entry)
+    if not entries[1] then
+      entries = lists.filter(named, function(entry)
         return entry.file == "*/" .. fs.name(file)
       end)
+    end
     local compiler = entries[1] and compilers.identify(parsed)
     if compiler then
       local self =
@@ -95,7 +99,7 @@ function UnitJob.find(parsed)
   end
 end
 
---- Fails unless the entry can be used at all.
+--- Fails if the compiler or the flags have changed so much that the settings cannot be used at all.
 ---@private
 function UnitJob:require_fit()
   local parsed, entry = self.command, self.entry
@@ -209,10 +213,11 @@ end
 local function dependency_file(parsed)
   local path = compiler_flags.find(parsed.flags, { "%-MM?D$" }) and parsed.output:gsub("%.[^./]*$", "") .. ".d"
   for _, group in ipairs(compiler_flags.group(parsed.flags)) do
-    path = group[1]:match("^%-Wp,%-MM?D,([^,]+)")
-      or group[1] == "-MF" and group[2]
-      or group[1]:match("^%-MF(.+)")
-      or path
+    if group[1] == "-MF" then
+      path = group[2] or path
+    else
+      path = group[1]:match("^%-Wp,%-MM?D,([^,]+)") or group[1]:match("^%-MF(.+)") or path
+    end
   end
   return path or nil
 end
@@ -221,7 +226,7 @@ end
 function UnitJob:finish()
   local parsed = self.command
   local bytes = fs.read(parsed.output)
-  -- The user's own object is its own evidence, unless the link is still to generate its code.
+  -- An untuned object needs no digest, unless the link is still to generate its code with the image's settings.
   if self.label.is_own and command.uses_lto(parsed.flags) then
     self:change()
   end

@@ -1,5 +1,10 @@
---- lope.make_dataset: a pack of a project's units, each with its own flags. The pack holds a copy of each
---- source and of the headers that it reads, other than the system's, so it outlasts the project's changes.
+--- lope.make_dataset: makes a pack of a project's units, each with its own flags.
+---
+--- A unit compiles only in its build's folders and with its build's compiler, but a pack must compile
+--- with clang anywhere, and outlast the project's changes. So clang lists the headers that each source
+--- reads, and the pack gets a copy of all but the system's. The copies keep their places relative to each
+--- other, and the flags that name folders are changed to match, so every #include finds the same file.
+--- A unit is kept only if clang has then compiled it inside the pack.
 local Benchmark = require("lope.benchmark")
 local check = require("lope.util.check")
 local compiler_flags = require("lope.compiler_flags")
@@ -103,8 +108,12 @@ end
 ---@param root string
 ---@return string
 local function place_of(path, root)
-  local is_inside = root == "/" or path == root or fs.is_below(path, root)
-  local place = is_inside and "project" .. path:sub(root == "/" and 1 or #root + 1) or "outside" .. path
+  local place = "outside" .. path
+  if root == "/" then
+    place = "project" .. path
+  elseif path == root or fs.is_below(path, root) then
+    place = "project" .. path:sub(#root + 1)
+  end
   return (place:gsub("/%.", "/_."))
 end
 
@@ -120,7 +129,7 @@ local function copy_unit(unit, root, folder)
     local flag, path = path_in(group)
     local absolute = path and fs.absolute(path, parsed.directory)
     if absolute and fs.kind(absolute) then
-      -- Only as a user's folders are these listed among the unit's prerequisites.
+      -- clang -MM leaves out the headers of system folders, so it is given these as ordinary ones.
       listing = lists.join(listing, { (flag == "-isystem" or flag == "-idirafter") and "-I" or flag, absolute })
       packed = lists.join(packed, { flag, place_of(absolute, root) })
     else
@@ -146,10 +155,14 @@ end
 ---@return lope.CorpusUnit[]
 local function units_of(options, scratch)
   local directory, units = fs.absolute(options.directory or "."), {}
-  local listed = options.project and read_database(fs.absolute(options.project, directory), directory)
-    or lists.map(record.run(options.build, directory, scratch .. "/graph", function() end).units, function(step)
+  local listed
+  if options.project then
+    listed = read_database(fs.absolute(options.project, directory), directory)
+  else
+    listed = lists.map(record.run(options.build, directory, scratch .. "/graph", function() end).units, function(step)
       return { own = step.command }
     end)
+  end
   if not listed[1] then
     errors.fail("the build compiled nothing through lope cc; try 'make -B CC=\"lope cc gcc\"'")
   end

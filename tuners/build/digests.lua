@@ -1,4 +1,11 @@
---- Digests of what some settings were found for. Each is the same in every checkout of a project.
+--- Digests that say whether a unit or an image is still what its settings were found for.
+---
+--- A digest must change whenever the compiler could give other code, or else stale settings would skip
+--- the audit. It should change for nothing else, or every checkout and every new comment would cost an audit.
+--- So a unit's digests are of what the compiler sees: the preprocessed text, and the flags that act after
+--- the preprocessor. The project's folder, white space, line numbers and dates are left out of both.
+---
+--- Tuning files hold these digests, so none may ever be computed in another way.
 local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
 local core = require("lope.core")

@@ -67,7 +67,7 @@ function edit_flags.space(parsed, about)
   return ask("space", parsed, parsed.flags)(about.flags, needs.judge(about))
 end
 
---- Parts some edits into those for a whole command, and those for single functions that are not ruled out.
+--- Divides some edits into those for a whole command, and those for single functions that are not ruled out.
 ---@param parsed lope.Command|lope.LinkCommand
 ---@param edits table<string, any>
 ---@param hazards lope.Hazards?

@@ -113,13 +113,16 @@ end
 function Graph:link_of(path)
   local bytes = errors.protect(fs.read, path)
   local real, hash = core.real_path(path) or inputs.path_of(path, fs.cwd()), bytes and core.hash(bytes)
-  local tests = {
+  local tests = { -- The surest comes first.
     function(link)
       local output = inputs.path_of(link.command.output, link.command.directory)
       return (core.real_path(output) or output) == real
     end,
     function(link)
-      return self.failure and not link.hash or not self.failure and link.hash == hash
+      if self.failure then
+        return not link.hash -- It has overflowed.
+      end
+      return link.hash == hash
     end,
     function(link)
       return bytes and fs.name(link.command.output) == fs.name(path)

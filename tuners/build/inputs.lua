@@ -1,9 +1,14 @@
---- Finds the files that a link reads: those in the linker's own trace, and the scripts that it names.
---- An object is known by the hash of its bytes, so it is found under any name and in any archive.
+--- Finds the files that a link reads, and keeps copies of those that Lope may have to replace.
+---
+--- A link's command does not name them all: libraries are searched for, and scripts name more files. So
+--- the linker's own trace comes first, and the command and the scripts add what a trace leaves out.
+--- A build may copy, rename or archive an object after it has compiled it. An object is therefore known
+--- by the hash of its bytes, which leads back to its unit under any name and in any archive.
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local linker = require("lope.toolchains.linker")
+local linker_script = require("lope.toolchains.linker_script")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
 
@@ -133,7 +138,7 @@ local function describe(name, path, bytes, options)
   elseif #bytes <= LARGEST_SCRIPT and not bytes:find("\0", 1, true) then
     input.kind = "script"
   end
-  if is_copied or input.kind == "script" or input.kind == "object" and input.objects[1] then
+  if is_copied or input.kind == "script" or (input.kind == "object" and input.objects[1]) then
     input.hash = inputs.keep(options.store, bytes)
   end
   return input
@@ -164,7 +169,7 @@ function inputs.find(link, traced, options)
   for _, name in ipairs(inputs.outputs_of(link)) do
     seen[inputs.path_of(name, link.directory)] = true
   end
-  local function add(name)
+  local function add(name) -- As a linker does, it looks in the working directory, and then in each -L folder.
     for i = 0, name:find("^/") and 0 or #folders do
       local spelt = i == 0 and name or folders[i] .. "/" .. name
       local path = inputs.path_of(spelt, link.directory)
@@ -176,7 +181,7 @@ function inputs.find(link, traced, options)
         local input = describe(spelt, path, bytes, options)
         table.insert(found, input)
         if input.kind == "script" then
-          for _, included in ipairs(linker.named_in_script(bytes)) do
+          for _, included in ipairs(linker_script.named_files(bytes)) do
             add(included)
           end
         end

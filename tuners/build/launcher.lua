@@ -4,6 +4,7 @@ local command = require("lope.toolchains.command")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
+local link_command = require("lope.toolchains.link_command")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
 local run = require("lope.build.run")
@@ -39,6 +40,12 @@ local function run_own(argv)
   return process.run(argv, { output_limit = 1 << 28 })
 end
 
+---@param link lope.LinkCommand
+---@return lope.ProcessResult
+local function run_own_link(link)
+  return require("lope.toolchains.linker").run(link, lists.join(link.words, { "-o", link.output }))
+end
+
 ---@param parsed lope.Command
 ---@param argv string[]
 ---@return integer? status Nil where the user's own command is to run.
@@ -48,8 +55,11 @@ local function compile(parsed, argv)
     return require("lope.build.record").compile(parsed, argv, assert(run.variable("LOPE_RECORD")))
   end
   local is_read, job = errors.try(require("lope.build.cc_unit").find, parsed)
-  if not is_read or not job then
-    return not is_read and give_up(parsed.source, job.message) or nil
+  if not is_read then
+    give_up(parsed.source, job.message)
+    return nil
+  elseif not job then
+    return nil
   end
   local ok, result = errors.try(job.build, job)
   if not ok then
@@ -58,7 +68,9 @@ local function compile(parsed, argv)
     job.label.failure, result = text.printable(tostring(result.message)), nil
   end
   if job.entry.image then
-    job.label.is_own, result = not result or nil, result or run_own(argv)
+    if not result then -- The image's link must know of the user's own object too.
+      job.label.is_own, result = true, run_own(argv)
+    end
     if result.ok then
       job:finish()
     end
@@ -73,7 +85,7 @@ local function link_partially(link)
   if not tuning_file.find({ link.directory })[1] then
     return nil
   end
-  local result = require("lope.toolchains.linker").run(link, lists.join(link.words, { "-o", link.output }))
+  local result = run_own_link(link)
   if result.ok then
     require("lope.build.labels").put(core.hash(fs.read(link.output)), { partial = link })
   end
@@ -91,8 +103,11 @@ local function link_objects(link)
   end
   local store <close> = fs.scratch()
   local is_read, job = errors.try(require("lope.build.cc_link").find, link, store.path)
-  if not is_read or not job then
-    return not is_read and give_up(link.output, job.message) or nil
+  if not is_read then
+    give_up(link.output, job.message)
+    return nil
+  elseif not job then
+    return nil
   end
   local ok, result = errors.try(job.build, job)
   if not ok and job.entry.is_linked_twice then
@@ -109,7 +124,7 @@ end
 ---@return integer? status
 local function link_all(whole)
   local scratch <close> = fs.scratch()
-  local compilations, link = command.split_link(whole, scratch.path)
+  local compilations, link = link_command.split(whole, scratch.path)
   local is_known = run.variable("LOPE_RECORD")
     or lists.any(compilations, function(parsed)
       return errors.protect(require("lope.build.cc_unit").find, parsed)
@@ -123,8 +138,7 @@ local function link_all(whole)
       return status
     end
   end
-  return link_objects(link)
-    or run.pass_on(require("lope.toolchains.linker").run(link, lists.join(link.words, { "-o", link.output })))
+  return link_objects(link) or run.pass_on(run_own_link(link))
 end
 
 --- Does what the command would, and returns the exit status, unless the compiler replaces this process.
@@ -143,9 +157,13 @@ function launcher.run(argv)
       status = math.max(status, run.pass_on(run_own(lists.join({ process.lope, "cc" }, each))))
     end
   else
-    local link = command.parse_link(argv, directory)
-    local parsed = not link and command.parse(argv, directory)
-    status = link and link_all(link) or parsed and compile(parsed, argv)
+    local link = link_command.parse(argv, directory)
+    if link then
+      status = link_all(link)
+    else
+      local parsed = command.parse(argv, directory)
+      status = parsed and compile(parsed, argv)
+    end
   end
   if status then
     return status

@@ -16,10 +16,10 @@ function levels.prevailing(units)
   local counts = {}
   for _, unit in ipairs(units) do
     local level = command.level(unit.command)
-    counts[level] = (counts[level] or 0) + (FOR_SIZE[level] and #units + 1 or 1)
+    counts[level] = (counts[level] or 0) + (FOR_SIZE[level] and #units + 1 or 1) -- One for size outvotes all others.
   end
   return lists.sort_by(lists.keys(counts), function(level)
-    return -counts[level] + (level == "-O0" and 0.5 or 0)
+    return -counts[level] + (level == "-O0" and 0.5 or 0) -- -O0 loses a tie.
   end)[1] or "-Oz"
 end
 

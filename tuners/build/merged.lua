@@ -1,12 +1,15 @@
 --- clang's LTO: the one module that the linker makes of an image's bitcode, with every symbol that
 --- nothing outside it needs made internal.
 local Benchmark = require("lope.benchmark")
-local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
 local compilers = require("lope.toolchains.compilers")
 local errors = require("lope.util.errors")
+local fs = require("lope.util.fs")
+local link_command = require("lope.toolchains.link_command")
 local linker = require("lope.toolchains.linker")
 local lists = require("lope.util.lists")
+local process = require("lope.process")
+local tools = require("lope.llvm.tools")
 
 local merged = {}
 
@@ -45,13 +48,33 @@ function merged.llvm_flags(link)
   return flags
 end
 
+--- Adds a replacement for each object of ThinLTO's, since a linker keeps those out of the module that it
+--- merges. Such an object is an ordinary one once opt has written it again without its summary.
+---@param link lope.Link
+---@param objects table<string, string|false>
+---@param own table<string, any> The objects that Lope has compiled for the merged module, by hash.
+---@return table<string, string|false>
+local function without_thin_lto(link, objects, own)
+  local replaced = lists.merge(objects)
+  for hash in pairs(link:bitcode(objects)) do
+    local file = objects[hash] or link.store .. "/" .. hash
+    -- Bitcode for full LTO has a module flag of this name, which is off. ThinLTO's has none.
+    if not own[hash] and not fs.read(file):find("ThinLTO", 1, true) then
+      replaced[hash] = link.stand_ins:product("full " .. file, {}, function(path)
+        process.output({ tools.find("opt"), "-preserve-bc-uselistorder", file, "-o", path })
+      end)
+    end
+  end
+  return replaced
+end
+
 --- Has the linker resolve the module, and stop before it optimises.
 ---@param link lope.Link
 ---@param objects table<string, string|false>
 ---@param own table<string, any> The objects that Lope has compiled for the module, by the link's hashes.
 ---@return lope.Linked linked Its `bytes` are the bitcode.
 function merged.resolve(link, objects, own)
-  local changes = { objects = link:without_thin_lto(objects, own) }
+  local changes = { objects = without_thin_lto(link, objects, own) }
   changes.after = linker.pass("-plugin-opt=O0", "-plugin-opt=emit-llvm")
   if linker.is_for_wasm(link.command) then
     changes.after, changes.suffix = linker.pass("--lto-O0", "--save-temps"), ".0.2.internalize.bc"
@@ -70,7 +93,7 @@ end
 ---@param choices string[]
 ---@return lope.Benchmark
 function merged.benchmark(link, path, choices)
-  local target = compiler_flags.only(command.compiling_flags(link), compiler_flags.of_kind("target"))
+  local target = compiler_flags.only(link_command.compiling_flags(link), compiler_flags.of_kind("target"))
   local flags = lists.join(
     merged.choices(choices),
     compiler_flags.without(target, compiler_flags.of_kind("abi")),

@@ -2,7 +2,11 @@
 ---
 --- A linker script selects by the names of files, and a linker finds files by many routes: its command
 --- line, a search path, a script. So Lope changes no name. It makes a folder in which everything is a
---- link to the real thing, except along the paths to the files that it replaces, and links there.
+--- symbolic link to the real thing, except along the paths to the files that it replaces, and links there.
+---
+--- A symbolic link of the user's to a folder is made to lead to the mirror's copy of that folder, so every
+--- relative route to a replaced file ends at the replacement. A folder that the link writes to is always
+--- the mirror's own, so nothing of the user's is written. redirect.lua deals with absolute paths.
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")

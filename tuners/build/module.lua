@@ -143,7 +143,8 @@ local function build_object(session, configuration, folder, flags)
     local plan, input, output = Plan.new(program.benchmark.directory), ("part%d.bc"):format(i), ("part%d.o"):format(i)
     plan.files[input] = part.bitcode
     build.add_generator(plan, emitter, input, part.options, output)
-    joining.files[output] = run_step(plan, output, folder, not (flags or {})[1] and core.hash(part.bitcode) or nil)
+    local may_cache = not flags -- A cached object would lack the files that those flags write beside it.
+    joining.files[output] = run_step(plan, output, folder, may_cache and core.hash(part.bitcode) or nil)
     return output
   end)
   if not objects[2] then

@@ -1,6 +1,8 @@
 --- Compares where two links of one program have put things, and which definitions they have chosen.
 ---
---- The two may hold different code, so functions and variables may come, go and change their size.
+--- A linker script and start-up code rely on places that no single object shows, and an optimiser that
+--- renames a section or drops a definition can break them with no error from the linker.
+--- The two links hold different code, so functions and variables may come, go and change their size.
 --- What an optimiser never changes must be the same, and each rule below checks one such thing:
 ---
 ---   - A symbol that both have comes from the same file, and is not a weak default in only one.
@@ -129,7 +131,7 @@ local function add_to_table(place, piece, section, held)
   end
 end
 
---- Indexes an image.
+--- Indexes an image by its symbols and its tables.
 ---@param image lope.ReadImage
 ---@return lope.Placement
 function placement.of(image)
@@ -155,14 +157,10 @@ function placement.of(image)
   for _, section in ipairs(image.layout.sections) do
     for _, piece in ipairs(by_section[section.name] or {}) do
       if not text.has_any(piece.name, DERIVED) and piece.file ~= "<internal>" and piece.file ~= "linker stubs" then
-        add_to_table(
-          place,
-          piece,
-          section,
-          lists.sort_by(held[piece] or {}, function(symbol)
-            return ("%020d%s"):format(symbol.address, symbol.name)
-          end)
-        )
+        local in_order = lists.sort_by(held[piece] or {}, function(symbol)
+          return ("%020d%s"):format(symbol.address, symbol.name)
+        end)
+        add_to_table(place, piece, section, in_order)
       end
     end
   end
@@ -307,11 +305,11 @@ function placement.difference(new, old, options)
   for _, name in ipairs(lists.keys(lists.merge(old.tables, new.tables))) do
     local known = old.tables[name] or new.tables[name]
     local is_table = not known.is_ordinary and (old.tables[name] or not PER_SYMBOL[name:match("^%.(%a+)")])
-    local why = is_table
-      and (not known.is_code or options.is_same_code)
-      and table_difference(name, old, new, options.bitcode)
-    if why then
-      return why
+    if is_table and (not known.is_code or options.is_same_code) then
+      local why = table_difference(name, old, new, options.bitcode)
+      if why then
+        return why
+      end
     end
   end
   for _, key in ipairs(lists.keys(lists.merge(old.symbols, new.symbols))) do
@@ -319,7 +317,7 @@ function placement.difference(new, old, options)
     local why = before and after and symbol_difference(before, after, options.bitcode)
     if why then
       return why
-    elseif before and new.undefined[key] or after and old.undefined[key] and not key:find("^__") then
+    elseif (before and new.undefined[key]) or (after and old.undefined[key] and not key:find("^__")) then
       return ("the weak reference to %s is %s"):format(key, before and "no longer met" or "now met")
     elseif options.is_same_code and (before == nil or after == nil) and not key:find("^__") then
       return ("%s is %s"):format(key:match("^%S+"), before == nil and "new" or "lost")

@@ -76,10 +76,10 @@ function realise.link(link, objects, settings, generate)
   -- clang's LTO reads its settings from the bitcode, but gcc's takes some from the link.
   local is_gcc = compilers.is_gcc_link(link.command)
   local changes, edits = { objects = objects }, lists.merge(settings.edits or {})
-  if edits[relaxation.SETTING] == "on" and not relaxation.settled_by(link.command) then
+  if edits[relaxation.PARAMETER] == "on" and not relaxation.settled_by(link.command) then
     changes.after, changes.relaxes = relaxation.flags(), true
   end
-  edits[relaxation.SETTING] = nil
+  edits[relaxation.PARAMETER] = nil
   if settings.way == "link" and is_gcc then
     changes.before = require("lope.build.edit_flags").words(link.command, edits)
   end

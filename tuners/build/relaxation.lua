@@ -12,7 +12,7 @@ local lists = require("lope.util.lists")
 local process = require("lope.process")
 local text = require("lope.util.text")
 
-local relaxation = { SETTING = "-mrelax" }
+local relaxation = { PARAMETER = "-mrelax" }
 
 --- Beyond this, pointers to code go through stubs, which relaxation moves too.
 local MOST_BYTES = 128 << 10
@@ -63,8 +63,8 @@ end
 local function decode(section, address)
   local word, size, target = word_at(section, address), 2, nil
   if word & 0xfe0c == 0x940c then -- jmp, call
-    size, target =
-      4, 2 * ((word & 0x1f0) << 13 | (word & 1) << 16 | word_at(section, address + 2))
+    size = 4
+    target = 2 * ((word & 0x1f0) << 13 | (word & 1) << 16 | word_at(section, address + 2))
   elseif word & 0xfc0f == 0x9000 then -- lds, sts
     size = 4
   elseif word & 0xe000 == 0xc000 then -- rjmp, rcall

@@ -1,4 +1,9 @@
 --- Shares a budget among the searches of a project, one for each unit.
+---
+--- A large unit has more bytes to save, so the units are searched from the largest down, and each gets the
+--- share of what is left that its size has among the units still to come. What one search does not use, or
+--- overruns, is thus spread over the rest, and the whole ends on time. Units of one project tend to like the
+--- same settings, so each search starts from the unit's old settings and from the latest winners.
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
@@ -10,7 +15,7 @@ local text = require("lope.util.text")
 ---@field file string
 ---@field weight number Its share of the budget goes by this.
 ---@field seconds number What one compilation takes.
----@field seed table? Its edits in the file that is being replaced.
+---@field seed table? Its settings in the file that is being replaced.
 ---@field open fun(): lope.Env
 ---@field accept fun(result: table) Takes the result of lope.tune.
 ---@field note string?
@@ -38,11 +43,15 @@ Budget.UNREACHED = "the budget did not reach it"
 ---@param progress lope.Progress?
 ---@return lope.Budget
 function Budget.new(options, progress)
-  local deadline = core.clock() + (options.time or options.evals and math.huge or DEFAULT_SECONDS)
-  local fields =
-    { deadline = deadline, evals = options.evals, seed = options.seed or 0, saved = 0, done = 0, progress = progress }
-  fields.idle = options.without or {}
-  return setmetatable(fields, Budget)
+  return setmetatable({
+    deadline = core.clock() + (options.time or (options.evals and math.huge or DEFAULT_SECONDS)),
+    evals = options.evals,
+    seed = options.seed or 0,
+    saved = 0,
+    done = 0,
+    progress = progress,
+    idle = options.without or {},
+  }, Budget)
 end
 
 --- Shows what is going on.
@@ -61,26 +70,27 @@ function Budget.least(seconds)
 end
 
 ---@private
----@param subject lope.BudgetShare
+---@param unit lope.BudgetShare
 ---@param share number Of what is left.
 ---@param seeds table[]
 ---@param on_tick fun(saved: number, fraction: number)
 ---@return table result
-function Budget:search(subject, share, seeds, on_tick)
+function Budget:search(unit, share, seeds, on_tick)
   local started, left = core.clock(), self.deadline - core.clock()
-  local env <close> = subject.open()
+  local env <close> = unit.open()
   if self.idle[1] then
     self.idle = patterns.idle_withouts(self.idle, env:open():nameable())
   end
   local result, saved = {}, 0
   self.seed = self.seed + 1
+  local seconds
+  if left < math.huge then
+    local confirming = share < 1 and 2 * unit.seconds or 0 -- That comes on top, and takes about two compilations.
+    seconds = math.max(left * share - (core.clock() - started) - confirming, Budget.least(unit.seconds) / 2)
+  end
   require("lope.search.tune").run({
     env = env,
-    -- Its final check comes on top, and takes about two compilations.
-    time = left < math.huge and math.max(
-      left * share - (core.clock() - started) - (share < 1 and 2 * subject.seconds or 0),
-      Budget.least(subject.seconds) / 2
-    ) or nil,
+    time = seconds,
     evals = self.evals and math.ceil(self.evals * share),
     seed = self.seed,
     seeds = lists.map(seeds, function(edits)
@@ -92,48 +102,43 @@ function Budget:search(subject, share, seeds, on_tick)
     end,
     on_result = function(found)
       result, self.evals = found, self.evals and math.max(self.evals - found.evaluations, 0)
-      subject.accept(found)
+      unit.accept(found)
       self.saved = self.saved + saved
     end,
   })
   return result
 end
 
---- Searches the subjects, the largest first. Each starts from its old settings and the recent winners.
----@param subjects lope.BudgetShare[]
-function Budget:spend(subjects)
+--- Searches the units, the largest first.
+---@param units lope.BudgetShare[]
+function Budget:spend(units)
   local weight, winners = 0, {}
-  subjects = lists.sort_by(lists.join(subjects), function(subject)
-    weight = weight + subject.weight
-    return -subject.weight
+  units = lists.sort_by(lists.join(units), function(unit)
+    weight = weight + unit.weight
+    return -unit.weight
   end)
   local total = weight
-  for i, subject in ipairs(subjects) do
-    local share = subject.weight / math.max(weight, 1)
+  for i, unit in ipairs(units) do
+    local share = unit.weight / math.max(weight, 1)
     local function on_tick(saved, fraction)
       if self.progress then
-        local place = #subjects > 1 and ("unit %d of %d, "):format(i, #subjects) or ""
-        local done = 1 - (weight - subject.weight * (fraction or 0)) / total
+        local place = #units > 1 and ("unit %d of %d, "):format(i, #units) or ""
+        local done = 1 - (weight - unit.weight * (fraction or 0)) / total
         self.done = math.max(self.done, done)
-        self.progress:update(
-          self.done,
-          "%s%d bytes saved: %s",
-          place,
-          self.saved + math.floor(saved or 0),
-          text.printable(subject.file)
-        )
+        local bytes = self.saved + math.floor(saved or 0)
+        self.progress:update(self.done, "%s%d bytes saved: %s", place, bytes, text.printable(unit.file))
       end
     end
-    local is_short = self.deadline - core.clock() < Budget.least(subject.seconds) and i > 1
-    if subject.weight > 0 and (is_short or self.evals == 0) then
-      subject.note = Budget.UNREACHED
-    elseif subject.weight > 0 then
+    local is_short = self.deadline - core.clock() < Budget.least(unit.seconds) and i > 1
+    if unit.weight > 0 and (is_short or self.evals == 0) then
+      unit.note = Budget.UNREACHED
+    elseif unit.weight > 0 then
       local result, why =
-        errors.protect(self.search, self, subject, math.min(share, 1), lists.join({ subject.seed }, winners), on_tick)
-      subject.note = why and "not searched: " .. why:match("[^\n]*") or subject.note
+        errors.protect(self.search, self, unit, math.min(share, 1), lists.join({ unit.seed }, winners), on_tick)
+      unit.note = why and "not searched: " .. why:match("[^\n]*") or unit.note
       winners = lists.slice(lists.join({ result and result.configuration }, winners), 1, SHARED_WINNERS)
     end
-    weight = weight - subject.weight
+    weight = weight - unit.weight
   end
 end
 
@@ -154,11 +159,8 @@ function Budget.shortfall(units)
   end
   if missed > 0 then
     local needed = 2 * #units * Budget.least(require("lope.util.stats").mean(timed))
-    return ("the budget did not reach %d of %d units; a search of each needs about --time %d"):format(
-      missed,
-      #units,
-      math.ceil(needed)
-    )
+    local line = "the budget did not reach %d of %d units; a search of each needs about --time %d"
+    return line:format(missed, #units, math.ceil(needed))
   end
 end
 

@@ -60,7 +60,7 @@ function Check.new(units, options)
   return setmetatable(lists.merge(options, fields), Check)
 end
 
---- Builds with the edits of these units alone. An object that is already right is left.
+--- Builds these units with their settings, and the others without. An object that is already right is left.
 ---@private
 ---@param tuned lope.ProjectUnit[]
 function Check:place(tuned)
@@ -95,7 +95,8 @@ function Check:run(doing)
   })
 end
 
---- Whether the command notices that no object is an object any more, or builds its own.
+--- Overwrites each object with junk and runs the command. If that still passes and leaves the junk alone,
+--- the command does not test these objects.
 ---@private
 ---@return boolean
 function Check:uses_objects()

@@ -56,10 +56,10 @@ local OPTIONS = {
 ---@param unit lope.ProjectUnit
 ---@return string
 local function level_of(unit)
-  return compilers.LEVELS[compilers.identify(unit.command).family]
+  return compilers.LEVELS[compilers.family(unit.command)]
 end
 
---- Builds a unit's baseline, and makes it a subject.
+--- Builds a unit's baseline, and gives it what the budget needs to search it.
 ---@param unit lope.ProjectUnit
 ---@param old fun(entry: lope.TunedUnit): lope.TunedUnit?
 ---@param root string
@@ -82,7 +82,7 @@ local function measure(unit, old, root, options)
     return units_of.environment(parsed, options)
   end
   function unit.accept(result)
-    if result.best < entry.best or result.best == entry.best and not entry.edits then
+    if result.best < entry.best or (result.best == entry.best and not entry.edits) then
       entry.best, entry.edits = result.best, result.configuration
       unit.note = result.new_undefined[1] and "now needs " .. table.concat(result.new_undefined, ", ")
     end
@@ -102,7 +102,7 @@ local function measure_all(all, budget, prepare, jobs)
   lists.sort_by(open, function(unit)
     return -(lfs.attributes(fs.absolute(unit.command.source, unit.command.directory), "size") or 0)
   end)
-  local promised = 0
+  local promised = 0 -- The seconds that the searches of the units so far will need.
   process.map(open, function(unit, i)
     budget:say("building the baseline: %d of %d", i, #open)
     if core.clock() + promised > budget.deadline then
@@ -110,8 +110,8 @@ local function measure_all(all, budget, prepare, jobs)
       return
     end
     local _, why = errors.protect(prepare, unit)
-    unit.note, promised =
-      why and "skipped: " .. text.printable(why):sub(1, 200), promised + Budget.least(unit.seconds or 0)
+    unit.note = why and "skipped: " .. text.printable(why):sub(1, 200)
+    promised = promised + Budget.least(unit.seconds or 0)
   end, jobs)
   return lists.filter(all, function(unit)
     return unit.entry

@@ -65,7 +65,7 @@ function choices.of(image)
     found[#found + 1] = is_open and choice or nil
   end
 
-  add(machine == "avr" and not relaxation.settled_by(link) and not is_searched(image, relaxation.SETTING), {
+  add(machine == "avr" and not relaxation.settled_by(link) and not is_searched(image, relaxation.PARAMETER), {
     flags = "-mrelax",
     condition = "no code counts on the size or time of a jmp or call",
     linking = relaxation.flags(),
