@@ -2,20 +2,15 @@
 local Auditor = require("lope.safety.auditor")
 local audit = require("lope.safety.audit")
 local batches = require("lope.batches")
-local cache = require("lope.util.cache")
 local candidates = require("lope.candidates")
 local compiler_flags = require("lope.compiler_flags")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
-local inputs = require("lope.inputs")
 local json = require("lope.util.json")
-local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")
-local object = require("lope.object")
 local process = require("lope.process")
 local runner = require("lope.runner")
-local size = require("lope.search.size")
 local survey = require("lope.safety.survey")
 
 --- What differs between gcc, clang, nvcc and a user's own space.
@@ -46,7 +41,7 @@ local survey = require("lope.safety.survey")
 ---@class lope.BuildJob
 ---@field benchmark lope.Benchmark
 ---@field configuration lope.Configuration
----@field flags string[]
+---@field space lope.Parameters
 ---@field target "object"|"program"|"assembly"
 
 ---@class lope.Built
@@ -142,10 +137,13 @@ function Builds:recipe(configuration, target)
   local recipe = self.toolchain.recipe({
     benchmark = self.benchmark,
     configuration = configuration or {},
-    flags = self:flags(configuration),
+    space = self.space,
     target = target,
   })
-  return configuration and configuration.profile and self.profile and self.profile.apply(recipe) or recipe
+  if configuration and configuration.profile and self.profile then
+    return self.profile.apply(recipe)
+  end
+  return recipe
 end
 
 --- One line for a shell that builds a configuration. A user's own space may have nothing to build.
@@ -190,8 +188,10 @@ function Builds:with_build(configuration, target, use)
       return runner.run(self:runnable(configuration), path, self.options.run_timeout or runner.TIME_LIMIT)
     end,
   }, recipe)
-  if not ok or not value then
-    return failure("measurement", tostring(not ok and value.message or more or "it gave no value"))
+  if not ok then
+    return failure("measurement", tostring(value.message or "it gave no value"))
+  elseif not value then
+    return failure("measurement", tostring(more or "it gave no value"))
   end
   return value, more
 end
@@ -264,8 +264,10 @@ function Builds:observe(configuration, name)
     return name == "Assembly" and built.bytes or self.toolchain.measures[name](built)
   end)
   if type(value) == "number" then
-    self.known, self.known_count = self.known_count < MOST_KNOWN and self.known or {}, self.known_count % MOST_KNOWN + 1
-    self.known[key] = value
+    if self.known_count == MOST_KNOWN then
+      self.known, self.known_count = {}, 0
+    end
+    self.known[key], self.known_count = value, self.known_count + 1
   end
   return value, not value and failure or nil
 end
@@ -291,7 +293,11 @@ function Builds:check_behaviour(configuration)
     local reference, failure = self:with_build(nil, "program", function(built)
       return runner.reference(self:runnable(nil), built.path, self.options.run_timeout)
     end)
-    self.reference, why = reference or nil, not reference and failure.error_details or nil
+    if reference then
+      self.reference = reference
+    else
+      why = failure.error_details
+    end
     if why and not self.benchmark.in_dataset then
       errors.fail("cannot run %s: %s", self.benchmark.name, why)
     end
@@ -310,162 +316,10 @@ function Builds:check_behaviour(configuration)
   return same, failure and failure.error_details
 end
 
----@private
----@return lope.BehaviourCheck
-function Builds:behaviour_check()
-  local _, why = self:check_behaviour(nil)
-  if why then
-    return runner.no_check(why)
-  end
-  return runner.check(self.reference, self.options.tolerance, function(_, configuration)
-    return (select(2, self:check_behaviour(configuration)))
-  end)
-end
-
---- The size of an object that can be audited.
----@private
----@return table
-function Builds:size_objective()
-  local started = core.clock()
-  local _, failure = self:observe(self.space:configuration(), "size")
-  if failure then
-    errors.fail("cannot build %s: %s", self.benchmark.name, failure.error_details)
-  end
-  local objective = size.objective({
-    auditor = self.auditor,
-    behaviour = self:behaviour_check(),
-    submit = function(configurations)
-      return self:submit(configurations, "Object")
-    end,
-    recipe = function(configuration)
-      return self:recipe(configuration, "object")
-    end,
-    link = function(_, configuration)
-      return self:with_build(configuration, "program", function(built)
-        return built.bytes
-      end) or nil
-    end,
-    saved_input = function()
-      local theirs = compiler_flags.without(self.benchmark.flags, compiler_flags.outputs)
-      return inputs.saved_since(self.benchmark, lists.join(self.toolchain.audited, theirs), self.made_at)
-    end,
-  })
-  objective.confirm_seconds = 2 * (core.clock() - started)
-  function objective.content()
-    local benchmark, compiler = self.benchmark, assert(self.toolchain.audited)
-    local flags = compiler_flags.without(benchmark.flags, lists.join(compiler_flags.outputs, compiler_flags.side_files))
-    local seen =
-      process.run(lists.join(compiler, flags, { "-E" }, benchmark.sources), { directory = benchmark.directory })
-    return seen.ok and core.hash(self:identity(objective.baseline) .. cache.identity(compiler[1]) .. seen.stdout) or nil
-  end
-  return objective
-end
-
---- An objective that the toolchain measures on whatever it builds.
----@private
----@param name string
----@return table
-function Builds:measured_objective(name)
-  local toolchain, started, exports = self.toolchain, core.clock(), nil
-  local function artifact_of(configuration)
-    return self:with_build(configuration, "object", function(built, recipe)
-      local its_exports = toolchain.any_output and "" or table.concat(object.read(built.bytes).exports, " ")
-      exports = exports or its_exports
-      if its_exports ~= exports then
-        return nil, "it does not export the baseline's symbols"
-      end
-      local cost = toolchain.measures[name](built)
-      if type(cost) ~= "number" or cost ~= cost then
-        return nil, ("the objective '%s' gave no number"):format(name)
-      end
-      local artifact = { cost = cost, files = {}, extra = toolchain.describe and toolchain.describe(built) or {} }
-      if #recipe.steps > 0 then
-        artifact.recipe, artifact.files = recipe, self:files_of(built, recipe)
-      end
-      return artifact
-    end)
-  end
-  local base, failure = artifact_of(nil)
-  if not base then
-    errors.fail("cannot build %s: %s", self.benchmark.name, failure.error_details)
-  end
-  local behaviour = self:behaviour_check()
-  base.checked, base.is_checked = behaviour.baseline, behaviour.runs
-
-  return {
-    name = name,
-    unit = (name == "size" or name == "spills") and "bytes" or "",
-    baseline = base.cost,
-    confirm_seconds = 2 * (core.clock() - started),
-    submit = function(configurations)
-      return self:batch(configurations, function(configuration)
-        local artifact, why = artifact_of(configuration)
-        return artifact and artifact.cost, why
-      end)
-    end,
-    vet = function(configuration)
-      local difference = behaviour.difference("", configuration)
-      return difference and { error_type = "behaviour", error_details = difference }
-    end,
-    confirm = function(configuration)
-      if not configuration then
-        return base
-      end
-      local artifact, why = artifact_of(configuration)
-      if not artifact then
-        return nil, why.error_details
-      end
-      local difference = behaviour.difference("", configuration)
-      if difference then
-        return nil, difference
-      end
-      artifact.checked, artifact.is_checked = behaviour.agreement, behaviour.runs
-      return artifact
-    end,
-  }
-end
-
---- A digest of what stored trials were measured on. Trial stores hold it, so its parts are fixed.
----@param cost number? The baseline's, where it repeats.
----@return string
-function Builds:identity(cost)
-  local sources = lists.gather(self.benchmark.sources, function(source)
-    return errors.protect(fs.read, fs.absolute(source, self.benchmark.directory))
-  end)
-  local commands = lists.map(self:recipe(nil, "object").steps, function(step)
-    return table.concat(step, "\n")
-  end)
-  -- What a header does shows in the baseline: in its bytes where they repeat, or else in its cost.
-  local baseline = self.auditor and self.auditor.baseline
-    or self.toolchain.reproducible and self:observe(self.space:configuration(), "Object")
-    or cost
-    or ""
-  local defaults = json.encode(self.space:complete({}))
-  return core.hash(table.concat(lists.join(sources, commands, { defaults, baseline }), "\0"))
-end
-
---- An objective whose candidates are all configurations.
 ---@param name string
 ---@return table?
 function Builds:objective(name)
-  if not lists.index(self.toolchain.objectives)[name] then
-    return nil
-  end
-  local objective
-  if name == "runtime" then
-    objective = require("lope.flags.runtime")(self)
-  elseif self.toolchain.audited then
-    objective = self:size_objective()
-  else
-    objective = self:measured_objective(name)
-  end
-  local level = compiler_flags.find(self.benchmark.flags, compiler_flags.levels)
-  return lists.merge(objective, {
-    baseline_name = self.toolchain.baseline_name:gsub("%-O%w*$", level or "%0"),
-    kinds = { "configuration", "sequence" },
-    tuner = objective.tuner or name == "runtime" and self.toolchain.tuner or "bandit",
-    identity = self:identity(not objective.noisy and objective.baseline or nil),
-  })
+  return require("lope.flags.objectives")(self, name)
 end
 
 return Builds

@@ -34,10 +34,14 @@ local STRICT =
 ---@return string
 local function describe(listing, name)
   local pattern = text.pattern(name)
+  local on = listing:match("\n%-f" .. pattern .. "\t([^\n]+)")
   local off = listing:match("\n%-fno%-" .. pattern .. "\t([^\n]+)")
-  return listing:match("\n%-f" .. pattern .. "\t([^\n]+)")
-    or off and "When off: " .. off
-    or ("Turns %s on or off."):format(name)
+  if on then
+    return on
+  elseif off then
+    return "When off: " .. off
+  end
+  return ("Turns %s on or off."):format(name)
 end
 
 --- The options that a clang lists, and those of llvm/knobs.lua for its target. It may not accept them all.

@@ -12,18 +12,31 @@ compiler.OPTIONS = require("lope.runner").OPTIONS
 
 local LISTED_VALUES = 5 -- Of a number's range. Any other is still an action.
 
+local TYPES = {
+  Object = "bytes",
+  SizeByFunction = "table",
+  kernels = "table",
+  Assembly = "string",
+  choices = "table",
+  command_line = "string",
+}
+
 --- The values of a parameter that the action space lists.
 ---@param parameter lope.Parameter
 ---@return any[]
 local function listed_values(parameter)
-  local values = {}
   if parameter.kind == "enum" then
     return parameter.values
   end
-  for i = 1, parameter.values and #parameter.values or LISTED_VALUES do
-    values[i] = parameter.values
-        and lists.join(lists.slice(parameter.values, i), lists.slice(parameter.values, 1, i - 1))
-      or parameters.from_unit(parameter, (i - 1) / (LISTED_VALUES - 1))
+  local values, items = {}, parameter.values
+  if items then -- A permutation is listed in each of its rotations.
+    for i = 1, #items do
+      values[i] = lists.join(lists.slice(items, i), lists.slice(items, 1, i - 1))
+    end
+  else
+    for i = 1, LISTED_VALUES do
+      values[i] = parameters.from_unit(parameter, (i - 1) / (LISTED_VALUES - 1))
+    end
   end
   return values
 end
@@ -45,33 +58,38 @@ function compiler.list_actions(space)
   return actions
 end
 
+--- The type of an observation's values.
+---@param toolchain lope.Toolchain
+---@param name string
+---@return string
+local function type_of(toolchain, name)
+  if TYPES[name] then
+    return TYPES[name]
+  elseif toolchain.views and toolchain.views[name] then
+    return "any"
+  elseif name == "size" then
+    return "integer"
+  elseif name == "runtime" or toolchain.any_output then -- A user's own measure may be any number.
+    return "float"
+  end
+  return "integer"
+end
+
 ---@param toolchain lope.Toolchain
 ---@param options table
 ---@return lope.Compiler
 function compiler.new(toolchain, options)
   local first = toolchain.first_benchmark and toolchain.first_benchmark(options)
   local space, known = toolchain.space({}, nil, first), setmetatable({}, { __mode = "k" })
-  local kinds = {
-    Object = "bytes",
-    SizeByFunction = "table",
-    kernels = "table",
-    Assembly = "string",
-    choices = "table",
-    command_line = "string",
-  }
   local names = lists.join(
     lists.keys(toolchain.measures),
     { "runtime", "choices", "command_line", toolchain.assembly and "Assembly" or nil },
     lists.keys(toolchain.views or {})
   )
   local observations = lists.map(names, function(name)
-    local kind = kinds[name]
-      or (toolchain.views or {})[name] and "any"
-      or (name == "size" or not toolchain.any_output and name ~= "runtime") and "integer"
-      or "float"
     return {
       name = name,
-      type = kind,
+      type = type_of(toolchain, name),
       shape = {},
       deterministic = name ~= "runtime",
       platform_dependent = name ~= "choices",
@@ -102,9 +120,12 @@ function compiler.new(toolchain, options)
       return errors.expect(text.split_command(line))
     end,
     start = function(benchmark)
-      known[benchmark] = known[benchmark] or Builds.new(toolchain, benchmark, options)
-      known[benchmark].actions = first and (known[benchmark].actions or compiler.list_actions(known[benchmark].space))
-      return Session.start(known[benchmark])
+      local builds = known[benchmark] or Builds.new(toolchain, benchmark, options)
+      known[benchmark] = builds
+      if first and not builds.actions then -- Each benchmark then has parameters of its own.
+        builds.actions = compiler.list_actions(builds.space)
+      end
+      return Session.start(builds)
     end,
   }
 end

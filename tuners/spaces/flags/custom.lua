@@ -154,10 +154,10 @@ end
 ---@param measures table<string, function>
 ---@return string[]
 local function objectives_of(declaration, origin, measures)
-  local first = declaration.objective
-    or lists.keys(declaration.objectives or {})[1]
-    or declaration.run and "runtime"
-    or "size"
+  local first = declaration.objective or lists.keys(declaration.objectives or {})[1]
+  if not first then
+    first = declaration.run and "runtime" or "size"
+  end
   local objectives = lists.sort_by(lists.join(lists.keys(measures), { "runtime" }), function(each)
     return each == first and 0 or 1
   end)
@@ -244,7 +244,9 @@ function custom.compiler(options, declaration, path)
     recipe = recipe,
     run = function(benchmark, configuration)
       local run = benchmark.run or declaration.run
-      run = type(run) == "function" and run(configuration, opened(benchmark).input) or run
+      if type(run) == "function" then
+        run = run(configuration, opened(benchmark).input) or run
+      end
       return benchmark:with({}, type(run) == "table" and flatten(run, {}) or run --[[@as string?]])
     end,
     report = (declaration.describe or declaration.link)

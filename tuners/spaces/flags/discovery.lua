@@ -1,5 +1,10 @@
---- What the built-in toolchains share: asking a compiler for its options, and turning them into
---- parameters.
+--- Asks an installed compiler which options it takes, and turns them into parameters.
+---
+--- What a compiler lists is not what it accepts: that differs by version and by target, and one bad flag
+--- fails a whole trial. So Lope tries every value on a small sample first. To run the compiler once for
+--- each would take minutes, so it gives one value of every option at once, and bisects a list that fails.
+--- A value is rejected only if it fails alone, or if the compiler names it. The answer is kept in the cache
+--- until the compiler's file changes.
 local cache = require("lope.util.cache")
 local check = require("lope.util.check")
 local compiler_flags = require("lope.compiler_flags")
@@ -90,7 +95,7 @@ function discovery.ask(argv)
   return process.output(argv, { environment = { "LC_ALL=C", "COLUMNS=200" }, timeout = 60 })
 end
 
---- Removes the values that the compiler rejects, halving each list that fails until it knows which.
+--- The options without the values that the compiler rejects.
 ---@param options lope.FlagOption[]
 ---@param command string[] Compiles a small C file from standard input, and prints its assembly.
 ---@return lope.FlagOption[]
@@ -129,12 +134,14 @@ function discovery.accepted(options, command)
     try(each)
   end
   return lists.filter(options, function(option)
-    option.values = option.values
-      and lists.filter(option.values, function(value)
-        return not rejected[option.name .. tostring(value)]
-      end)
-    local whole = not (rejected[option.name .. tostring(option.min)] or rejected[option.name .. tostring(option.max)])
-    return (option.values and #option.values > 1 or not option.values and whole)
+    local function is_accepted(value)
+      return not rejected[option.name .. tostring(value)]
+    end
+    if not option.values then
+      return is_accepted(option.min) and is_accepted(option.max)
+    end
+    option.values = lists.filter(option.values, is_accepted)
+    return #option.values > 1
   end)
 end
 

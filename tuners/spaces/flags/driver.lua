@@ -56,7 +56,7 @@ local function recipe_of(job, program, level)
   end
   -- The user's flags come last, and so win.
   local theirs = compiler_flags.without(benchmark.flags, compiler_flags.outputs)
-  local command = lists.join({ program, level, "-w" }, job.flags, theirs)
+  local command = lists.join({ program, level, "-w" }, discovery.flags(job.configuration, job.space), theirs)
   if job.target ~= "program" and compiler_flags.has_lto(theirs) then
     errors.warn("with -flto an object has no machine code, so Lope measures and audits objects without that flag")
     table.insert(command, "-fno-lto")

@@ -17,7 +17,7 @@ local function patterns(names)
   return text.words((names:gsub("%-", "%%-")))
 end
 
---- These do nothing for size or speed, or they change the language, its arithmetic or its protection.
+--- These --param options do nothing for size or speed, or they change the language, its arithmetic or its protection.
 local IDLE_PARAMS = patterns([[
   analyzer- .*san- ggc- lto- hash-table openacc parloops graphite ssp- stack-clash .*debug .*vartrack
   profile- cxx- .*interference-size use-canonical-types .*-verif sms- selsched- tm- gimple-fe- omp-
@@ -37,7 +37,12 @@ local UNLISTED_VALUES = { ["ira-algorithm"] = "=[CB|priority]", ["ira-region"] =
 ---@param state string What gcc says that it is set to.
 ---@return lope.FlagOption?
 local function flag_option(name, range, state)
-  local needs = gcc_flags.NUMERICS[name] and "numerics" or gcc_flags.ABI[name] and "abi" or nil
+  local needs
+  if gcc_flags.NUMERICS[name] then
+    needs = "numerics"
+  elseif gcc_flags.ABI[name] then
+    needs = "abi"
+  end
   local is_reviewed = needs or gcc_flags.EARLY[name] or gcc_flags.LATE[name]
   if state:find("^%-f") or state:find("available in") then
     return nil
@@ -110,8 +115,11 @@ function gcc.listed(program, level)
     local options, seen = { driver.level_option(level) }, {}
     local listing = discovery.ask({ program, level, "-Q", "--help=optimizers" }) .. "\n  -ffast-math [disabled]"
     for name, range, state in listing:gmatch("\n  %-f([%w-]+)(%S*)[ \t]*([^\n]*)") do
-      local option = not seen[name] and flag_option(name, range, text.trim(state)) or nil
-      options[#options + 1], seen[name] = option, seen[name] or option
+      local option = not seen[name] and flag_option(name, range, text.trim(state))
+      if option then
+        seen[name] = true
+        table.insert(options, option)
+      end
     end
     options = lists.join(options, param_options(discovery.ask({ program, level, "-Q", "--help=params" })))
     local help = discovery.ask({ program, "--help=optimizers", "--help=params" }):gsub("\n   +", " ")

@@ -151,7 +151,7 @@ function nvcc.compiler(options)
       recipe:add(
         { program, "-w" },
         linked and {} or { "-cubin", "-Xptxas", "-v" },
-        job.flags,
+        discovery.flags(job.configuration, job.space),
         benchmark.sources,
         theirs,
         { "-o", Recipe.temporary(recipe.artifact) }

@@ -74,9 +74,10 @@ local function take_profile(builds)
   local profiler, flags = PROFILERS[builds.toolchain.name], builds.benchmark.flags
   local theirs = compiler_flags.without(flags, compiler_flags.outputs)
   local clash = compiler_flags.find(theirs, compiler_flags.of_kind("side", "unreplayed"))
-  local why = clash and ("the flag %s rules one out"):format(clash)
-    or requests.judge(flags)("profile", true, true)
-    or builds.judge("profile", true, true)
+  if clash then
+    errors.fail("the flag %s rules one out", clash)
+  end
+  local why = requests.judge(flags)("profile", true, true) or builds.judge("profile", true, true)
   if why then
     errors.fail("%s", why)
   end

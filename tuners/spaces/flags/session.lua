@@ -62,7 +62,10 @@ function Session.read_action(space, action)
     value = parameter.values[by_text[written]]
   end
   local fault = space:fault({ [name] = value })
-  return not fault and { [name] = value } or nil, fault
+  if fault then
+    return nil, fault
+  end
+  return { [name] = value }
 end
 
 ---@param builds lope.Builds|lope.ImageBuilds
@@ -168,9 +171,8 @@ function Session:objective(name, env)
   end
   return lists.merge(objective, {
     submit = function(list)
-      return objective.submit(env
-        :open()--[[@as lope.FlagSession]]
-        :reach_all(list))
+      local current = env:open() --[[@as lope.FlagSession]]
+      return objective.submit(current:reach_all(list))
     end,
     vet = function(candidate, product)
       return objective.vet(from_start(candidate), product)

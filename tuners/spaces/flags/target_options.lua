@@ -169,7 +169,13 @@ function target_options.priors(triple, trained)
   end
   local portfolio = lists.join(own.first)
   for i, listed in ipairs(trained.portfolio) do
-    table.insert(portfolio, i == 1 and 1 or #portfolio + 1, i == 2 and listed or own.usual .. " " .. listed)
+    if i == 1 then
+      table.insert(portfolio, 1, own.usual .. " " .. listed)
+    elseif i == 2 then
+      table.insert(portfolio, listed)
+    else
+      table.insert(portfolio, own.usual .. " " .. listed)
+    end
   end
   return { weights = trained.weights, portfolio = portfolio }
 end

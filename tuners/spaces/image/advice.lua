@@ -145,11 +145,16 @@ end
 local function measured(image, configuration, tuned, choice)
   local is_tuned = tuned.image ~= image.baseline.image
   local changed = is_tuned and tuned_with(image, configuration, tuned, choice)
-  local before, note = changed and tuned or image.baseline, is_tuned and not changed and ", before tuning" or ""
-  changed = changed
-    or choice.is_clang and with_clang.build(image)
-    or rebuilt(image, choice.compiling and image:open_units() or {}, choice.compiling or {}, choice.linking)
-  local bytes = before.sizes.flash - changed.sizes.flash
+  local before, note = tuned.sizes, ""
+  if not changed then
+    before, note = image.baseline.sizes, is_tuned and ", before tuning" or ""
+    if choice.is_clang then
+      changed = with_clang.build(image)
+    else
+      changed = rebuilt(image, choice.compiling and image:open_units() or {}, choice.compiling or {}, choice.linking)
+    end
+  end
+  local bytes = before.flash - changed.sizes.flash
   if bytes >= LEAST_BYTES and passes(image, changed.image, choice) then
     return { change = choice.flags .. note .. (choice.condition and ", if " .. choice.condition or ""), bytes = bytes }
   end

@@ -70,7 +70,8 @@ local function choices_of(units)
     for _, group in ipairs(compiler_flags.group(unit.command.flags)) do
       local key = table.concat(group, " ")
       if not seen[key] and (not compiler_flags.matches(group[1], idle) or key:find("FORTIFY")) then
-        seen[key] = table.move(group, 1, #group, #flags + 1, flags)
+        seen[key] = true
+        table.move(group, 1, #group, #flags + 1, flags)
       end
     end
   end
@@ -90,10 +91,13 @@ local function link_hazards(image)
   end
   if image.baseline.image.layout.machine == "avr" then
     local flag = relaxation.settled_by(link)
-    hazards.fixed_jumps = flag and ("the flag %s has settled that"):format(flag)
-      or (image.options.keep or {})[1] and "it would change the code that --keep names"
-      or relaxation.hazard(image.baseline.image)
-      or relaxation.distrust(link)
+    if flag then
+      hazards.fixed_jumps = ("the flag %s has settled that"):format(flag)
+    elseif (image.options.keep or {})[1] then
+      hazards.fixed_jumps = "it would change the code that --keep names"
+    else
+      hazards.fixed_jumps = relaxation.hazard(image.baseline.image) or relaxation.distrust(link)
+    end
   end
   return hazards
 end
@@ -103,9 +107,11 @@ end
 ---@return lope.ByFlags
 function ByFlags.new(image, units)
   local self = setmetatable({ image = image, space_of = {}, auditors = {}, spaces = {} }, ByFlags)
-  self.name, self.tuner = image.uses_lto and "link" or "units", (image.uses_lto or #units == 1) and "odds" or "units"
+  self.name = image.uses_lto and "link" or "units"
   if image.family == "gcc" then
     self.tuner = "sweeps"
+  else
+    self.tuner = (image.uses_lto or #units == 1) and "odds" or "units"
   end
   self.by_unit = setmetatable({}, { __mode = "k" })
   local known, options = {}, { keep = image.options.keep, placed = image.placed, jobs = image.options.jobs }
@@ -148,7 +154,9 @@ end
 ---@param name string
 ---@return lope.ImageUnit[]
 function ByFlags:units_with(name)
-  self.owners = self.owners or self.image.family == "gcc" and find_owners(self.image) or {}
+  if not self.owners then
+    self.owners = self.image.family == "gcc" and find_owners(self.image) or {}
+  end
   return self.owners[stem_of(name)] or {}
 end
 

@@ -32,8 +32,8 @@ function ByModule.new(image, units, position)
     settings[unit] = unit.fixed or unit.entry and ByModule.left_alone(unit)
   end
   for _, unit in ipairs(units) do
-    settings[unit], flags =
-      { role = "merged" }, merged.choices(lists.join(flags, compiler_flags.without_level(unit.command.flags)))
+    settings[unit] = { role = "merged" }
+    flags = merged.choices(lists.join(flags, compiler_flags.without_level(unit.command.flags)))
   end
   local path = image.scratch.path .. "/merged.bc"
   local objects = image:compile(settings, image.options.jobs)

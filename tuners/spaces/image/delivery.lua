@@ -1,7 +1,6 @@
 --- Runs the user's own build with new settings. Only what passes there is reported and written, and
 --- afterwards the user's files are as their own build left them.
 local Undo = require("lope.build.undo")
-local bisect = require("lope.build.bisect")
 local core = require("lope.core")
 local digests = require("lope.build.digests")
 local entries = require("lope.image.entries")
@@ -43,13 +42,12 @@ local twins = require("lope.image.twins")
 ---@field private wanted table<string, lope.Configuration> That of each image which is to be measured, by hash.
 ---@field private results table<string, string[][]> The files that the whole build has made of each.
 ---@field private timeout number? For the check.
----@field private is_soiled boolean? The last build was one that has been refused.
+---@field private is_soiled boolean? The files on disk are from a build that has been refused.
 ---@field private lock file*
 local Delivery = {}
 Delivery.__index = Delivery
 
 local PATIENCE = 10 -- In runs of the untuned check.
-local MOST_FAULTY = 8 -- Finding each such unit takes several builds.
 
 --- The files that builds usually make of an image. One whose link fails has not shown which it makes.
 ---@param path string
@@ -140,6 +138,17 @@ function Delivery:tuning(own)
   return entries.whole(self.project.stored.others, own, self.image.bystanders)
 end
 
+--- Why a build with new settings has failed.
+---@param result lope.ProcessResult
+---@return string
+local function failure_of(result)
+  local name, why = launcher.refusal_in(result.stdout)
+  if name then
+    return ("%s is refused: %s"):format(name, why)
+  end
+  return ("the build %s: %s"):format(process.describe(result), text.printable(result.stdout:sub(-300)))
+end
+
 --- Runs the whole build with a configuration, or fails with the reason why that is of no use.
 ---@private
 ---@param configuration lope.Configuration
@@ -168,15 +177,12 @@ function Delivery:build(configuration, judge, only)
     return report.image == own.image.name
   end)
   if not result.ok and built and next(built.image.overflows) and next(linker.overflows(result.stdout)) then
+    -- The search has found that even the winner overflows, so the failed link is expected.
     built.image.overflows = linker.overflows(result.stdout)
     built.sizes, own.image.best = sizes.count(built.image, image.baseline.regions), built.sizes.flash
     return { configuration = configuration, entries = own, built = built, others = {} }
   elseif not result.ok then
-    local name, why = launcher.refusal_in(result.stdout)
-    if name then
-      errors.fail("%s is refused: %s", name, why)
-    end
-    errors.fail("the build %s: %s", process.describe(result), text.printable(result.stdout:sub(-300)))
+    errors.fail("%s", failure_of(result))
   end
   local named = lists.filter(reports, function(report)
     return tuning_file.place_of(report.file) == place
@@ -208,7 +214,7 @@ function Delivery:build(configuration, judge, only)
   }
 end
 
---- An image for --measure. Where the build does more after its link, it is run before the command is.
+--- An image for --measure. `place` needs its configuration, to run the build's steps after the link.
 ---@param configuration lope.Configuration
 ---@param built lope.Built
 ---@return string program
@@ -260,79 +266,6 @@ function Delivery:try(configuration, only)
   end
   self.is_soiled = false
   return delivered
-end
-
---- As `try`, but a refusal is a result. A full disk says nothing about the settings, so that is raised.
----@private
----@param configuration lope.Configuration
----@param only table<lope.ImageUnit, any>?
----@return lope.Delivered?
----@return string? why
-function Delivery:attempt(configuration, only)
-  local delivered, why = errors.protect(self.try, self, configuration, only)
-  local is_full = why and (why:find("No space left on device") or why:find("quota exceeded"))
-  if why and (is_full or fs.shortage()) then
-    errors.fail("%s", is_full and why or fs.shortage())
-  end
-  return delivered, why
-end
-
---- Withdraws the settings of the units that are at fault.
----@private
----@param configuration lope.Configuration
----@param reason string Why it is refused with them all.
----@return lope.Delivered?
-function Delivery:without_faulty(configuration, reason)
-  local all, passed, faulty, count = self.image:open_units(), nil, {}, 0
-  bisect(all, function(group)
-    local delivered
-    if #group < #all and count < MOST_FAULTY then
-      local why
-      delivered, why = self:attempt(configuration, lists.index(group))
-      reason = why or reason
-    end
-    passed = delivered or passed
-    return delivered ~= nil
-  end, function(unit)
-    faulty[unit] = "with its settings, " .. reason:match("[^\n]*")
-    if count >= MOST_FAULTY then
-      faulty[unit] = "too many others have failed to try it"
-    end
-    count = count + 1
-  end)
-  if passed then
-    passed.faulty = faulty
-  end
-  return passed
-end
-
---- The cheapest that passes of: some configurations, and each without the units that are at fault.
----@param configurations lope.Configuration[] The best first.
----@param cost_of fun(delivered: lope.Delivered?): number Given nothing, the cost of the user's build.
----@return lope.Delivered?
-function Delivery:choose(configurations, cost_of)
-  local best, least = nil, cost_of(nil)
-  for i, configuration in ipairs(configurations) do
-    local delivered, why = self:attempt(configuration)
-    if why then
-      local may_be_a_unit = i == 1 and not why:find("it must build everything") and not core.signal()
-      delivered = may_be_a_unit and self:without_faulty(configuration, why) or nil
-    end
-    if why and not delivered then
-      table.insert(
-        self.notes,
-        ("the %s settings gave way: %s"):format(i == 1 and "best" or "next", why:match("[^\n]*"))
-      )
-    end
-    local cost = delivered and cost_of(delivered) or math.huge
-    if cost < least then
-      best, least = delivered, cost
-    end
-    if best and not why then
-      break
-    end
-  end
-  return best
 end
 
 --- Writes the tuning file. The user's objects are then dated long ago, so that the next build, even

@@ -38,15 +38,21 @@ function entries.find(tuning, graph, step, build)
     local is_renamed = tuning_file.lasting_name(entry.file) == tuning_file.lasting_name(file)
       and not is_linked[entry.file]
     local is_same_board = not entry.target
-      or entry.target == target and (entry.build == build or entry.definitions == definitions)
+      or (entry.target == target and (entry.build == build or entry.definitions == definitions))
     return (entry.file == file or is_renamed) and is_same_board
   end)
-  local others, old =
-    { units = {}, images = lists.difference(tuning.images, { found }) }, found and { image = found, units = {} }
+  local others = { units = {}, images = lists.difference(tuning.images, { found }) }
+  local old = found and { image = found, units = {} }
   for _, unit in ipairs(tuning.units) do
-    table.insert(old and unit.image == old.image.name and old.units or others.units, unit)
+    if old and unit.image == old.image.name then
+      table.insert(old.units, unit)
+    else
+      table.insert(others.units, unit)
+    end
   end
-  file = file:find("^%.%./") and not fs.kind(fs.absolute(file, graph.root)) and fs.name(file) or file
+  if file:find("^%.%./") and not fs.kind(fs.absolute(file, graph.root)) then -- It was in a temporary folder.
+    file = fs.name(file)
+  end
   local taken, name, count = lists.index(lists.pluck(others.images, "name")), file, 1
   while taken[name] do
     count = count + 1

@@ -1,5 +1,4 @@
 --- The goal of making an image small, within the limits on what --measure prints.
-local core = require("lope.core")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
@@ -40,8 +39,13 @@ function for_size.new(plain, delivery, builds)
         return failure
       end
       local program = delivery:program_of(candidate, built)
-      local _, why = errors.protect(limits.baseline and core.clock or limits.set_baseline, limits, program)
-      return why and { error_type = "measurement", error_details = why } or limits:judge(program)
+      if not limits.baseline then -- The user's own build does not link, so the first image that fits stands in.
+        local _, why = errors.protect(limits.set_baseline, limits, program)
+        if why then
+          return { error_type = "measurement", error_details = why }
+        end
+      end
+      return limits:judge(program)
     end,
   })
   function goal.cost(_, configuration)

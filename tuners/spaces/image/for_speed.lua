@@ -101,7 +101,10 @@ function Goal:weigh(program, built)
     details.value, details.breaks_limit = value, breach ~= nil
     excess = excess + (breach and breach.excess or 0)
   end
-  return excess > 0 and UNFIT * (1 + excess) or details.value or false, nil, details
+  if excess > 0 then
+    return UNFIT * (1 + excess), nil, details
+  end
+  return details.value or false, nil, details
 end
 
 --- Builds, audits and runs a configuration.

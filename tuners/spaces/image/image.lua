@@ -1,5 +1,6 @@
 --- A linked image of a recorded build, and what each configuration makes of it.
 local Baseline = require("lope.build.baseline")
+local ObjectCache = require("lope.image.object_cache")
 local cache = require("lope.util.cache")
 local command = require("lope.toolchains.command")
 local compilers = require("lope.toolchains.compilers")
@@ -15,23 +16,6 @@ local realise = require("lope.build.realise")
 local sizes = require("lope.build.sizes")
 local space = require("lope.image.space")
 local survey = require("lope.safety.survey")
-
---- One rung of the ladder: how settings reach an image's code. by_*.lua each have one.
----@class lope.Way
----@field name "merged"|"link"|"units"
----@field tuner string The default.
----@field spaces lope.Parameters[]
----@field unit_settings fun(self: any, unit: lope.ImageUnit, sorted: lope.SortedSettings): lope.UnitSettings
----@field link_settings fun(self: any, sorted: lope.SortedSettings): lope.LinkSettings
----@field left_alone (fun(unit: lope.ImageUnit): lope.UnitSettings)? Where that is not the user's command.
----@field generate_unit (fun(self: any, unit: lope.ImageUnit, settings: lope.UnitSettings): string?)?
----@field generate (fun(self: any, settings: lope.LinkSettings): string)? The merged module's object.
----@field audit_unit (fun(self: any, unit: lope.ImageUnit, file: string): string?, string?)?
----@field audit_merged (fun(self: any, file: string): string?, string?)?
----@field function_parameter (fun(self: any, name: string): lope.Parameter?)? For gcc.
----@field unit_sizes (fun(self: any, linked: table<string, integer>): table<string, integer>)? Under LTO.
----@field prober (fun(self: any, sorted: lope.SortedSettings): table)?
----@field close fun(self: any)
 
 --- What a configuration asks of each step of the build.
 ---@class lope.ImageSettings
@@ -72,13 +56,9 @@ local survey = require("lope.safety.survey")
 ---@field options lope.ImageOptions
 ---@field say fun(format: string, ...)
 ---@field scratch { path: string, close: function }
----@field private files table<string, string>[] What has been built lately, and before that, by its settings.
----@field private stored integer The bytes of the first.
+---@field private objects lope.ObjectCache
 local Image = {}
 Image.__index = Image
-
---- Objects are kept until twice this many bytes of others have been built.
-local GENERATION_BYTES = 128 << 20
 
 --- A firmware's link drops the unwind tables of objects, or merges them into an entry or two.
 local FEW_UNWIND_BYTES = 16
@@ -95,10 +75,8 @@ function Image:reproduce()
     return errors.fail("Lope cannot run the link of '%s' again, so it cannot tune it: %s", self.options.image, why)
   end
   self.baseline = baseline
-  if
-    self.step.hash
-    and digests.loaded(fs.read(self.graph:file(self.step.hash))) ~= digests.loaded(baseline.image.bytes)
-  then
+  local recorded = self.step.hash and fs.read(self.graph:file(self.step.hash))
+  if recorded and digests.loaded(recorded) ~= digests.loaded(baseline.image.bytes) then
     table.insert(self.reasons, "nothing is tuned, since the same link gives other bytes when Lope runs it again")
   elseif baseline.obstacle then
     table.insert(self.reasons, "nothing is tuned, since " .. baseline.obstacle)
@@ -116,7 +94,7 @@ end
 ---@return lope.Image
 function Image.open(graph, step, options, say)
   local self = setmetatable({ graph = graph, step = step, options = options, say = say, reasons = {} }, Image)
-  self.link, self.scratch, self.files, self.stored = graph:link(step), fs.scratch(), { {}, {} }, 0
+  self.link, self.scratch = graph:link(step), fs.scratch()
   self.file = graph:output_of(step)
   local found = require("lope.image.units").survey(graph, step, self.link, lists.merge(options, { say = say }))
   self.units, self.prevailing, self.bystanders = found.list, found.prevailing, found.bystanders
@@ -137,6 +115,7 @@ function Image.open(graph, step, options, say)
   end)
   self:reproduce()
   local bytes, regions = self.baseline.image.bytes, self.baseline.regions
+  self.objects = ObjectCache.new(self.scratch.path, #bytes)
   self.placed = lists.filter(lists.keys(survey.placed(bytes, regions[1] and regions)), function(name)
     return not self.baseline.prebuilt[name]
   end)
@@ -207,29 +186,6 @@ function Image:settings(configuration, only)
   return { link = way:link_settings(sorted), units = units }
 end
 
---- The path of an object, which is made unless it has been lately.
----@private
----@param key string
----@param make fun(): string
----@return string
-function Image:stored_object(key, make)
-  key = core.hash(key)
-  local path = self.files[1][key] or self.files[2][key]
-  if not path then
-    local bytes = make()
-    path, self.stored = ("%s/%s.o"):format(self.scratch.path, key), self.stored + #bytes
-    fs.write(path, bytes)
-  end
-  self.files[1][key], self.files[2][key] = path, nil
-  if self.stored > GENERATION_BYTES + 4 * #self.baseline.image.bytes then
-    for _, old in pairs(self.files[2]) do
-      os.remove(old)
-    end
-    self.files, self.stored = { {}, self.files[1] }, 0
-  end
-  return path
-end
-
 ---@private
 ---@param unit lope.ImageUnit
 ---@param settings lope.UnitSettings
@@ -240,7 +196,7 @@ function Image:object_of(unit, settings)
   if realise.is_unchanged(parsed, settings) then
     return nil
   end
-  return self:stored_object(unit.name .. json.encode(settings), function()
+  return self.objects:path_of(unit.name .. json.encode(settings), function()
     local generated = has_back_end and way and way.generate_unit and way:generate_unit(unit, settings)
     if not generated and has_back_end and settings.edits then
       local module, scratch <close> = require("lope.build.module"), fs.scratch()
@@ -295,7 +251,7 @@ function Image:build(configuration, options)
     return self:build({})
   end
   local changes = realise.link(self.link, objects, settings.link, function()
-    merged = self:stored_object(tostring(self.way) .. json.encode(settings.link.edits), function()
+    merged = self.objects:path_of(tostring(self.way) .. json.encode(settings.link.edits), function()
       return self.way:generate(settings.link)
     end)
     return merged
@@ -333,9 +289,10 @@ function Image:fault(built)
   end
   local failure = self.baseline:fault(built.image)
   if failure and failure.blamed and way.name == "units" then
-    failure.unit = (lists.find(self:open_units(), function(unit)
+    local holder = lists.find(self:open_units(), function(unit)
       return object.read(fs.read(built.objects[unit.hash] or self.graph:file(unit.hash))).defined[failure.blamed]
-    end) or {}).name
+    end)
+    failure.unit = holder and holder.name
   end
   return failure
 end

@@ -125,14 +125,15 @@ local function dearest_calls(pieces, uses)
     end
     return bytes >= LEAST_BYTES and { change = name, bytes = bytes, count = uses.calls[name].count }
   end)
-  return lists.slice(
-    lists.sort_by(calls, function(call)
-      return -call.bytes
-    end),
-    1,
-    MOST_CALLS
-  )
+  lists.sort_by(calls, function(call)
+    return -call.bytes
+  end)
+  return lists.slice(calls, 1, MOST_CALLS)
 end
+
+--- What a member was compiled for, by its -O level or by the value of Arm's tag for that.
+local AIMS = { ["2"] = "speed", ["3"] = "speed", s = "size", z = "size" }
+AIMS["\1"], AIMS["\2"], AIMS["\3"], AIMS["\4"] = "speed", "speed", "size", "size"
 
 --- Whether an archive's members were compiled for speed, as their debug information or Arm's tag says.
 ---@param path string
@@ -142,8 +143,12 @@ local function is_for_speed(path)
   for _, member in ipairs(lists.slice(object.members(errors.protect(fs.read, path) or "") or {}, 1, 60)) do
     local level = ((member.contents or ""):match("GNU C[^\0]*") or ""):match(".* %-O(%w)")
     local goal = ((object.layout(member.contents or "") or {}).attributes or ""):match("aeabi\0.....*\30([\1-\4])")
-    speed = speed + ((level == "2" or level == "3" or not level and (goal == "\1" or goal == "\2")) and 1 or 0)
-    size = size + ((level == "s" or level == "z" or not level and (goal == "\3" or goal == "\4")) and 1 or 0)
+    local aim = AIMS[level or goal]
+    if aim == "speed" then
+      speed = speed + 1
+    elseif aim == "size" then
+      size = size + 1
+    end
   end
   return speed > size
 end

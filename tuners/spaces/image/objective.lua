@@ -11,7 +11,7 @@ local process = require("lope.process")
 local space = require("lope.image.space")
 local text = require("lope.util.text")
 
---- An image, as the sessions of flags/session.lua take what they configure.
+--- It does for an image what lope.Builds does for a program, so flags/session.lua serves both.
 ---@class lope.ImageBuilds
 ---@field image lope.Image
 ---@field space lope.Parameters
@@ -62,7 +62,10 @@ Builds.OBSERVATIONS = {
     type = "bytes",
     of = function(built)
       local region = next(built.image.overflows)
-      return region and errors.fail("the image overflows %s, so it must not be run", region) or built.image.bytes
+      if region then
+        errors.fail("the image overflows %s, so it must not be run", region)
+      end
+      return built.image.bytes
     end,
   },
 }
@@ -137,6 +140,14 @@ function Builds:commandline(configuration)
   return ("%s && chmod +x %s"):format(linking, text.quote(name))
 end
 
+--- The bytes of an object, less the unwind tables if the image's link drops those.
+---@param image lope.Image
+---@param read lope.Object
+---@return integer
+local function stored_size(image, read)
+  return read.size - (image.drops_unwind and object.split(read).unwind or 0)
+end
+
 --- About how many bytes of an image each unit stands for. Only the differences are exact.
 ---@private
 ---@param built lope.Built
@@ -153,8 +164,7 @@ function Builds:unit_sizes(built, linked)
     local own = self.objects[path]
     if not own then
       local whole = object.read(fs.read(path))
-      own =
-        { functions = whole.functions, size = whole.size - (image.drops_unwind and object.split(whole).unwind or 0) }
+      own = { functions = whole.functions, size = stored_size(image, whole) }
     end
     read[path], bytes[unit.name] = own, own.size
     for name, size in pairs(next(linked) and own.functions or {}) do
@@ -213,8 +223,7 @@ function Builds:objective(name)
       return way:prober(space.sort(base))
     end,
     measure = function(bytes)
-      local read = object.read(bytes)
-      return read.size - (image.drops_unwind and object.split(read).unwind or 0)
+      return stored_size(image, object.read(bytes))
     end,
     confirm = function(candidate)
       local built, why = errors.protect(image.build, image, candidate or {}, { jobs = image.options.jobs })

@@ -4,16 +4,10 @@ local compilers = require("lope.toolchains.compilers")
 local json = require("lope.util.json")
 local levels = require("lope.build.levels")
 local lists = require("lope.util.lists")
-local placement = require("lope.build.placement")
 local sizes = require("lope.build.sizes")
 local text = require("lope.util.text")
 local tuning_file = require("lope.build.tuning_file")
-
---- Files that are left alone for one reason.
----@class lope.Untuned
----@field files string[]
----@field reason string
----@field bytes integer? What they store; nil where the link's LTO hides that.
+local untuned = require("lope.image.untuned")
 
 ---@class lope.ImageSummary
 ---@field path string
@@ -45,76 +39,12 @@ local MOST_LARGEST, MOST_PADDINGS = 8, 3
 --- A search with fewer trials than this has hardly begun.
 local FEWEST_TRIALS = 30
 
---- The tables that a linker makes itself. GNU ld's map lists them under the first file of the link.
-local LINKER_TABLES = text.words([[
-  ^%.dyn ^%.rel[ar]?%. ^%.i?plt ^%.i?got ^%.gnu%.[hv] ^%.hash$ ^%.interp$ ^%.eh_frame_hdr$ ^%.note%.gnu
-]])
-
 local METHODS = {
   merged = "the merged module, function by function",
   link = "flags, with your own LTO link",
   units = "each unit by itself",
   none = "nothing is tuned",
 }
-
----@param image lope.Image
----@param read lope.ReadImage
----@return table<string, integer> bytes What each file stores in an image. An archive counts as one too.
-local function stored_by_file(image, read)
-  local is_stored, bytes = {}, {}
-  for _, section in ipairs(read.layout.sections) do
-    is_stored[section.name] = section.contents ~= nil and not text.has_any(section.name, LINKER_TABLES)
-  end
-  for _, piece in ipairs(read.pieces) do
-    local origin = placement.origin_of(piece)
-    local archive = origin:match("^(.*)%b()$")
-    for _, name in ipairs(is_stored[piece.output] and { origin, archive } or {}) do
-      bytes[name] = (bytes[name] or 0) + piece.size
-    end
-  end
-  return image.baseline.image.pieces[1] and bytes or {}
-end
-
---- What has stayed as it was, and why.
----@param image lope.Image
----@param read lope.ReadImage
----@param faulty table<lope.ImageUnit, string> Units that delivery has left alone too.
----@return lope.Untuned[]
-local function untuned_of(image, read, faulty)
-  local bytes, groups, units = stored_by_file(image, read), {}, {}
-  local function add(reason, file, size)
-    local group = groups[reason] or { reason = reason, files = {} }
-    groups[reason], group.bytes = group, size and size + (group.bytes or 0) or group.bytes
-    table.insert(group.files, file)
-  end
-  for _, unit in ipairs(image.units) do
-    units[unit.hash] = unit
-  end
-  local is_told = {}
-  for _, input in ipairs(image.link.inputs) do
-    for _, object in ipairs(input.objects[1] and input.objects or { { name = input.name } }) do
-      local is_member, unit = input.kind == "archive" and object.hash, units[object.hash]
-      local size = bytes[is_member and ("%s(%s)"):format(input.name, object.name) or input.name]
-      if unit and (unit.note or faulty[unit]) then
-        is_told[unit] = true
-        add(unit.note or faulty[unit], unit.file, size)
-      elseif size and not unit and not image.link:is_partial(object) then
-        local is_prebuilt = not input.hash
-        add(
-          is_prebuilt and "it is prebuilt" or "lope cc has not compiled it from C or C++",
-          object.name:match("[^/]*$"),
-          size
-        )
-      end
-    end
-  end
-  for _, unit in ipairs(image.units) do
-    if (unit.note or faulty[unit]) and not is_told[unit] then
-      add(unit.note or faulty[unit], unit.file, nil)
-    end
-  end
-  return json.array(lists.values(groups))
-end
 
 --- The largest functions and data that an image stores.
 ---@param read lope.ReadImage
@@ -124,19 +54,16 @@ local function largest_of(read, is_ram)
   local found, seen = {}, {}
   for _, symbol in ipairs(read.layout.symbols) do
     local section = read.layout.sections[symbol.section]
-    local is_counted = section and (is_ram and section.is_writable or not is_ram and section.contents)
+    local is_counted = section and section[is_ram and "is_writable" or "contents"]
     if is_counted and symbol.size > 0 and not seen[symbol.address] then
       seen[symbol.address] = true
       table.insert(found, { name = symbol.name, bytes = symbol.size })
     end
   end
-  return lists.slice(
-    lists.sort_by(found, function(thing)
-      return -thing.bytes
-    end),
-    1,
-    MOST_LARGEST
-  )
+  lists.sort_by(found, function(thing)
+    return -thing.bytes
+  end)
+  return lists.slice(found, 1, MOST_LARGEST)
 end
 
 ---@param delivery lope.Delivery
@@ -223,11 +150,23 @@ end
 function outcome.of(delivery, room, delivered)
   local image, limits = delivery.image, delivery.limits
   local built, before = delivered and delivered.built or image:build({}), image.baseline.sizes
-  local program, over = delivered and delivered.program or not delivered and delivery.own, room:excesses(built.sizes)
-  local region = lists.keys(over)[1]
+  local program, faulty, ordinary = delivery.own, {}, nil
+  if delivered then
+    program, faulty = delivered.program, delivered.faulty or {}
+    if not delivery.project.remembered.objective then
+      ordinary = advice.ordinary(image, faulty)
+    end
+  end
+  local over = room:excesses(built.sizes)
+  local region, breach = lists.keys(over)[1], nil
   local measurements = limits and program and limits:report(program) or {}
   for _, each in ipairs(not delivery.own and measurements or {}) do
     each.baseline, each.low, each.high = nil, nil, nil
+  end
+  if region then
+    breach = ("%s is still %s over"):format(region, text.count(over[region], "byte"))
+  elseif limits and not delivered then
+    breach = limits:baseline_breach() or nil
   end
   return {
     path = tuning_file.NAME,
@@ -236,10 +175,7 @@ function outcome.of(delivery, room, delivered)
     baseline = before.flash,
     best = built.sizes.flash,
     flash = { baseline = before.flash, best = built.sizes.flash },
-    ordinary = delivered and not delivery.project.remembered.objective and advice.ordinary(
-      image,
-      delivered.faulty or {}
-    ) or nil,
+    ordinary = ordinary,
     ram = { baseline = before.ram, best = built.sizes.ram },
     regions = built.sizes.regions,
     baseline_regions = before.regions,
@@ -249,11 +185,9 @@ function outcome.of(delivery, room, delivered)
     method = METHODS[image.way and image.way.name or "none"],
     checked = describe_check(delivery, delivered),
     measurements = json.array(measurements),
-    breach = region and ("%s is still %s over"):format(region, text.count(over[region], "byte"))
-      or limits and not delivered and limits:baseline_breach()
-      or nil,
+    breach = breach,
     largest = region and json.array(largest_of(built.image, region ~= before.main and region:lower() ~= "flash")),
-    untuned = untuned_of(image, built.image, delivered and delivered.faulty or {}),
+    untuned = untuned(image, built.image, faulty),
     notes = lists.join({ padding_note(image, built) }, notes_of(delivery, delivered)),
   }
 end

@@ -1,4 +1,4 @@
---- What lope.tune does for an image beyond the search itself: beforehand it proves the check and
+--- What lope.tune does for an image beyond the search itself: beforehand it checks and
 --- measures the baseline, and afterwards it delivers the winner and writes lope-tuning.json.
 local Delivery = require("lope.image.delivery")
 local Graph = require("lope.build.graph")
@@ -9,6 +9,7 @@ local advice = require("lope.image.advice")
 local candidates = require("lope.candidates")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
+local fallback = require("lope.image.fallback")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
@@ -91,15 +92,19 @@ local function deliver(goal, delivery, room, configurations, seconds)
   -- Advice is measured on the core that a build often leaves idle, unless --measure needs a quiet machine.
   local pool <close> = process.pool(delivery.limits and 1 or 2)
   local choosing = pool:start(function()
-    delivered = delivery:choose(configurations, function(each)
+    delivered = fallback(delivery, configurations, function(each)
       return goal:delivered_cost(each)
     end)
   end)
   local found = { choices = json.array({}), calls = json.array({}), libraries = json.array({}) }
-  found = goal.is_for_size and advice.at_once(image) or found
+  if goal.is_for_size then
+    found = advice.at_once(image)
+  end
   pool:start(function()
-    -- Where the build links twice, a choice could part the two links in ways that one trial does not show.
-    return goal.is_for_size and not delivery.is_linked_twice and advice.measure(image, found, configurations[1])
+    -- Where the build links twice, a choice could make the two links disagree, and one trial would not show it.
+    if goal.is_for_size and not delivery.is_linked_twice then
+      advice.measure(image, found, configurations[1])
+    end
   end)
   pool:wait({ choosing })
   delivery:write(delivered)
@@ -115,7 +120,7 @@ local function deliver(goal, delivery, room, configurations, seconds)
   return lists.merge(summary, { advice = found }), delivered
 end
 
---- A delivery with the user's limits, which have been proved on their own build.
+--- Opens a delivery, and runs the user's --check and --measure on their own build.
 ---@param project lope.ImageProject
 ---@param builds lope.ImageBuilds
 ---@param options table
@@ -123,9 +128,7 @@ end
 local function begin(project, builds, options)
   local remembered = project.remembered
   if remembered.measure and not options.measure then
-    io.stderr:write(
-      ("lope: measuring with the command that was stored: %s\n"):format(text.printable(remembered.measure))
-    )
+    io.stderr:write("lope: measuring with the command that was stored: ", text.printable(remembered.measure), "\n")
   end
   remembered.measure, remembered.limits =
     options.measure or remembered.measure, limits_of(remembered.limits, options.limits)
@@ -215,8 +218,12 @@ function search.prepare(project, builds, options)
   local changed = lists.merge(options, {
     objective = function(env)
       local plain = assert(env:open():objective("size", env))
-      local goal = name == "size" and require("lope.image.for_size").new(plain, delivery, builds)
-        or require("lope.image.for_speed").new(name, plain, delivery, builds)
+      local goal
+      if name == "size" then
+        goal = require("lope.image.for_size").new(plain, delivery, builds)
+      else
+        goal = require("lope.image.for_speed").new(name, plain, delivery, builds)
+      end
       return objective_of(goal, delivery, builds.room, options)
     end,
     seeds = lists.join({ next(old) and old }, options.seeds or {}),

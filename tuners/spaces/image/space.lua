@@ -3,7 +3,6 @@
 ---   level=size         builds Lope's way with no edit. Any other setting implies it.
 ---   NAME               an edit for every unit that may take it
 ---   @UNIT:NAME         the same edit for one unit, in place of the whole build's
----
 ---   fn:FLAG:FUNCTION   one of gcc's flags for one function
 ---
 --- So the empty configuration is the user's own build.
@@ -30,11 +29,13 @@ function space.sort(configuration)
   local sorted = { shared = {}, units = {}, functions = {} }
   for name, value in pairs(configuration) do
     local unit, rest = name:match("^@([^:]*):(.+)")
-    local part = not unit and module.function_of(name)
-    if unit or part then
-      local group, key = unit and sorted.units or sorted.functions, unit or part
-      group[key] = group[key] or {}
-      group[key][rest or name] = value
+    local part = module.function_of(name)
+    if unit then
+      sorted.units[unit] = sorted.units[unit] or {}
+      sorted.units[unit][rest] = value
+    elseif part then
+      sorted.functions[part] = sorted.functions[part] or {}
+      sorted.functions[part][name] = value
     elseif name ~= "level" then
       sorted.shared[name] = value
     end

@@ -1,8 +1,11 @@
 --- Builds that link twice: they link once, write a table from that image's addresses, and link again.
+--- The other link of such a pair is the image's twin.
 ---
---- Such a build is right only while both links put things at the same addresses. Lope cannot know what
---- the table's maker reads, so it keeps every agreement that the user's two images have: each symbol
---- that had one address in both still has, and each whose address the table holds is still there.
+--- Such a build is right only while both links put things at the same addresses, and no audit of one image
+--- shows that. A link counts as a twin if something new was built between the two, and if half of the
+--- image's symbols have the same address in both. Lope cannot know what the table's maker reads, so it keeps
+--- every agreement that the user's two images have: each symbol that had one address in both still has, and
+--- each whose address the table holds is still there.
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
@@ -52,33 +55,44 @@ local function new_words(graph, later, earlier)
   return words
 end
 
+--- Whether the build has made anything between two links, as it would a table.
+---@param graph lope.Graph
+---@param earlier lope.LinkStep
+---@param later lope.LinkStep
+---@return boolean
+local function is_fed(graph, earlier, later)
+  local old = lists.index(lists.pluck(earlier.inputs, "hash"))
+  local has_new_unit = lists.any(graph.units, function(unit)
+    return unit.ended > earlier.ended and unit.ended < later.ended
+  end)
+  return has_new_unit or lists.any(later.inputs, function(input)
+    return input.hash and not old[input.hash]
+  end)
+end
+
 --- The twins of an image.
 ---@param image lope.Image
 ---@return lope.Twin[]
 function twins.find(image)
   local graph, own = image.graph, addresses_of(image.baseline.image.bytes)
   return lists.gather(graph.links, function(other)
-    if other == image.step or other.is_partial or not other.hash then
+    local earlier, later = other, image.step
+    if later.ended < earlier.ended then
+      earlier, later = later, earlier
+    end
+    if other == image.step or other.is_partial or not other.hash or not is_fed(graph, earlier, later) then
       return nil
     end
-    local first, second = other, image.step
-    if second.ended < first.ended then
-      first, second = second, first
-    end
-    local old = lists.index(lists.pluck(first.inputs, "hash"))
-    local is_fed = lists.any(graph.units, function(unit)
-      return unit.ended > first.ended and unit.ended < second.ended
-    end) or lists.any(second.inputs, function(input)
-      return input.hash and not old[input.hash]
-    end)
-    local theirs, agreed, count = addresses_of(fs.read(graph:file(other.hash))), {}, 0
-    local words = is_fed and new_words(graph, second, first) or {}
-    for name, address in pairs(is_fed and own or {}) do
+    local theirs, words = addresses_of(fs.read(graph:file(other.hash))), new_words(graph, later, earlier)
+    local agreed, count = {}, 0
+    for name, address in pairs(own) do
       if theirs[name] == address then
-        agreed[name], count = address > 0 and words[address & ~1] or false, count + 1
+        agreed[name], count = address > 0 and words[address & ~1] ~= nil, count + 1
       end
     end
-    return count > 0 and count >= LEAST_SHARE * #lists.keys(own) and { file = graph:output_of(other), agreed = agreed }
+    if count > 0 and count >= LEAST_SHARE * #lists.keys(own) then
+      return { file = graph:output_of(other), agreed = agreed }
+    end
   end)
 end
 

@@ -75,16 +75,13 @@ end
 ---@return number
 local function first_use(graph, step, list)
   local ours = lists.index(lists.pluck(list, "hash"))
+  local function has_ours(input)
+    return lists.any(input.objects, function(object)
+      return ours[object.hash]
+    end)
+  end
   for _, other in ipairs(graph.links) do
-    if
-      other.ended < step.ended
-      and not other.is_partial
-      and lists.any(other.inputs, function(input)
-        return lists.any(input.objects, function(object)
-          return ours[object.hash]
-        end)
-      end)
-    then
+    if other.ended < step.ended and not other.is_partial and lists.any(other.inputs, has_ours) then
       return other.ended
     end
   end
@@ -116,12 +113,14 @@ function units.survey(graph, step, link, options)
   local first_link = first_use(graph, step, list)
   process.map(list, function(unit)
     local for_function = unit.entry and keep:match(unit)
-    unit.note = unit.note
-      or levels.why_kept(unit.command, prevailing, options.keep)
-      or for_function
-      or unit.entry.compiler ~= commonest and "another compiler than the rest builds it"
-      or unit.is_new and unit.ended > first_link and "the build writes its source after an earlier link"
-      or nil
+    unit.note = unit.note or levels.why_kept(unit.command, prevailing, options.keep) or for_function
+    if unit.note then
+      return
+    elseif unit.entry.compiler ~= commonest then
+      unit.note = "another compiler than the rest builds it"
+    elseif unit.is_new and unit.ended > first_link then
+      unit.note = "the build writes its source after an earlier link"
+    end
   end, options.jobs)
   keep:warn_of_idle("image")
 
@@ -129,8 +128,8 @@ function units.survey(graph, step, link, options)
   local identities = lists.index(lists.map(lists.pluck(list, "entry"), identity_of))
   for _, other in ipairs(graph.units) do
     local parsed = other.command
-    local is_twin = not is_ours[other] and files[command.source_from(parsed, graph.root)]
-    local entry = is_twin and errors.protect(units_of.entry, parsed, graph.root, other.source)
+    local has_our_source = not is_ours[other] and files[command.source_from(parsed, graph.root)]
+    local entry = has_our_source and errors.protect(units_of.entry, parsed, graph.root, other.source)
     if entry and not identities[identity_of(entry)] then
       table.insert(bystanders, lists.merge(entry, { role = "kept" }))
     end

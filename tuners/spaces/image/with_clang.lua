@@ -58,7 +58,10 @@ local function compile(parsed, more)
   local known = lists.filter(flags, function(flag)
     return not (flag:find("^%-[fm]") and why:find("'" .. flag .. "'", 1, true))
   end)
-  return #known < #flags and command.compile(as_clang, known) or errors.fail("%s", why)
+  if #known == #flags then
+    errors.fail("%s", why)
+  end
+  return command.compile(as_clang, known)
 end
 
 --- The image, with clang for each unit that may be tuned. It fails where the sources need gcc.

@@ -6,6 +6,7 @@
 local Channel = require("lope.inline.channel")
 local Plan = require("lope.plan")
 local batches = require("lope.batches")
+local behaviour = require("lope.llvm.behaviour")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
@@ -154,10 +155,14 @@ end
 ---@param message string
 ---@return lope.Failure
 local function failure_of(message)
-  local kind = message:find("^clang timed out") and "timeout"
-    or message:find("out of memory") and "memory"
-    or message:find("^clang exited with status 1:") and "codegen"
-    or "crash"
+  local kind = "crash"
+  if message:find("^clang timed out") then
+    kind = "timeout"
+  elseif message:find("out of memory") then
+    kind = "memory"
+  elseif message:find("^clang exited with status 1:") then
+    kind = "codegen"
+  end
   return { error_type = kind, error_details = message }
 end
 
@@ -221,17 +226,7 @@ function Session:commandline(actions)
 end
 
 function Session:check_behaviour(actions)
-  local llvm = self.module.llvm
-  local reference, why = llvm:reference()
-  if not reference then
-    return nil, why
-  end
-  local objects, failures = batches.complete(self:submit({ actions }, "Object"))
-  if failures[1] then
-    return nil, failures[1].error_details
-  end
-  why = llvm:difference(objects[1])
-  return not why, why
+  return behaviour.compare(self.module.llvm, self, actions)
 end
 
 function Session:auditor()
@@ -253,7 +248,7 @@ function Session:objective(name, env)
     return nil
   end
   local llvm, start = self.module.llvm, self:fork()
-  local builder = lists.merge(llvm:object_builder(), {
+  local builder = lists.merge(behaviour.object_builder(llvm), {
     auditor = self:auditor(),
     submit = function(candidates)
       return env:open():submit(candidates, "Object")

@@ -4,6 +4,7 @@ local Auditor = require("lope.safety.auditor")
 local Protection = require("lope.llvm.protection")
 local audit = require("lope.safety.audit")
 local build = require("lope.llvm.build")
+local designs = require("lope.llvm.designs")
 local edits = require("lope.llvm.edits")
 local errors = require("lope.util.errors")
 local graph = require("lope.util.graph")
@@ -160,7 +161,7 @@ function EditSpace:choices(defined, optimised)
     return (not step.only or optimised.traits[step.only])
       and not per_function.refusal(defined, step.name, protection, judge)
   end)
-  local traits = lists.filter(edits.LATE_TRAITS, function(trait)
+  local traits = lists.filter(designs.LATE_TRAITS, function(trait)
     return not trait.is_shared and by_name[("fn:%s:%s"):format(trait.name, defined.name)]
   end)
   return {
@@ -174,7 +175,7 @@ end
 ---@param configuration lope.Configuration
 ---@return lope.Design
 function EditSpace:design(configuration)
-  local design, kept = edits.design(configuration, self.program, self:protection()), self:protection().kept
+  local design, kept = designs.of(configuration, self.program, self:protection()), self:protection().kept
   design.layers, design.parts = per_function.design(configuration)
   if kept[1] and design.codegen[1] then
     table.insert(design.parts, { functions = lists.pluck(kept, "name"), codegen = {} })
@@ -191,7 +192,10 @@ end
 ---@param name string
 ---@return string?
 function EditSpace:refusal(name)
-  return text.matches_glob(name, self.without) and "--without names it" or self:judge()("action:" .. name, true)
+  if text.matches_glob(name, self.without) then
+    return "--without names it"
+  end
+  return self:judge()("action:" .. name, true)
 end
 
 --- The action, or an idle one where it is a default action that is withheld.
@@ -214,7 +218,8 @@ function EditSpace:audit_options()
   local only_called = {}
   for _, defined in ipairs(self.program.summary.functions) do
     local stem = listing.stem(defined.name) -- Static functions of two units may share it.
-    only_called[stem] = only_called[stem] ~= false and defined.traits.internal and not defined.traits.addressed or false
+    local is_only_called = defined.traits.internal ~= nil and not defined.traits.addressed
+    only_called[stem] = is_only_called and only_called[stem] ~= false
   end
   return {
     freestanding = audit.is_freestanding(self.program.flags),

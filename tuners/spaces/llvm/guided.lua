@@ -9,6 +9,7 @@ local build = require("lope.llvm.build")
 local candidates = require("lope.candidates")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
+local hot_marks = require("lope.llvm.hot_marks")
 local hot_spots = require("lope.llvm.hot_spots")
 local lists = require("lope.util.lists")
 local parameter_space = require("lope.parameter_space")
@@ -111,9 +112,9 @@ function guided.plan(space, configuration)
   end
   local design = space:design(configuration)
   function design.opening(plan, input)
-    return hot_spots.add_marks(plan, add_reading(plan, program, input), configuration)
+    return hot_marks.add(plan, add_reading(plan, program, input), configuration)
   end
-  -- A mark on a loop is no leave to reorder its floating-point sums, and no cause for a warning if it is not met.
+  -- A mark on a loop must not let LLVM reorder its floating-point sums, nor warn if it cannot follow the mark.
   local first, strict = design.stages[1], "-hints-allow-reordering=false"
   first.options = lists.join(lists.difference(first.options, { strict }), { strict })
   first.passes = first.passes:gsub("transform%-warning,", "")

@@ -95,7 +95,9 @@ function llvm.compiler(options)
       return (commandline.parse(line, service.legacy))
     end,
     warm_up = function(benchmark, objective)
-      return (objective or "size") == "size" and not benchmark:has("ir") and program_of(benchmark):baseline() or nil
+      if (objective or "size") == "size" and not benchmark:has("ir") then
+        return program_of(benchmark):baseline()
+      end
     end,
     start = function(benchmark)
       local program = program_of(benchmark)

@@ -4,6 +4,7 @@ local Auditor = require("lope.safety.auditor")
 local Plan = require("lope.plan")
 local Prober = require("lope.llvm.prober")
 local batches = require("lope.batches")
+local behaviour = require("lope.llvm.behaviour")
 local cache = require("lope.util.cache")
 local candidates = require("lope.candidates")
 local compiler_flags = require("lope.compiler_flags")
@@ -68,7 +69,7 @@ function objectives.size(env)
   local start, started = env:fork(), core.clock()
   local is_very_large = program.summary.instructions >= VERY_LARGE
   ---@type lope.ObjectBuilder
-  local builder = lists.merge(session:object_builder(), {
+  local builder = lists.merge(behaviour.object_builder(session), {
     submit = function(list)
       return observing.submit(env, list, "Object")
     end,
@@ -133,7 +134,7 @@ local function against_oz(env, about)
   local start, first, started = env:fork(), env:observe(about.observation), core.clock()
   local is_of_code = env.observation_spaces[about.observation].needs.code
   local product = is_of_code and Plan.OBJECT or Plan.BITCODE
-  local stock, behaviour = { "default<Oz>" }, session:behaviour_check()
+  local stock, running = { "default<Oz>" }, behaviour.check(session)
 
   local function build(candidate)
     return size.build(session:plan(candidate):recipe(product))
@@ -144,17 +145,17 @@ local function against_oz(env, about)
     if not is_of_code and candidates.kind(candidate) == "sequence" then
       state.commandline = session:commandline(candidate)
     end
-    local runs = behaviour.runs
+    local runs = running.runs
     return { cost = cost, files = files, recipe = recipe, checked = checked, is_checked = runs, state = state }
   end
   local stock_files, failure = build(stock)
   if not stock_files[product] then
     errors.fail("cannot optimise '%s': %s", program.benchmark.name, failure)
   end
-  local base = artifact(stock, stock_files, behaviour.baseline)
+  local base = artifact(stock, stock_files, running.baseline)
   -- Where the baseline generates no code, the winner need not, and there is nothing to audit.
   local judge = stock_files[Plan.OBJECT]
-    and size.judge(Auditor.new(stock_files[Plan.OBJECT], session.space:audit_options()), behaviour)
+    and size.judge(Auditor.new(stock_files[Plan.OBJECT], session.space:audit_options()), running)
 
   return {
     name = about.name,
@@ -190,7 +191,7 @@ local function against_oz(env, about)
       if refusal then
         return nil, refusal.error_details
       end
-      return artifact(candidate, files, behaviour.agreement, base.cost)
+      return artifact(candidate, files, running.agreement, base.cost)
     end,
     changed_input = function()
       local path = program:saved_input()

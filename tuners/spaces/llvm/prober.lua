@@ -1,10 +1,17 @@
---- Measures single functions of a module that a configuration has optimised. A probe generates code
---- for only the functions that it names, so its cost does not grow with the module.
+--- Measures single functions of a module that a configuration has optimised.
+---
+--- A search by function tries thousands of settings, and to build the whole module for each would take
+--- hours. But those settings act only after the module's optimiser. So the module is optimised once, and a
+--- probe cuts out the functions that it names and generates code for those alone. Its cost does not grow
+--- with the module.
+---
+--- A probe is only an estimate, since it misses what functions share, such as outlined code and constants.
+--- That cannot make a result wrong: a tuner only chooses by probes, and each candidate is built whole.
 local Plan = require("lope.plan")
 local batches = require("lope.batches")
 local build = require("lope.llvm.build")
 local core = require("lope.core")
-local edits = require("lope.llvm.edits")
+local designs = require("lope.llvm.designs")
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
 local native = require("lope.native")
@@ -37,7 +44,7 @@ local AFTER_INLINING = "always-inline,function(sroa,early-cse<memssa>,jump-threa
 function Prober.new(session, base)
   local program, service = session.program, session.service
   local plan = Plan.new(program.benchmark.directory)
-  local whole = session.space:design(edits.without_late_traits(base))
+  local whole = session.space:design(designs.without_late_traits(base))
   local optimised = build.add_optimiser(plan, program, Plan.PROGRAM, { stages = whole.stages, codegen = {} })
   plan:add("isolate", "bare.bc", { input = { build.add_discard(plan, program, optimised) }, symbol = { "*" } })
   local made, failures = batches.complete(native.Session.submit(session, { plan.settings }, "Bitcode"))
@@ -150,7 +157,7 @@ function Prober:plan(probe)
   local names = probe.inlined and self.callers[name] or { name }
   local input = self:add_isolation(plan, probe.inlined and lists.join({ name }, names) or names)
   ---@type lope.Design
-  local design = { stages = {}, codegen = edits.chosen_options(self.base, "codegen:") }
+  local design = { stages = {}, codegen = designs.chosen_options(self.base, "codegen:") }
   if probe.inlined ~= nil then
     local inlines = probe.inlined and { name .. ",alwaysinline" } or {}
     local options = { ("-force-remove-attribute=%s:noinline"):format(name) }
@@ -159,7 +166,7 @@ function Prober:plan(probe)
     design.layers = per_function.design({ ["passes:" .. name] = setting("passes:" .. name) })
     design.codegen = setting("own:" .. name) and per_function.options(setting("own:" .. name)) or design.codegen
   end
-  design.closing = edits.late_traits(setting, names, space:protection(), program.summary)
+  design.closing = designs.late_traits(setting, names, space:protection(), program.summary)
   input = build.add_optimiser(plan, program, input, design)
   if probe.inlined then
     input = plan:add("discard", "callers.bc", { input = { input }, symbol = { name } })

@@ -1,26 +1,16 @@
 --- A benchmark as clang sees it: its unoptimised bitcode, and the stock commands that build it.
 local Plan = require("lope.plan")
+local ask_driver = require("lope.llvm.ask_driver")
 local build = require("lope.llvm.build")
-local cache = require("lope.util.cache")
 local compiler_flags = require("lope.compiler_flags")
 local core = require("lope.core")
 local errors = require("lope.util.errors")
+local front_end = require("lope.llvm.front_end")
 local fs = require("lope.util.fs")
 local inputs = require("lope.inputs")
-local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")
-local text = require("lope.util.text")
 local tools = require("lope.llvm.tools")
-
---- What clang's driver decides from its flags.
----@class lope.Driver
----@field triple string
----@field cpu string
----@field features string
----@field abi string
----@field options string[] For LLVM.
----@field pipeline string
 
 ---@class lope.Program
 ---@field benchmark lope.Benchmark
@@ -42,7 +32,7 @@ local tools = require("lope.llvm.tools")
 ---@field profiles lope.Profiles? Set by a search for run time.
 ---@field baseline_seconds number How long `baseline` took.
 ---@field private baseline_object string?
----@field private settings lope.Driver?
+---@field private asked_driver lope.Driver?
 local Program = {}
 Program.__index = Program
 
@@ -76,18 +66,27 @@ function Program.new(benchmark, level, keep)
   }, Program)
 end
 
+--- The flag that gives code the kind of addresses that a module was made for.
+---@param summary lope.ModuleSummary
+---@return string
+local function relocation_flag(summary)
+  if summary.relocation == "static" then
+    return "-fno-pic"
+  elseif summary.pie == 1 then
+    return "-fpie"
+  elseif summary.pie > 1 or summary.pic == 0 then
+    return "-fPIE"
+  end
+  return summary.pic == 1 and "-fpic" or "-fPIC"
+end
+
 --- clang with the user's flags. For IR, the module's own target goes first.
 ---@param program string?
 ---@return string[]
 function Program:clang(program)
   local summary, target = self.summary, {}
   if summary and self.benchmark:has("ir") then
-    local model = summary.relocation == "static" and "-fno-pic"
-      or summary.pie == 1 and "-fpie"
-      or (summary.pie > 1 or summary.pic == 0) and "-fPIE"
-      or summary.pic == 1 and "-fpic"
-      or "-fPIC"
-    target = { "--target=" .. summary.triple, model }
+    target = { "--target=" .. summary.triple, relocation_flag(summary) }
   end
   return lists.join(
     { self.compiler or tools.find(program or "clang"), self.level, "-w", "-Qunused-arguments" },
@@ -132,57 +131,17 @@ function Program:add_front_end(plan, more)
   return plan:add("join", Plan.PROGRAM, { word = { tools.find("llvm-link") }, input = units })
 end
 
-local function fingerprint(paths, directory)
-  return core.hash(table.concat(lists.gather(paths, function(path)
-    return core.hash(errors.protect(fs.read, fs.absolute(path, directory)) or "")
-  end)))
-end
-
---- A dataset's sources are compiled once. An entry lists the files that it was made from, headers
---- too, and counts only while their contents are unchanged.
----@private
----@return string
-function Program:compile()
-  local benchmark = self.benchmark
-  local plan = Plan.new(benchmark.directory)
-  local recipe = plan:recipe(self:add_front_end(plan, benchmark.in_dataset and { "-MD" } or nil))
-  local key = benchmark.in_dataset and cache.identity(tools.find("clang")) .. recipe:commandline()
-  local stored = key and cache.get(key)
-  if stored then
-    local header, start = string.unpack("s4", stored)
-    local made_from = json.decode(header)
-    if made_from.fingerprint == fingerprint(made_from.paths, benchmark.directory) then
-      return stored:sub(start)
-    end
-  end
-
-  local scratch <close> = fs.scratch()
-  local ok, why = recipe:run(scratch.path)
-  if not ok then
-    errors.fail("cannot compile '%s': %s", table.concat(benchmark.sources, "', '"):gsub("^$", benchmark.uri), why)
-  end
-  local bitcode = fs.read(scratch.path .. "/" .. Plan.PROGRAM)
-  if key then
-    local paths = lists.join(benchmark.sources)
-    for _, name in ipairs(fs.list(scratch.path)) do
-      paths = name:find("%.d$") and lists.join(paths, inputs.prerequisites(fs.read(scratch.path .. "/" .. name)))
-        or paths
-    end
-    local header = json.encode({ paths = paths, fingerprint = fingerprint(paths, benchmark.directory) })
-    cache.put(key, string.pack("s4", header) .. bitcode)
-  end
-  return bitcode
-end
-
 --- Sets `bitcode` and `key`, once.
 function Program:load()
   local benchmark = self.benchmark
-  if not self.bitcode then
-    self.bitcode = not self.is_ir and self:compile()
-      or benchmark.text
-      or fs.read(fs.absolute(benchmark.sources[1], benchmark.directory))
-    self.key = core.hash(self.bitcode)
+  if self.bitcode then
+    return
+  elseif self.is_ir then
+    self.bitcode = benchmark.text or fs.read(fs.absolute(benchmark.sources[1], benchmark.directory))
+  else
+    self.bitcode = front_end(self)
   end
+  self.key = core.hash(self.bitcode)
 end
 
 --- A source or header that has been saved since the program was made.
@@ -191,26 +150,10 @@ function Program:saved_input()
   return inputs.saved_since(self.benchmark, self:clang(), self.made_at)
 end
 
---- Asks a clang for its pipeline and for what its driver tells the back end.
----@param clang string[] The compiler and its flags.
----@param directory string
----@return lope.Driver
-function Program.ask_driver(clang, directory)
-  local asked = compiler_flags.without(clang, { "%-[DUIWw]", "%-i[nmqsd]", "%-x", "%-std=" })
-  local key = "driver " .. cache.identity(clang[1]) .. text.command(asked)
-  local stored = not compiler_flags.find(clang, { "%-m%a+=native" }) and cache.get(key)
-  if not stored then
-    stored = json.encode(errors.expect(core.ask_target(asked, directory)))
-    cache.put(key, stored)
-  end
-  local driver = json.decode(stored)
-  return lists.merge(driver, { options = text.lines(driver.options) })
-end
-
 ---@return lope.Driver
 function Program:driver()
-  self.settings = self.settings or Program.ask_driver(self:clang(), self.benchmark.directory)
-  return self.settings
+  self.asked_driver = self.asked_driver or ask_driver(self:clang(), self.benchmark.directory)
+  return self.asked_driver
 end
 
 --- The passes that clang runs at -O3, with the user's flags.
@@ -218,7 +161,7 @@ end
 function Program:pipeline_for_speed()
   local clang = self:clang()
   clang[2] = "-O3"
-  return Program.ask_driver(clang, self.benchmark.directory).pipeline
+  return ask_driver(clang, self.benchmark.directory).pipeline
 end
 
 --- opt, told what the worker knows about the target.

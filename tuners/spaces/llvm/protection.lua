@@ -1,5 +1,12 @@
---- Which functions of a module may not be given which edits, and why. The module is unoptimised, so
---- a function counts as doing all that the functions which may be inlined into it do.
+--- Says which functions of a module may not be given which edits, and why.
+---
+--- An edit that is safe for most code can break some: to drop tail calls overflows the stack of a loop that
+--- is made of them. Each such edit names what it needs of a function, and this file finds the functions
+--- that lack each need, from their traits and from the graph of calls.
+---
+--- The module is not yet optimised, and the edits decide what will be inlined where. So a function counts as
+--- doing all that any function which may be inlined into it does. That withholds some edits needlessly, but
+--- it holds for every configuration.
 local alias_types = require("lope.llvm.alias_types")
 local graph = require("lope.util.graph")
 local instructions = require("lope.safety.instructions")

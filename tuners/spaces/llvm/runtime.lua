@@ -4,7 +4,7 @@ local Timing = require("lope.timing")
 local candidates = require("lope.candidates")
 local errors = require("lope.util.errors")
 local guided = require("lope.llvm.guided")
-local hot_spots = require("lope.llvm.hot_spots")
+local hot_marks = require("lope.llvm.hot_marks")
 local lists = require("lope.util.lists")
 local profile = require("lope.profile")
 local size = require("lope.search.size")
@@ -60,7 +60,7 @@ return function(env, session)
       errors.fail("%s", refusal)
     end
     local spots = guided.take_profiles(program, timing)
-    local parameters, priors = hot_spots.parameters(spots, space)
+    local parameters, priors = hot_marks.parameters(spots, space)
     speed.focus(space:parameters(), spots.functions)
     local offer = { parameters = lists.join({ profile.PARAMETER }, parameters), priors = priors }
     if not has_assembly(program.summary) then

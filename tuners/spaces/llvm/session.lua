@@ -1,6 +1,7 @@
---- One of liblope's sessions, with what needs the stock tools: targets, linking and running.
+--- One of liblope's sessions, with what only Lua knows: clang's target, the edits, and how a candidate is built.
 local Plan = require("lope.plan")
 local batches = require("lope.batches")
+local behaviour = require("lope.llvm.behaviour")
 local build = require("lope.llvm.build")
 local candidates = require("lope.candidates")
 local commandline = require("lope.llvm.commandline")
@@ -11,7 +12,6 @@ local fs = require("lope.util.fs")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local native = require("lope.native")
-local runner = require("lope.runner")
 local summary = require("lope.llvm.summary")
 local text = require("lope.util.text")
 local unsound = require("lope.llvm.unsound")
@@ -202,7 +202,7 @@ function Session:submit(prepared, observation)
     if self.program.profiles and require("lope.llvm.guided").is_wanted(candidate) then
       errors.fail("a configuration that follows a profile can be built only by a search for run time")
     end
-    return candidates.kind(candidate) == "configuration" and self:plan(candidate).settings or candidate
+    return is_configuration(candidate) and self:plan(candidate).settings or candidate
   end)
   return native.Session.submit(self, submitted, observation)
 end
@@ -231,79 +231,10 @@ function Session:verify()
   end
 end
 
---- What the baseline does when it runs.
----@return lope.Behaviour? reference
----@return string? why It cannot be run.
-function Session:reference()
-  local program = self.program
-  local why = program:cannot_link() or program.benchmark.cannot_run
-  if not program.reference and not why then
-    local scratch <close> = fs.scratch()
-    local path
-    path, why = program:link(program:baseline(), scratch.path)
-    if path then
-      program.reference, why = errors.protect(runner.reference, program.benchmark, path, self.run_timeout)
-    end
-  end
-  return program.reference, why
-end
-
---- How an object's program differs from the baseline's, which can be run; nil if it does not.
----@param object string
----@return string?
-function Session:difference(object)
-  local program, reference = self.program, self.program.reference --[[@as lope.Behaviour]]
-  local scratch <close> = fs.scratch()
-  local path, why = program:link(object, scratch.path)
-  local result = path and runner.run(program.benchmark, path, self.run_timeout or runner.patience(reference))
-  local difference = result and runner.difference(result, reference, self.tolerance)
-  return why or difference and difference.error_details
-end
-
---- Compares objects with the baseline by running them, where the program can run.
----@return lope.BehaviourCheck
-function Session:behaviour_check()
-  local benchmark = self.program.benchmark
-  local reference, why = self:reference()
-  if reference then
-    return runner.check(reference, self.tolerance, function(bytes)
-      return self:difference(bytes)
-    end)
-  elseif benchmark.run and not benchmark.in_dataset then
-    errors.fail("cannot run %s: %s", benchmark.name, why)
-  end
-  return runner.no_check(why --[[@as string]])
-end
-
---- The fields of a lope.ObjectBuilder that do not depend on how candidates are built.
----@return table
-function Session:object_builder()
-  local program = self.program
-  return {
-    auditor = self:auditor(),
-    behaviour = self:behaviour_check(),
-    link = function(bytes)
-      local scratch <close> = fs.scratch()
-      local path = not program:cannot_link() and program:link(bytes, scratch.path)
-      return path and fs.read(path) or nil
-    end,
-    saved_input = function()
-      return program:saved_input()
-    end,
-  }
-end
+Session.reference = behaviour.reference
 
 function Session:check_behaviour(candidate)
-  local reference, why = self:reference()
-  if not reference then
-    return nil, why
-  end
-  local objects, failures = batches.complete(self:submit({ candidate }, "Object"))
-  if failures[1] then
-    return nil, failures[1].error_details
-  end
-  why = self:difference(objects[1])
-  return not why, why
+  return behaviour.compare(self, self, candidate)
 end
 
 function Session.objective(_, name, env)

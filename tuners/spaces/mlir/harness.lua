@@ -138,11 +138,8 @@ local function descriptor(type_name, name, argument)
   end
   local arrays = rank > 0 and (", sizes[%d], strides[%d]"):format(rank, rank) or ""
   local values = rank > 0 and (", {%s}, {%s}"):format(table.concat(argument.shape, ", "), table.concat(strides, ", "))
-  return ("typedef struct { %s *allocated, *aligned; int64_t offset%s; } %s;"):format(
-    C_TYPES[argument.element],
-    arrays,
-    type_name
-  ),
+  local declaration = "typedef struct { %s *allocated, *aligned; int64_t offset%s; } %s;"
+  return declaration:format(C_TYPES[argument.element], arrays, type_name),
     ("  %s %s_memref = {%s, %s, 0%s};\n"):format(type_name, name, name, name, values or "")
 end
 

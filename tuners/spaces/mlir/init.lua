@@ -1,4 +1,5 @@
 --- The mlir environment: loop schedules for linalg kernels. It uses only Lope's public API, as docs/flags.md has it.
+local choices = require("lope.mlir.choices")
 local harness = require("lope.mlir.harness")
 local lope = require("lope")
 local reader = require("lope.mlir.kernel")
@@ -95,8 +96,14 @@ local function machine(_, kernel)
     local bytes = math.tointeger(tonumber(lope.run({ "getconf", name }).stdout)) or 0
     return bytes > 0 and bytes or usual
   end
+  local vector_bytes = 16
+  if macros:find("__AVX512F__") then
+    vector_bytes = 64
+  elseif macros:find("__AVX__") then
+    vector_bytes = 32
+  end
   return {
-    vector_bytes = macros:find("__AVX512F__") and 64 or macros:find("__AVX__") and 32 or 16,
+    vector_bytes = vector_bytes,
     registers = (macros:find("__AVX512F__") or macros:find("__aarch64__")) and 32 or 16,
     inner_cache = cache_bytes("LEVEL1_DCACHE_SIZE", 32 << 10),
     outer_cache = cache_bytes("LEVEL2_CACHE_SIZE", 512 << 10),
@@ -129,7 +136,7 @@ return {
   baseline = "no schedule",
   tuner = "linalg-v0:tiles",
   read = read,
-  parameters = schedule.parameters,
+  parameters = choices.parameters,
   constraints = {
     function(configuration, kernel)
       return (select(2, schedule.script(kernel, configuration)))
@@ -140,8 +147,7 @@ return {
   output = "program.o",
   products = { "schedule.mlir", "program.h" },
   run = function(configuration, kernel)
-    local is_plain = select(3, schedule.script(kernel, configuration))
-    return { "{}", kernel.reference, is_plain and "record" or nil }
+    return { "{}", kernel.reference, choices.is_plain(kernel, configuration) and "record" or nil }
   end,
   is_self_timed = true,
   describe = describe,

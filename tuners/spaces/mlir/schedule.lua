@@ -1,17 +1,18 @@
---- The parameters of a kernel, and the transform script that a configuration stands for.
+--- Writes the transform script that a configuration stands for.
 ---
---- Each operation is tiled for the outer cache, then for the inner one, and then for the registers. A
---- register tile keeps its sums in a buffer of its own while the reduction loops run, which LLVM turns
---- into registers. One of its loops becomes the lanes of a vector, and the others are unrolled.
+--- A nest of loops is fast when it reuses its data in the caches and in the registers. So each operation
+--- is tiled for the outer cache, then for the inner one, and then for the registers. A register tile
+--- keeps its sums in a buffer of its own while the reduction loops run, which LLVM turns into registers.
+--- One of its loops becomes the lanes of a vector, and the others are unrolled.
 ---
 --- Where a tile does not divide a loop, the operation is first split into the part that it divides and
 --- the rest. Every piece then has a static shape, so the edges are vectorised as well as the middle.
-local P = require("lope").parameters
+---
+--- A schedule changes the order of the iterations, which is wrong where one reads what another writes.
+--- Nothing here checks that: harness.lua compares the results of every run with the unscheduled kernel's.
+local choices = require("lope.mlir.choices")
 
 local schedule = {}
-
-local TILES = { 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 2048, 4096 }
-local VECTORS = { 2, 3, 4, 5, 6, 7, 8, 12, 14, 16, 24, 32, 48, 64, 128, 256 }
 
 --- Past these, a schedule only spills registers and takes long to compile.
 local MOST_ELEMENTS, MOST_STATEMENTS = 512, 400
@@ -47,87 +48,6 @@ local CLOSING = [[
   }
 }
 ]]
-
----@param first integer
----@param sizes integer[]
----@param most integer
----@return integer[]
-local function sizes_up_to(first, sizes, most)
-  local values = { first }
-  for _, size in ipairs(sizes) do
-    values[#values + 1] = size <= most and size or nil
-  end
-  return values
-end
-
---- The parameters of every operation. With their defaults it stays as it is.
----@param kernel mlir.Kernel
----@return lope.Parameter[]
-function schedule.parameters(kernel)
-  local list = {}
-  for _, operation in ipairs(kernel.operations) do
-    local function add(name, make, values, description)
-      if values[2] then
-        table.insert(list, make(operation.name .. "." .. name, values))
-        list[#list].description = description
-      end
-    end
-    local names = {}
-    for _, loop in ipairs(operation.loops) do
-      local tiles = sizes_up_to(0, TILES, loop.size - 1)
-      add("outer." .. loop.name, P.enum, tiles, "Its tile for the outer cache; 0 is the whole loop.")
-      add("inner." .. loop.name, P.enum, tiles, "Its tile for the inner cache; 0 is the whole outer tile.")
-      add("vector." .. loop.name, P.enum, sizes_up_to(1, VECTORS, loop.size), "Its tile in the registers.")
-      names[#names + 1] = loop.size > 1 and loop.name or nil
-    end
-    add("order", P.permutation, names, "The order of the loops at each level, from the outermost.")
-    add("unroll", P.enum, names[1] and { 1, 2, 4, 8 } or {}, "How often the innermost loop is unrolled.")
-    for i, operand in ipairs(operation.operands) do
-      local levels = operand.indices[1] and not operand.is_output and { "no", "outer", "inner" } or {}
-      add("pack." .. i, P.enum, levels, "Copies this input's tile at that level into a dense buffer.")
-    end
-  end
-  return list
-end
-
---- One operation's settings. Loops count from 1.
----@class mlir.Choice
----@field outer integer[]
----@field inner integer[]
----@field vector integer[]
----@field order integer[]
----@field unroll integer
----@field packed { outer: integer[], inner: integer[] } Operands, from 0.
----@field is_plain boolean
-
----@param operation mlir.Operation
----@param configuration table<string, any>
----@return mlir.Choice
-local function choice_of(operation, configuration)
-  local choice = { outer = {}, inner = {}, vector = {}, order = {}, packed = { outer = {}, inner = {} } }
-  local changes = 0
-  local function setting(name, default)
-    local value = configuration[operation.name .. "." .. name] or default
-    changes = changes + (value ~= default and 1 or 0)
-    return value
-  end
-  local moved, order = 0, configuration[operation.name .. ".order"]
-  for i, loop in ipairs(operation.loops) do
-    choice.outer[i], choice.inner[i] = setting("outer." .. loop.name, 0), setting("inner." .. loop.name, 0)
-    choice.vector[i], choice.order[i] = setting("vector." .. loop.name, 1), i
-    if order and loop.size > 1 then
-      moved = moved + 1
-      choice.order[i] = math.tointeger(order[moved]:sub(2)) + 1
-      changes = changes + (choice.order[i] ~= i and 1 or 0)
-    end
-  end
-  for i in ipairs(operation.operands) do
-    table.insert(choice.packed[setting("pack." .. i, "no")] or {}, i - 1)
-  end
-  choice.unroll = setting("unroll", 1)
-  choice.is_plain = changes == 0
-  return choice
-end
 
 --- The loop whose register tile is one vector: if possible, one along which an operand lies dense in memory.
 ---@param operation mlir.Operation
@@ -353,16 +273,15 @@ end
 ---@param configuration table<string, any>
 ---@return string script
 ---@return boolean is_reasonable Its register tiles and its code are not too large.
----@return boolean is_plain It schedules nothing.
 function schedule.script(kernel, configuration)
   local script = setmetatable({ lines = { OPENING }, handles = 0, statements = 0 }, Script)
-  local handles, largest, is_plain = { script:add(#kernel.operations, "split_handle %%all") }, 1, true
+  local handles, largest = { script:add(#kernel.operations, "split_handle %%all") }, 1
   for index, operation in ipairs(kernel.operations) do
-    local choice, whole, elements = choice_of(operation, configuration), { handle = handles[index], sizes = {} }, 1
+    local choice, whole, elements = choices.of(operation, configuration), { handle = handles[index], sizes = {} }, 1
     for i, loop in ipairs(operation.loops) do
       whole.sizes[i], elements = loop.size, elements * choice.vector[i]
     end
-    largest, is_plain = math.max(largest, elements), is_plain and choice.is_plain
+    largest = math.max(largest, elements)
     table.insert(script.lines, ("    // %s, at line %d"):format(operation.name, operation.line))
     if choice.is_plain then
       script:add(1, "structured.convert_to_loops %s", whole.handle)
@@ -375,7 +294,7 @@ function schedule.script(kernel, configuration)
     end
   end
   table.insert(script.lines, CLOSING)
-  return table.concat(script.lines, "\n"), largest <= MOST_ELEMENTS and script.statements <= MOST_STATEMENTS, is_plain
+  return table.concat(script.lines, "\n"), largest <= MOST_ELEMENTS and script.statements <= MOST_STATEMENTS
 end
 
 return schedule
