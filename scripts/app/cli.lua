@@ -51,7 +51,10 @@ function cli.number(option, expected)
   return function(word)
     local value = tonumber(word) or word
     local fault = require("lope.util.check").fault(value, expected)
-    return not fault and (math.tointeger(value) or value) --[[@as number]] or nil, fault and option .. " " .. fault
+    if fault then
+      return nil, option .. " " .. fault
+    end
+    return math.tointeger(value) or value --[[@as number]]
   end
 end
 

@@ -50,9 +50,10 @@ function actions.list(given, say)
   local rows = { { "dataset", "benchmarks", "state", "description" } }
   for i, about in ipairs(listed) do
     local size = about.kind == "generator" and "endless" or about.count or "?"
-    local state = about.kind == "pack" and (about.trusted and "trusted" or "sandboxed")
-      or about.installed and "installed"
-      or "-"
+    local state = about.installed and "installed" or "-"
+    if about.kind == "pack" then
+      state = about.trusted and "trusted" or "sandboxed"
+    end
     local tuners = about.tuners[1] and "; tuners: " .. table.concat(about.tuners, ", ") or ""
     rows[i + 1] =
       { about.name, size, state, about.description .. tuners .. (about.deprecated and " (deprecated)" or "") }

@@ -1,5 +1,6 @@
 --- lope experiment: runs tuners on benchmarks, here or on a cluster.
 local cli = require("lope.cli")
+local contents = require("lope.report.contents")
 local lists = require("lope.util.lists")
 local lope = require("lope")
 local text = require("lope.util.text")
@@ -39,8 +40,8 @@ return function(argv)
     return status
   end
   print(("Ran %d of %d jobs; %d failed.\n"):format(summary.ran, summary.jobs, summary.failed))
-  local first = report:tables()[1]
-  print(table.concat(report:remarks(), "\n") .. "\n" .. text.columns(first.rows, first.alignment))
+  local first = contents.tables(report)[1]
+  print(table.concat(contents.remarks(report), "\n") .. "\n" .. text.columns(first.rows, first.alignment))
   print("\nFor more: " .. text.command({ "lope", "report", given.out, "--html", "report.html" }))
   return status
 end

@@ -15,9 +15,8 @@ return function(argv)
   parser:option("--jobs", "Compilations at once. Default: one for each core."):convert(cli.number("--jobs", "count"))
   parser:flag("--trust", "Accept any compiler flags, and any environment's file, in somebody else's result.")
   local given = parser:parse(argv)
-  local path = given.result
-    or (fs.kind("lope-out") or not fs.kind("lope-tuning.json")) and "lope-out"
-    or "lope-tuning.json"
+  local has_only_tuning = fs.kind("lope-tuning.json") and not fs.kind("lope-out")
+  local path = given.result or (has_only_tuning and "lope-tuning.json" or "lope-out")
   local explanation = lope.explain(path, { time = given.time, jobs = given.jobs, trust = given.trust, progress = true })
   io.write(given.json and explanation:json() or tostring(explanation) .. "\n")
   if given.html then

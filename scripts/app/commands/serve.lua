@@ -55,7 +55,10 @@ return function(argv)
     errors.fail("this Lope was built without its server, which needs nghttp2 and protobuf-c; see docs/install.md")
   end
   local backend, takes_programs = backend_for(name)
-  local access = given.trust and "trust" or takes_programs and "programs" or "names"
+  local access = takes_programs and "programs" or "names" -- What a client may send.
+  if given.trust then
+    access = "trust"
+  end
   local limits = {
     math.min(given.jobs or 0, 1024),
     given.max_sessions or 1024,

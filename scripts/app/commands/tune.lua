@@ -7,7 +7,6 @@ local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local lope = require("lope")
 local resolve = require("lope.datasets.resolve")
-local summaries = require("lope.commands.summaries")
 local text = require("lope.util.text")
 
 --- Kinds of file that belong to an option, not among the inputs.
@@ -124,6 +123,14 @@ local function print_space(env, as_json)
   })
 end
 
+--- For --json.
+---@param result table
+local function print_result(result)
+  local plain = lists.merge(result)
+  plain.state = nil
+  cli.print_json(plain)
+end
+
 --- Refuses the inputs, and the options that are for one program.
 ---@param given table
 ---@param flags string[]
@@ -142,14 +149,14 @@ local function refuse_strays(given, flags, own, reason)
   end
 end
 
----@param settings string[] Each is OPTION=VALUE.
+---@param assignments string[] Each is OPTION=VALUE.
 ---@return table<string, string>
-local function tuner_options(settings)
+local function tuner_options(assignments)
   local options = {}
-  for _, setting in ipairs(settings) do
-    local name, value = setting:match("^([^=]+)=(.*)$")
+  for _, assignment in ipairs(assignments) do
+    local name, value = assignment:match("^([^=]+)=(.*)$")
     if not name then
-      errors.misuse("--set takes OPTION=VALUE, not '%s'", setting)
+      errors.misuse("--set takes OPTION=VALUE, not '%s'", assignment)
     end
     options[name] = value
   end
@@ -197,13 +204,13 @@ return function(argv)
       print_space(env, given.json)
       return 0
     end
-    local on_result = given.json and summaries.json or summaries.image
+    local on_result = given.json and print_result or require("lope.commands.summaries.image")
     local goal = { objective = given.objective, run = given.run[1] and given.run, check = given.check }
     lope.tune_image(lists.merge(common, measuring, searching, image, goal, { on_result = on_result }))
     return 0
   elseif given.project then
     refuse_strays(given, flags, "project json", "--project takes each unit's flags from its file and tunes for size")
-    local on_result = given.json and summaries.json or summaries.project
+    local on_result = given.json and print_result or require("lope.commands.summaries.project")
     lope.tune_project(lists.merge(common, { project = given.project, check = given.check, on_result = on_result }))
     return 0
   elseif given.env == "image" or fs.name(given.input[1] or "") == "lope-tuning.json" then
@@ -236,8 +243,8 @@ return function(argv)
     },
     objective = given.objective,
     out = folder,
-    on_result = given.json and summaries.json or function(result)
-      summaries.program(result, folder)
+    on_result = given.json and print_result or function(result)
+      require("lope.commands.summaries.program")(result, folder)
     end,
   })
   if given.print_space then

@@ -9,6 +9,7 @@ local job = require("lope.experiment.job")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
+local settle = require("lope.experiment.settle")
 
 local experiment = {}
 
@@ -63,11 +64,8 @@ local function claim(folder, settled, resume)
   end
   for _, key in ipairs(lists.keys(lists.merge(before, settled))) do
     if key ~= "name" and json.encode(before[key]) ~= json.encode(settled[key]) then
-      errors.fail(
-        "cannot resume '%s': the experiment's '%s' has changed; undo that, or choose another --out",
-        folder,
-        key
-      )
+      local message = "cannot resume '%s': the experiment's '%s' has changed; undo that, or choose another --out"
+      errors.fail(message, folder, key)
     end
   end
 end
@@ -107,8 +105,10 @@ local function execute(settled, options)
   local numbers, total, done, failed, started = missing_jobs(folder, settled), config.count(settled), 0, 0, core.clock()
   local progress <close> = options.progress and Progress.new(settled.name or "experiment") or nil
   local function on_done(number)
-    done = done + (number and 1 or 0)
-    failed = failed + (number and not fs.kind(config.path(folder, "results", number)) and 1 or 0)
+    if number then -- Without one it only shows the progress.
+      done = done + 1
+      failed = failed + (fs.kind(config.path(folder, "results", number)) and 0 or 1)
+    end
     local left = done > 0 and duration((core.clock() - started) / done * (#numbers - done)) or "?"
     local finished = total - #numbers + done
     if progress then
@@ -142,25 +142,18 @@ function experiment.run(description, options)
   if type(description) == "string" then
     given = fs.run_lua(description)
   end
-  local settled = config.settle(given, origin)
+  local settled = settle(given, origin)
   options = lists.merge(options, {
     executor = executor,
     stall = given.stall_timeout or STALL_TIMEOUT,
     slurm = lists.merge(given.slurm or {}, options.slurm or {}),
   })
-  return require("lope.notify").around(
-    options.notify or given.notify,
-    "lope experiment " .. (settled.name or origin),
-    function()
-      local summary = execute(settled, options)
-      local details = ("%d of %d jobs failed. The results are in %s"):format(
-        summary.failed,
-        summary.jobs,
-        summary.folder
-      )
-      return summary, details, summary.failed > 0 and "finished with failures" or nil
-    end
-  )
+  local title = "lope experiment " .. (settled.name or origin)
+  return require("lope.notify").around(options.notify or given.notify, title, function()
+    local summary = execute(settled, options)
+    local details = ("%d of %d jobs failed. The results are in %s"):format(summary.failed, summary.jobs, summary.folder)
+    return summary, details, summary.failed > 0 and "finished with failures" or nil
+  end)
 end
 
 return experiment

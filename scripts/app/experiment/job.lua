@@ -101,17 +101,19 @@ function job.supervise(folder, number, stall, settled)
   local result = child:result()
   if not result then
     job.fail(folder, settled, number, "timeout", ("the tuner tried nothing for %g s (stall_timeout)"):format(stall))
-  else
-    local kind = (result.timed_out or result.status == OVERRAN) and "timeout" or result.signal and "crash" or "error"
-    local said = text.trim(result.stderr:sub(-4000):gsub("^lope: ", "") --[[@as string]])
-    job.fail(
-      folder,
-      settled,
-      number,
-      kind,
-      said ~= "" and not result.signal and said or "the job " .. process.describe(result) .. ", with no result"
-    )
+    return
   end
+  local kind = "error"
+  if result.timed_out or result.status == OVERRAN then
+    kind = "timeout"
+  elseif result.signal then
+    kind = "crash"
+  end
+  local said = text.trim(result.stderr:sub(-4000):gsub("^lope: ", "") --[[@as string]])
+  if said == "" or result.signal then
+    said = "the job " .. process.describe(result) .. ", with no result"
+  end
+  job.fail(folder, settled, number, kind, said)
 end
 
 return job

@@ -14,7 +14,7 @@ local ENDED = lists.index(
   text.words("BOOT_FAIL CANCELLED COMPLETED DEADLINE FAILED NODE_FAIL OUT_OF_MEMORY PREEMPTED REVOKED TIMEOUT")
 )
 
-local SETTINGS = { partition = "--partition=", cores = "--cpus-per-task=", memory = "--mem=", time = "--time=" }
+local FLAGS = { partition = "--partition=", cores = "--cpus-per-task=", memory = "--mem=", time = "--time=" }
 
 --- How long a file may take to show on a network file system after its task has ended.
 local FILE_DELAY, FILE_DELAY_IF_COMPLETED = 3, 60
@@ -63,7 +63,7 @@ end
 --- Submits one array, whose task i runs the job numbers[i + 1].
 ---@return string? id
 ---@return string? why
-local function submit(folder, numbers, stall, settings, at_once)
+local function submit(folder, numbers, stall, requests, at_once)
   local script = table.concat({
     "#!/bin/sh",
     "set -- " .. table.concat(numbers, " "),
@@ -76,12 +76,12 @@ local function submit(folder, numbers, stall, settings, at_once)
   }, "\n")
   local argv = { "sbatch", "--parsable", "--no-requeue", "--output=/dev/null", "--job-name=" .. job_name(folder) }
   argv[#argv + 1] = ("--array=0-%d%s"):format(#numbers - 1, at_once and "%" .. at_once or "")
-  for key, flag in pairs(SETTINGS) do
-    if settings[key] then
-      table.insert(argv, flag .. settings[key])
+  for key, flag in pairs(FLAGS) do
+    if requests[key] then
+      table.insert(argv, flag .. requests[key])
     end
   end
-  local result = process.run(lists.join(argv, settings.options or {}), { input = script, timeout = 300 })
+  local result = process.run(lists.join(argv, requests.options or {}), { input = script, timeout = 300 })
   return result.ok and result.stdout:match("%d+") or nil, "sbatch " .. process.describe(result)
 end
 
@@ -162,13 +162,8 @@ function slurm.run(folder, settled, numbers, options, on_done)
         and core.clock() - task.ended > (task.state == "COMPLETED" and FILE_DELAY_IF_COMPLETED or FILE_DELAY)
       if lost then
         local state = task.state or "CANCELLED" -- A task cancelled while it waits leaves no record.
-        job.fail(
-          folder,
-          settled,
-          task.number,
-          "slurm_" .. state:lower(),
-          ("Slurm task %s ended as %s; --resume runs it again"):format(key, state)
-        )
+        local message = ("Slurm task %s ended as %s; --resume runs it again"):format(key, state)
+        job.fail(folder, settled, task.number, "slurm_" .. state:lower(), message)
       end
       if has_file or lost then
         tasks[key] = nil

@@ -93,7 +93,7 @@ function Explanation:count_bytes()
       end
       for symbol, bytes in pairs(read and read.functions or sizes) do
         local name = pieces.function_of(symbol)
-        local file = piece.sources[name] or name == pieces.OUTLINED and name or piece.elsewhere
+        local file = piece.sources[name] or (name == pieces.OUTLINED and name or piece.elsewhere)
         tally(functions, #self.pieces > 1 and name .. "\0" .. file or name, side, bytes).file = file
         tally(files, file, side, bytes)
       end
@@ -116,14 +116,13 @@ function Explanation:weigh_settings(options)
   local progress <close> = options.progress and Progress.new("explain") or nil
   local deadline, found, unmeasured = core.clock() + (options.time or DEFAULT_SECONDS), {}, 0
   for _, piece in ipairs(self.pieces) do
-    for _, setting in
-      ipairs(piece.weigh(function()
-        if progress then
-          progress:update(nil, "building without each setting: %s", text.printable(piece.name))
-        end
-        return core.clock() < deadline
-      end))
-    do
+    local function goes_on()
+      if progress then
+        progress:update(nil, "building without each setting: %s", text.printable(piece.name))
+      end
+      return core.clock() < deadline
+    end
+    for _, setting in ipairs(piece.weigh(goes_on)) do
       local key = setting.position and tostring(setting.position) or setting.name .. "=" .. tostring(setting.value)
       if found[key] and setting.bytes then
         setting.bytes = setting.bytes + (found[key].bytes or 0)
@@ -177,10 +176,15 @@ local function shown(setting)
   return (setting.value == nil or setting.value == true) and setting.name or setting.name .. "=" .. value
 end
 
----@param name string
+---@param change lope.Change
 ---@return string
-local function shorten(name)
-  return #name > LONGEST_NAME and name:sub(1, LONGEST_NAME - 3) .. "..." or name
+local function label_of(change)
+  if change.name == "unwind" then
+    return "unwind tables"
+  elseif change.demangled and #change.demangled > LONGEST_NAME then
+    return change.demangled:sub(1, LONGEST_NAME - 3) .. "..."
+  end
+  return change.demangled or change.name
 end
 
 --- The tables, as text and HTML both show them. Internal.
@@ -194,12 +198,7 @@ function Explanation:tables(most)
         rest = rest or { name = ("%d others"):format(#changes - most), before = 0, after = 0 }
         rest.before, rest.after = rest.before + change.before, rest.after + change.after
       else
-        table.insert(rows, {
-          change.name == "unwind" and "unwind tables" or change.demangled and shorten(change.demangled) or change.name,
-          change.before,
-          change.after,
-          change.before - change.after,
-        })
+        table.insert(rows, { label_of(change), change.before, change.after, change.before - change.after })
       end
     end
     rows[#rows + 1] = rest and { rest.name, rest.before, rest.after, rest.before - rest.after }
@@ -207,10 +206,8 @@ function Explanation:tables(most)
   end
   local settings = { { self.unit == "" and "worth" or self.unit, "setting", "what it does" } }
   for _, setting in ipairs(lists.slice(self.settings, 1, math.min(3 * most, #self.settings))) do
-    table.insert(
-      settings,
-      { setting.bytes and text.number("%.10g", setting.bytes) or "?", shown(setting), setting.description or "" }
-    )
+    local worth = setting.bytes and text.number("%.10g", setting.bytes) or "?"
+    table.insert(settings, { worth, shown(setting), setting.description or "" })
   end
   return lists.join(
     { of_changes("Bytes of code and data", "", self.parts) },

@@ -2,6 +2,7 @@
 local Env = require("lope.env")
 local Graph = require("lope.build.graph")
 local Image = require("lope.image.image")
+local Keep = require("lope.build.keep")
 local Plan = require("lope.plan")
 local candidates = require("lope.candidates")
 local command = require("lope.toolchains.command")
@@ -57,9 +58,8 @@ local function settings_of(candidate, env)
   for i, name in ipairs(lists.keys(candidate)) do
     local description = env and env.parameters:describe(name, candidate[name])
       or descriptions.edit(name, candidate[name])
-    settings[i], without[i] =
-      { name = name, value = candidate[name], description = description },
-      candidates.configuration(lists.merge(candidate))
+    settings[i] = { name = name, value = candidate[name], description = description }
+    without[i] = candidates.configuration(lists.merge(candidate))
     without[i][name] = nil
   end
   return settings, without
@@ -89,18 +89,20 @@ local function weigh(env, objective, candidate, goes_on)
   return settings
 end
 
---- Notes the source of each function that an object or bitcode defines.
----@param sources table<string, string>
----@param bytes string
----@param file string
-local function note_functions(sources, bytes, file)
-  local listed = process.run(
-    { tools.find("llvm-nm"), "--defined-only", "-" },
-    { input = bytes, output_limit = 1 << 28 }
-  )
-  for name in listed.stdout:gmatch(" [TtWw] ([^.\n]+)") do
-    sources[name] = sources[name] or file
+--- The source that defines each function of a program of several sources.
+---@param benchmark lope.Benchmark
+---@return table<string, string>
+local function sources_of(benchmark)
+  local sources = {}
+  for _, source in ipairs(benchmark.sources) do
+    local parsed = { compiler = tools.find("clang"), source = source, output = "unit.o" }
+    parsed.flags, parsed.directory = benchmark.flags, benchmark.directory
+    for _, symbol in ipairs(errors.protect(Keep.functions_of, { command = parsed }) or {}) do
+      local name = pieces.function_of(symbol)
+      sources[name] = sources[name] or source
+    end
   end
+  return sources
 end
 
 ---@param path string
@@ -122,15 +124,10 @@ function pieces.of_result(path, options)
       .. " since. Tune again to see where the bytes are; the settings are weighed on today's program."
   end
   local benchmark = env.benchmark
-  piece.elsewhere = #benchmark.sources > 1 and "(added by the compiler)" or benchmark.sources[1] or benchmark.name
-  for _, source in ipairs(#benchmark.sources > 1 and piece.before and benchmark.sources or {}) do
-    local parsed =
-      { compiler = tools.find("clang"), source = source, output = "unit.o", directory = benchmark.directory }
-    note_functions(
-      piece.sources,
-      errors.protect(command.compile, parsed, lists.join(benchmark.flags, { "-O0" })) or "",
-      source
-    )
+  if #benchmark.sources > 1 then
+    piece.elsewhere, piece.sources = "(added by the compiler)", piece.before and sources_of(benchmark) or {}
+  else
+    piece.elsewhere = benchmark.sources[1] or benchmark.name
   end
   function piece.weigh(goes_on)
     local _ <close> = env
@@ -177,7 +174,7 @@ local function of_image(entry, units, root, options)
   local graph = Graph.read(folder, root)
   local given = { image = entry.file, jobs = options.jobs or core.cores(), keep = entry.keep, without = entry.without }
   local image = Image.open(graph, graph.links[about.link], given, function() end)
-  for i, names in ipairs(process.map(image.units, require("lope.build.keep").functions_of)) do
+  for i, names in ipairs(process.map(image.units, Keep.functions_of)) do
     for _, name in ipairs(names) do
       piece.sources[name] = piece.sources[name] or image.units[i].file
     end

@@ -77,13 +77,23 @@ function diff.hunks(before, after)
   return shown
 end
 
+---@return string? command
+local function find_pager()
+  if fs.variable("PAGER") then
+    return fs.variable("PAGER")
+  elseif fs.which("less") then
+    return "less -FRX"
+  end
+  return fs.which("more") and "more"
+end
+
 --- Prints hunks in colour, and on a terminal through $PAGER or less.
 ---@param lines string[]
 function diff.show(lines)
   local painted = lists.map(lines[1] and lines or { "no change" }, function(line)
     return COLOURS[line:sub(1, 1)] and text.paint(COLOURS[line:sub(1, 1)], line) or line
   end)
-  local pager = fs.variable("PAGER") or fs.which("less") and "less -FRX" or fs.which("more") and "more"
+  local pager = find_pager()
   if not (pager and core.terminal_width(io.stdout) and core.terminal_width(io.stdin)) then
     print(table.concat(painted, "\n"))
     return

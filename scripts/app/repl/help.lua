@@ -4,6 +4,7 @@ local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local lope = require("lope")
+local show = require("lope.repl.show")
 local text = require("lope.util.text")
 
 local help = {}
@@ -23,14 +24,12 @@ function help.fields(value)
     end
     local meta = getmetatable(holder)
     if type(meta) == "table" then
-      for _, each in
-        ipairs(lists.gather({ "names", "by_name", "__index" }, function(key)
-          return meta[key]
-        end))
-      do
-        add(each)
+      add(meta.names)
+      add(meta.by_name)
+      add(meta.__index)
+      if type(meta.__index) == "function" and not meta.by_name then
+        add(meta)
       end
-      add(type(meta.__index) == "function" and not meta.by_name and meta or nil)
       add(rawget(holder, "unwrapped"))
     end
   end
@@ -50,11 +49,8 @@ local function documentation(action)
   end
   local at = about.linedefined - 1
   while (lines[at] or ""):find("^%s*%-%-%-") do
-    table.insert(
-      comment,
-      1,
-      (lines[at]:gsub("^%s*%-%-%- ?", ""):gsub("^@param ", "  "):gsub("^@return ", "  returns "))
-    )
+    local line = lines[at]:gsub("^%s*%-%-%- ?", ""):gsub("^@param ", "  "):gsub("^@return ", "  returns ")
+    table.insert(comment, 1, line)
     at = at - 1
   end
   return lines[about.linedefined] and lines[about.linedefined]:gsub("^.-function ", ""), comment
@@ -63,11 +59,13 @@ end
 local function about_table(value)
   local rows = lists.gather(help.fields(value), function(name)
     local field = value[name]
-    local comment = type(field) == "function" and select(2, documentation(field)) or {}
-    local whole = table.concat(comment, " ")
-    local hidden = whole:find("@private") or whole:find("Internal%.")
-    return not hidden
-      and { name, type(field) == "function" and (whole:match("^%u.-%.%f[ \0]") or "function") or type(field) }
+    if type(field) ~= "function" then
+      return { name, type(field) }
+    end
+    local comment = table.concat(select(2, documentation(field)), " ")
+    if not comment:find("@private") and not comment:find("Internal%.") then
+      return { name, comment:match("^%u.-%.%f[ \0]") or "function" } -- Its first sentence.
+    end
   end)
   return text.columns(rows)
 end
@@ -77,10 +75,8 @@ end
 local function about_name(name, env)
   local space, position = env.observation_spaces[name] or env.reward_spaces[name], env.action_space.positions[name]
   if type(space) == "table" then
-    return space.unsupported
-      or name
-        .. " "
-        .. require("lope.repl.show")(lists.merge(space, { labels = space.labels and table.concat(space.labels, " ") }))
+    local labels = space.labels and table.concat(space.labels, " ")
+    return space.unsupported or (name .. " " .. show(lists.merge(space, { labels = labels })))
   elseif position then
     local pipeline = env.action_space.texts[position]
     local effect = descriptions.pipeline(pipeline)

@@ -15,21 +15,15 @@ local SIGINT, MOST_CHOICES = 2, 150
 local LEAVING = lists.index({ "exit", "quit" })
 
 local function overview()
-  local rows = lists.map(
-    lists.sort_by(lists.join(commands), function(command)
-      return command.name
-    end),
-    function(command)
-      return { "  " .. command.name .. " " .. command.usage, command.summary }
-    end
-  )
-  return "Type Lua, or one of these commands. `env` is the environment that they work on.\n"
-    .. text.columns(
-      lists.join(
-        rows,
-        { { "  help(x)", "explain a function, a table, an action, a parameter or a space" }, { "  exit", "or Ctrl-D" } }
-      )
-    )
+  local sorted = lists.sort_by(lists.join(commands), function(command)
+    return command.name
+  end)
+  local rows = lists.map(sorted, function(command)
+    return { "  " .. command.name .. " " .. command.usage, command.summary }
+  end)
+  table.insert(rows, { "  help(x)", "explain a function, a table, an action, a parameter or a space" })
+  table.insert(rows, { "  exit", "or Ctrl-D" })
+  return "Type Lua, or one of these commands. `env` is the environment that they work on.\n" .. text.columns(rows)
 end
 
 --- Whether a line that starts with this name is Lua's. `load` is both, and Lua's takes no bare word.
@@ -45,16 +39,19 @@ end
 
 --- The command that a line starts with, and its arguments. Lua wins where the line could be either,
 --- unless it starts with a colon.
+---@param line string
+---@return lope.ReplCommand?
+---@return string
 local function as_command(line)
   local colon, name, rest = line:match("^%s*(:?)([%a_]+)(.*)$")
-  if
-    commands[name]
-    and (
-      colon == ":" or not is_variable(name, rest) and (rest == "" or rest:find("^%s+[^%s=,(]") or rest:find("^%s+$"))
-    )
-  then
+  if not commands[name] then
+    return nil, ""
+  end
+  local has_only_words = rest:find("^%s*$") or rest:find("^%s+[^%s=,(]")
+  if colon == ":" or (has_only_words and not is_variable(name, rest)) then
     return commands[name], rest
   end
+  return nil, ""
 end
 
 --- What could stand at the end of the line, and how much of it is typed.
@@ -68,10 +65,10 @@ local function choices_for(line)
     local typed = line:match("%S*$")
     return command.completes and command.completes(env, typed) or {}, typed
   elseif quoted and select(2, line:gsub("[\"']", "")) % 2 == 1 then
-    return lists.join(table.unpack(lists.map({ "act", "observe", "reward", "benchmark" }, function(name)
+    local names = lists.map({ "act", "observe", "reward", "benchmark" }, function(name)
       return commands[name].completes(env, quoted)
-    end))),
-      quoted
+    end)
+    return lists.join(table.unpack(names)), quoted
   end
   local path, typed = line:match("([%w_.:]-)([%w_]*)$")
   local value = _G ---@type any
@@ -109,6 +106,21 @@ local function print_all(...)
   end
 end
 
+--- Turns "help" and "help TOPIC" into calls of help. Any other line stays as it is.
+---@param line string
+---@return string
+local function with_help_as_call(line)
+  local topic = line:match("^%s*:?help%s+([%w_.:#$@/-]+)%s*$")
+  if line:find("^%s*:?help%s*$") then
+    return "help()"
+  elseif not topic then
+    return line
+  elseif not commands[topic] and rawget(_G, topic:match("^[^.:]*")) then -- It is a value, such as env:step.
+    return ("help(%s)"):format((topic:gsub(":", ".")))
+  end
+  return ("help(%q)"):format(topic)
+end
+
 --- Reads one command or chunk, of as many lines as it takes, and runs it.
 ---@param read fun(prompt: string): string?
 ---@return boolean more
@@ -122,13 +134,7 @@ local function turn(read)
     command.run(rawget(_G, "env"), table.unpack(errors.expect(text.split_command(rest))))
     return true
   end
-  local topic = source:match("^%s*:?help%s*$") and "" or source:match("^%s*:?help%s+([%w_.:#$@/-]+)%s*$")
-  source = topic == "" and "help()"
-    or topic and not commands[topic] and rawget(_G, topic:match("^[^.:]*")) and ("help(%s)"):format(
-      topic:gsub(":", ".")
-    )
-    or topic and ("help(%q)"):format(topic)
-    or source
+  source = with_help_as_call(source)
   while true do
     -- With a variable to close there is no tail call, so an error can still name the call.
     local chunk, why = load("local _lope <close> = nil return " .. source, "=input", "t")
@@ -161,11 +167,13 @@ function repl.run()
   rawset(_G, "env", lope.make("llvm", { reward_space = "IrInstructionCountOz" }))
   rawset(_G, "help", function(topic)
     local command = commands[type(topic) == "string" and topic]
-    print(
-      topic == nil and overview()
-        or command and ("%s %s: %s"):format(command.name, command.usage, command.summary)
-        or help.about(topic, rawget(_G, "env"))
-    )
+    if topic == nil then
+      print(overview())
+    elseif command then
+      print(("%s %s: %s"):format(command.name, command.usage, command.summary))
+    else
+      print(help.about(topic, rawget(_G, "env")))
+    end
   end)
   if interactive then
     print(("Lope %s with %s. Type help, or try: act sroa"):format(lope.version, rawget(_G, "env").compiler_version))

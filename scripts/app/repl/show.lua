@@ -19,10 +19,12 @@ local function render(value, indent, depth)
     return "{...}"
   end
   local items, inner, labels = {}, indent .. "  ", type(meta) == "table" and meta.labels
-  for i, item in ipairs(value) do -- A vector with names shows the entries that are not zero.
-    items[#items + 1] = not labels and render(item, inner, depth + 1)
-      or labels and item ~= 0 and labels[i] .. "=" .. scalar(item)
-      or nil
+  for i, item in ipairs(value) do
+    if not labels then
+      table.insert(items, render(item, inner, depth + 1))
+    elseif item ~= 0 then -- A vector with names shows only the entries that are not zero.
+      table.insert(items, labels[i] .. "=" .. scalar(item))
+    end
   end
   local flat, keys = not table.concat(items):find("\n"), {}
   for key in pairs(value) do

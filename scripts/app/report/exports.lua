@@ -1,4 +1,5 @@
 --- A report as a page, as Markdown and as LaTeX.
+local contents = require("lope.report.contents")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local html = require("lope.report.html")
@@ -11,7 +12,7 @@ local exports = {}
 ---@param report lope.Report
 ---@return string
 function exports.html(report)
-  local tables, figures = lists.map(report:tables(), html.table), {}
+  local tables, figures = lists.map(contents.tables(report), html.table), {}
   if report.count > 0 and not fs.which("gnuplot") then
     errors.warn("the page has no plots, as gnuplot is not installed")
     figures = html.paragraphs({ "The plots are missing, as gnuplot was not installed." })
@@ -28,7 +29,7 @@ function exports.html(report)
   return html.page(
     "Lope report",
     "",
-    lists.join(html.paragraphs(report:remarks()), { tables[1] }, figures, lists.slice(tables, 2))
+    lists.join(html.paragraphs(contents.remarks(report)), { tables[1] }, figures, lists.slice(tables, 2))
   )
 end
 
@@ -55,9 +56,11 @@ end
 ---@param report lope.Report
 ---@return string
 function exports.markdown(report)
-  local parts =
-    { "# Lope report", table.concat(lists.map(lists.map(report:remarks(), text.printable), for_markdown), "\n\n") }
-  for _, shown in ipairs(report:tables()) do
+  local parts = {
+    "# Lope report",
+    table.concat(lists.map(lists.map(contents.remarks(report), text.printable), for_markdown), "\n\n"),
+  }
+  for _, shown in ipairs(contents.tables(report)) do
     local lines = lists.map(shown.rows, function(row)
       return "| " .. line_of(row, for_markdown, " | ") .. " |"
     end)
@@ -93,10 +96,10 @@ end
 ---@return string
 function exports.latex(report)
   local lines = { "% Lope report" }
-  for _, remark in ipairs(report:remarks()) do
+  for _, remark in ipairs(contents.remarks(report)) do
     table.insert(lines, "% " .. text.printable(remark))
   end
-  for _, shown in ipairs(report:tables()) do
+  for _, shown in ipairs(contents.tables(report)) do
     table.insert(
       lines,
       ("\n\\begin{table}\n\\centering\n\\caption{%s}\n\\begin{tabular}{%s}\n\\hline"):format(

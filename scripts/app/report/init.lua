@@ -1,5 +1,6 @@
 --- lope.report: results summed up by tuner and by benchmark.
 local check = require("lope.util.check")
+local contents = require("lope.report.contents")
 local csv = require("lope.util.csv")
 local errors = require("lope.util.errors")
 local json = require("lope.util.json")
@@ -35,7 +36,6 @@ local Report = {}
 Report.__index = Report
 
 local FORMAT = 1
-local MOST_PROBLEMS_SHOWN = 20
 
 ---@param list lope.Row[]
 ---@param ... string Fields that the rows share.
@@ -139,123 +139,12 @@ function Report.new(sources, options)
   return self
 end
 
-local function figure(format, value)
-  return value and text.number(format, value) or "-"
-end
-
----@param estimate { low: number?, high: number? }
----@return string
-local function interval(estimate)
-  return estimate.low and figure("%.4f", estimate.low) .. " to " .. figure("%.4f", estimate.high) or "-"
-end
-
-local HEADINGS =
-  { "results", "failed", "geomean", "95% interval", "reached itself", "baseline stood", "checked", "mean seconds" }
-
----@param summary lope.Summary
----@return any[]
-local function figures(summary)
-  local geomean, own = figure("%.4f", summary.geomean), figure("%.4f", summary.own_geomean)
-  return {
-    summary.count,
-    summary.failures,
-    geomean,
-    interval(summary),
-    own,
-    summary.stood,
-    summary.checked,
-    figure("%.3f", summary.mean_walltime),
-  }
-end
-
---- The report's tables, as every format shows them. Internal.
----@return lope.ShownTable[]
-function Report:tables()
-  local shown = {}
-  local function add(title, alignment, heading, list, cells)
-    if list and list[1] then
-      table.insert(
-        shown,
-        { title = title, alignment = alignment, rows = lists.join({ heading }, lists.map(list, cells)) }
-      )
-    end
-  end
-  local with_total = lists.join(self.tuners, #self.tuners > 1 and { lists.merge(self, { tuner = "(all)" }) } or {})
-  add("By tuner", "lrrrrrrrr", lists.join({ "tuner" }, HEADINGS), with_total, function(summary)
-    return lists.join({ summary.tuner }, figures(summary))
-  end)
-  local heading = { "tuner", "against", "wins", "ties", "losses", "ratio", "95% interval over benchmarks" }
-  add("In pairs, by what each reached itself", "llrrrrr", heading, self.pairs, function(pair)
-    return { pair.tuner, pair.against, pair.wins, pair.ties, pair.losses, figure("%.4f", pair.ratio), interval(pair) }
-  end)
-  add("By benchmark", "llrrrrrrrr", lists.join({ "benchmark", "tuner" }, HEADINGS), self.benchmarks, function(summary)
-    return lists.join({ rows.short(summary.benchmark), summary.tuner }, figures(summary))
-  end)
-  heading = { "benchmark", "tuner", "stored", "this", "change", "" }
-  add("Against the stored run", "llrrrl", heading, self.comparison, function(pair)
-    local change = pair.before and pair.after and pair.before > 0 and 100 * (pair.after / pair.before - 1) or nil
-    local before, after, verdict =
-      figure("%.4f", pair.before), figure("%.4f", pair.after), pair.regressed and "regression" or ""
-    return { rows.short(pair.benchmark), pair.tuner or "(all)", before, after, figure("%+.2f%%", change), verdict }
-  end)
-  local problems = lists.slice(self.problems, 1, MOST_PROBLEMS_SHOWN)
-  add("Failures", "llrl", { "benchmark", "tuner", "jobs", "reason" }, problems, function(problem)
-    return { rows.short(problem.benchmark), problem.tuner, problem.count, problem.message }
-  end)
-  return shown
-end
-
---- What a reader must know before the tables. Internal.
----@return string[]
-function Report:remarks()
-  local remarks = lists.join({ ("Score: %s. Higher is better."):format(self.score) }, lists.slice(self.methods, 1, 5))
-  local function remark(applies, format, ...)
-    if applies then
-      table.insert(remarks, format:format(...))
-    end
-  end
-  local winners = self.count - self.stood
-  remark(
-    self.failures > 0,
-    "%d of %d jobs have no result. The means cover the other %d.",
-    self.failures,
-    self.failures + self.count,
-    self.count
-  )
-  remark(
-    self.stood > 0,
-    "The baseline stood in %d of %d runs. The geomean scores those as the baseline; 'reached itself' does not.",
-    self.stood,
-    self.count
-  )
-  remark(
-    self.count > 0,
-    "The behaviour of %d of %s was checked by running it.",
-    self.checked,
-    text.count(winners, "winner")
-  )
-  remark(
-    self.geomean == 0 or self.own_geomean == 0,
-    "A score of 0 or less makes its geomean 0, as on CompilerGym's leaderboard."
-  )
-  remark(
-    #self.problems > MOST_PROBLEMS_SHOWN,
-    "Only the first %d failures are listed; --json has all.",
-    MOST_PROBLEMS_SHOWN
-  )
-  return remarks
-end
-
 function Report:__tostring()
-  return table.concat(
-    lists.join(
-      { table.concat(self:remarks(), "\n") },
-      lists.map(self:tables(), function(shown)
-        return text.paint("bold", shown.title) .. "\n" .. text.columns(shown.rows, shown.alignment)
-      end)
-    ),
-    "\n\n"
-  )
+  local sections = { table.concat(contents.remarks(self), "\n") }
+  for _, shown in ipairs(contents.tables(self)) do
+    table.insert(sections, text.paint("bold", shown.title) .. "\n" .. text.columns(shown.rows, shown.alignment))
+  end
+  return table.concat(sections, "\n\n")
 end
 
 ---@return string
@@ -269,17 +158,15 @@ end
 ---@return string
 function Report:csv()
   local numbers = { "count", "failures", "geomean", "low", "high", "mean_walltime", "own_geomean", "stood", "checked" }
-  return csv.line(lists.join({ "benchmark", "tuner" }, numbers))
-    .. table.concat(lists.map(self.benchmarks, function(summary)
-      return csv.line(
-        lists.join(
-          { csv.inert(summary.benchmark), csv.inert(summary.tuner) },
-          lists.map(numbers, function(name)
-            return summary[name] and text.number("%.10g", summary[name]) or ""
-          end)
-        )
-      )
-    end))
+  local lines = { csv.line(lists.join({ "benchmark", "tuner" }, numbers)) }
+  for _, summary in ipairs(self.benchmarks) do
+    local cells = { csv.inert(summary.benchmark), csv.inert(summary.tuner) }
+    for _, name in ipairs(numbers) do
+      table.insert(cells, summary[name] and text.number("%.10g", summary[name]) or "")
+    end
+    table.insert(lines, csv.line(cells))
+  end
+  return table.concat(lines)
 end
 
 --- One page that needs no other file. Its plots need gnuplot.

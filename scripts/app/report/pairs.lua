@@ -25,7 +25,10 @@ local function compare(tuner, against, scores)
   for _, benchmark in ipairs(lists.keys(scores[tuner])) do
     local ours, theirs = scores[tuner][benchmark], scores[against][benchmark]
     if theirs then
-      local outcome = math.abs(ours - theirs) <= TIE and "ties" or ours > theirs and "wins" or "losses"
+      local outcome = ours > theirs and "wins" or "losses"
+      if math.abs(ours - theirs) <= TIE then
+        outcome = "ties"
+      end
       pair[outcome] = pair[outcome] + 1
       if ours > 0 and theirs > 0 then
         table.insert(ratios, ours / theirs)

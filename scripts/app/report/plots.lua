@@ -139,16 +139,8 @@ function plots.bars(report, escape)
         if score then
           local y = row - 0.4 + thickness * (place - 0.5)
           boxes[place] = boxes[place] or {}
-          table.insert(
-            boxes[place],
-            table.concat(
-              lists.map(
-                { score, y, math.min(score, 1), math.max(score, 1), y - thickness * 0.45, y + thickness * 0.45 },
-                number
-              ),
-              " "
-            )
-          )
+          local box = { score, y, math.min(score, 1), math.max(score, 1), y - thickness * 0.45, y + thickness * 0.45 }
+          table.insert(boxes[place], table.concat(lists.map(box, number), " "))
           low, high = math.min(low, score), math.max(high, score)
         end
       end

@@ -243,7 +243,7 @@ function custom.compiler(options, declaration, path)
     end,
     recipe = recipe,
     run = function(benchmark, configuration)
-      local run = benchmark.run or declaration.run
+      local run = benchmark.run or declaration.run ---@type any
       if type(run) == "function" then
         run = run(configuration, opened(benchmark).input) or run
       end
