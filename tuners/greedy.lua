@@ -7,13 +7,13 @@ return {
   ---@param env lope.Env
   ---@param run lope.Run
   run = function(env, run)
-    local actions, epsilon = env.action_space.names, run.options.epsilon
+    local epsilon = run.options.epsilon
     while run:has_budget() do
       if run.random:chance(epsilon) then
         env:step(env.action_space:sample())
         run:cost()
       else
-        local now = run:cost()
+        local actions, now = env.action_space.names, run:cost() -- An action may change the action space.
         local index, cost = run:best_of(actions)
         if index and cost < now then
           env:step(actions[index])

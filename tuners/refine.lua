@@ -29,14 +29,24 @@ return {
   ---@param run lope.Run
   run = function(env, run)
     local names, is_llvm = env.action_space.names, env.name == "llvm" and env.action_space.name ~= "custom"
-    local moves = table.move(names, 1, #names, 1, {})
+    local space_name, moves = env.action_space.name, table.move(names, 1, #names, 1, {})
     if is_llvm then
       table.move(COMBINATIONS, 1, #COMBINATIONS, #moves + 1, moves)
       env:step(OPENINGS[run:best_of(OPENINGS)] or {})
     end
 
+    --- Whether the last action has changed the action space. The moves are then those of the new one.
+    local function follow_action_space()
+      local has_changed = env.action_space.name ~= space_name
+      if has_changed then
+        space_name, moves = env.action_space.name, env.action_space.names
+      end
+      return has_changed
+    end
+
     --- Measures every move, then takes each that paid, best first, for as long as it still pays.
     local function descend()
+      follow_action_space()
       local costs, now, order = run:evaluate(moves), run:cost(), {}
       for i, cost in ipairs(costs) do
         if cost < now then
@@ -52,6 +62,9 @@ return {
           now = run:cost()
         elseif not info.error_type then
           env:undo()
+        end
+        if follow_action_space() then
+          break
         end
       end
       return #order > 0
