@@ -79,4 +79,4 @@ else()
   message(WARNING "lope serve needs nghttp2, protobuf-c and protoc-c, so it is left out")
 endif()
 
-install(DIRECTORY include/ DESTINATION include)
+lope_share(runtime/include/lope include/lope)

@@ -1,5 +1,5 @@
-configure_file(lope.pc.in lope.pc @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/lope.pc DESTINATION lib/pkgconfig)
+configure_file(lope.pc.in ${PROJECT_BINARY_DIR}/lib/pkgconfig/lope.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/lib/pkgconfig/lope.pc DESTINATION lib/pkgconfig)
 install(FILES lope.1 DESTINATION share/man/man1)
 install(FILES lope.bash DESTINATION share/bash-completion/completions RENAME lope)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/lope)

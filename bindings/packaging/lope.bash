@@ -4,8 +4,8 @@ _lope() {
   case $COMP_CWORD:$command:$previous in
   1:*) words="tune cc explain serve datasets validate experiment report info --help --version" ;;
   *:cc:*) ;;
-  2:datasets:*) words="list add install remove pack" ;;
-  *:--env) words="llvm gcc clang nvcc" ;;
+  2:datasets:*) words="list make add install remove pack" ;;
+  *:--env) words="llvm gcc clang nvcc llvm-inline mlir" ;;
   *:--objective) words="size instcount runtime" ;;
   *:--executor) words="local slurm" ;;
   *:--tuner) words=$("$1" -e 'for _, tuner in ipairs(lope.tuners()) do print(tuner.name) end') ;;
