@@ -55,7 +55,8 @@ function function_weights.measure(envs, base)
     for i, word in ipairs(names) do
       for _, info in ipairs(sizes[i + 1] and words[word].takers or {}) do
         local before, after = sizes[1][info.name] or 0, sizes[i + 1][info.name] or math.huge
-        local key = (words[word].is_held and "drop " or info.has_loops and "loops " or "plain ") .. word
+        local kind = info.has_loops and "loops " or "plain "
+        local key = (words[word].is_held and "drop " or kind) .. word
         local seen = tally[key] or { gain = 0, probes = 0 }
         local gain = math.sqrt(100 * math.max(before - after, 0) / (before + 200))
         tally[key] = { gain = seen.gain + gain, probes = seen.probes + 1 }

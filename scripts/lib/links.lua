@@ -1,11 +1,10 @@
 --- Tunes a generated build, and compares the images that `lope cc` then gives with the untuned ones.
 --- It needs scripts/ on package.path.
----
---- The comparison shares nothing with Lope's own: it runs each image, and reads it with llvm-objdump.
 local errors = require("lope.util.errors")
 local files = require("lib.links_files")
 local fs = require("lope.util.fs")
 local lfs = require("lfs")
+local linked = require("lib.links_image")
 local lists = require("lope.util.lists")
 local lope = require("lope")
 local plan = require("lib.links_plan")
@@ -13,16 +12,6 @@ local process = require("lope.process")
 local text = require("lope.util.text")
 
 local links = {}
-
---- What is seen of one image.
----@class links.Seen
----@field behaviour string What it prints, but for the lines about FAST.
----@field runs_fast table<string, boolean> The functions that say that they run from FAST.
----@field regions table<string, integer> That of each global function, as its address in MiB.
----@field uses_flash table<string, boolean> For each function in FAST, whether it names an address in FLASH.
----@field stored integer Its bytes of code and data.
----@field has_map boolean
----@field starts_flash boolean? Its entry point is where a chip would start.
 
 ---@class links.Report
 ---@field seed integer
@@ -32,7 +21,6 @@ local links = {}
 ---@field notes string[] What Lope has said of the rungs and the units that it left.
 ---@field fault string? How a tuned build differs from the untuned one, or fails.
 
-local FLASH, FAST = 4, 5
 local MOST_DRAWS = 20
 local BUILD = text.command({ "sh", "build.sh", process.lope, "cc" })
 local LEFT_ALONE = "^at the level for size"
@@ -47,37 +35,6 @@ local SEARCH_PERIOD = 10
 ---@return lope.ProcessResult
 local function run_script(folder, words, environment)
   return process.run(lists.join({ "sh" }, words), { directory = folder, environment = environment, timeout = 240 })
-end
-
----@param path string
----@return links.Seen? seen Nil if the program fails.
-local function look_at(path)
-  local ran = process.run({ path }, { timeout = 20 })
-  if not ran.ok then
-    return nil
-  end
-  local seen = { runs_fast = {}, regions = {}, uses_flash = {}, stored = 0, has_map = fs.kind(path .. ".map") ~= nil }
-  seen.behaviour = ran.stdout:gsub("fast (%S+)\n", function(name)
-    seen.runs_fast[name] = true
-    return ""
-  end)
-  local listing = process.output({ lope.llvm_tool("llvm-objdump"), "-h", "-d", "--no-show-raw-insn", path })
-  local current ---@type string? The function in FAST that is being read.
-  for line in listing:gmatch("[^\n]+") do
-    local address, name = line:match("^(%x+) <(.*)>:$")
-    local size, kind = line:match("^ +%d+ %S+ +(%x+) .* (%u+)$")
-    if address then
-      seen.regions[name] = tonumber(address, 16) >> 20
-      seen.starts_flash = seen.starts_flash or name == "_start" and tonumber(address, 16) == FLASH << 20
-      current = seen.regions[name] == FAST and name or nil
-      seen.uses_flash[name] = current and false
-    elseif kind == "TEXT" or kind == "DATA" then
-      seen.stored = seen.stored + tonumber(size, 16)
-    elseif current and line:find(("0x%d%s%%f[%%X]"):format(FLASH, ("%x"):rep(5))) then
-      seen.uses_flash[current] = true
-    end
-  end
-  return seen
 end
 
 --- Builds, and looks at each image.
@@ -97,40 +54,12 @@ local function build_and_look(folder, images, launcher, environment)
     return nil, "the build fails: " .. text.trim(built.stderr)
   end
   for i, name in ipairs(images) do
-    all[i] = look_at(folder .. "/" .. name)
+    all[i] = linked.look_at(folder .. "/" .. name)
     if not all[i] then
       return nil, ("the image %s crashes"):format(name)
     end
   end
   return all, built.stderr
-end
-
---- The first way in which a tuned image differs from the untuned one.
----@param tuned links.Seen
----@param plain links.Seen
----@return string?
-local function difference(tuned, plain)
-  if tuned.behaviour ~= plain.behaviour then
-    local message = "it prints [%s], and untuned [%s]"
-    return message:format(tuned.behaviour:gsub("\n", "; "), (plain.behaviour:gsub("\n", "; ")))
-  elseif tuned.has_map ~= plain.has_map then
-    return "its map is lost"
-  elseif plain.starts_flash and not tuned.starts_flash then
-    return "its entry point is no longer the start of FLASH"
-  end
-  for _, name in ipairs(lists.keys(plain.runs_fast)) do
-    if not tuned.runs_fast[name] then
-      return name .. " no longer runs from FAST"
-    end
-  end
-  for _, name in ipairs(lists.keys(plain.regions)) do
-    local is_unique = name:find("^work_") or name:find("^fast_") or name:find("^leaf_") or name == "hook"
-    if is_unique and tuned.regions[name] and tuned.regions[name] ~= plain.regions[name] then
-      return name .. " lies in another region"
-    elseif is_unique and tuned.uses_flash[name] and plain.uses_flash[name] == false then
-      return name .. " runs from FAST, and now uses FLASH"
-    end
-  end
 end
 
 ---@param images string[]
@@ -139,7 +68,7 @@ end
 ---@return string?
 local function first_difference(images, tuned, plain)
   for i, name in ipairs(images) do
-    local found = difference(tuned[i], plain[i])
+    local found = linked.difference(tuned[i], plain[i])
     if found then
       return ("in the image %s, %s"):format(name, found)
     end

@@ -202,7 +202,7 @@ end
 
 ---@param random lope.Random
 ---@return links.Plan
-function plan.draw(random)
+local function draw(random)
   local build = { has = {}, fast = {}, options = {}, level = random:choice({ "-O2", "-O2", "-Os" }) }
   build.compiler = random:choice({ "clang", "clang", "gcc" })
   if build.compiler == "clang" then
@@ -236,7 +236,7 @@ end
 function plan.stream(seed)
   local random = lope.random(seed)
   return function()
-    return plan.draw(random)
+    return draw(random)
   end
 end
 

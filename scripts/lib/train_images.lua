@@ -1,7 +1,7 @@
 --- Trains the priors for linked images, on whole programs.
 ---
---- A whole program is dear to build, so edits race: each is tried on one program after another, and drops
---- out once it has shown that it does nothing or does harm. The base then takes, one at a time, each edit
+--- A whole program is dear to build, so changes race: each is tried on one program after another, and drops
+--- out once it has shown that it does nothing or does harm. The base then takes, one at a time, each change
 --- that still pays on most programs.
 local fs = require("lope.util.fs")
 local function_weights = require("lib.function_weights")
@@ -9,12 +9,15 @@ local lists = require("lope.util.lists")
 local lope = require("lope")
 local object = require("lope.object")
 local programs = require("lib.programs")
+local training = require("lib.training")
 
---- Gains are logarithms of base ÷ size. An edit joins the base if its mean gain is at least the first, and
+local key_of, log, with = training.key_of, training.log, training.with
+
+--- Gains are logarithms of base ÷ size. A change joins the base if its mean gain is at least the first, and
 --- no program may count for more than the second, so that one lucky program decides nothing.
 local LEAST_GAIN, MOST_COUNTED = 0.0003, 0.006
 
---- After so many programs, an edit stays in the race only if it has gained this much on one of them.
+--- After so many programs, a change stays in the race only if it has gained this much on one of them.
 local HEATS = { [2] = 0.0005, [4] = 0.0015 }
 
 local PORTFOLIO_SIZE = 4
@@ -22,16 +25,10 @@ local PORTFOLIO_SIZE = 4
 --- The weight of a word that has helped no function.
 local UNTRAINED = 4
 
---- A setting, and what it has gained on each program so far.
----@class train.Edit
----@field name string
----@field value any Nil takes the setting away.
+--- A change, and what it has gained on each program so far.
+---@class training.Racer: training.Change
 ---@field key string
 ---@field gains number[]
-
-local function log(format, ...)
-  io.stderr:write(format:format(...), "\n")
-end
 
 local function sum(values)
   local total = 0
@@ -42,10 +39,10 @@ local function sum(values)
 end
 
 --- As lists.map, with each item's position too.
-local function map_at(list, change)
+local function map_at(list, convert)
   local mapped = {}
   for i, item in ipairs(list) do
-    mapped[i] = change(item, i)
+    mapped[i] = convert(item, i)
   end
   return mapped
 end
@@ -66,17 +63,6 @@ local function upside(gains, count)
   return (sum(lists.map(gains, function(gain)
     return math.sqrt(math.max(gain, 0))
   end)) / count) ^ 1.5
-end
-
----@param base table
----@param edits train.Edit[]
----@return table
-local function with(base, edits)
-  local changed = lists.merge(base)
-  for _, edit in ipairs(edits) do
-    changed[edit.name] = edit.value
-  end
-  return changed
 end
 
 --- What each configuration gains over a base on one program, less the unwind tables that a firmware's
@@ -101,83 +87,83 @@ end
 --- Every change of one setting of the whole module.
 ---@param parameters lope.Parameters
 ---@param base table
----@return train.Edit[]
-local function list_edits(parameters, base)
-  local edits = {}
+---@return training.Racer[]
+local function list_changes(parameters, base)
+  local changes = {}
   for _, parameter in ipairs(parameters) do
     for _, value in ipairs(not parameter.trait and parameter.values or {}) do
       if value ~= (base[parameter.name] or parameter.default) then
-        local key = value == true and parameter.name or parameter.name .. "=" .. tostring(value)
+        local key = key_of(parameter.name, value)
         table.insert(
-          edits,
+          changes,
           { name = parameter.name, value = value ~= parameter.default and value or nil, key = key, gains = {} }
         )
       end
     end
   end
-  return edits
+  return changes
 end
 
---- Fills in the gains of the edits, and gives those that have stayed to the end, the best first.
+--- Fills in the gains of the changes, and gives those that have stayed to the end, the best first.
 ---@param envs lope.Env[]
 ---@param base table
----@param edits train.Edit[]
----@param known table<string, number> The present weights. An edit that has one is spared the first heat.
----@return train.Edit[]
-local function race(envs, base, edits, known)
+---@param changes training.Racer[]
+---@param known table<string, number> The present weights. A change that has one is spared the first heat.
+---@return training.Racer[]
+local function race(envs, base, changes, known)
   for p, env in ipairs(envs) do
-    log("program %d: %d edits", p, #edits)
+    log("program %d: %d changes", p, #changes)
     local gains = gains_of(
       env,
       base,
-      lists.map(edits, function(edit)
-        return with(base, { edit })
+      lists.map(changes, function(change)
+        return with(base, change)
       end)
     )
-    for i, edit in ipairs(edits) do
-      edit.gains[p] = gains[i]
+    for i, change in ipairs(changes) do
+      change.gains[p] = gains[i]
     end
-    edits = lists.filter(edits, function(edit)
-      local is_spared = p == 2 and (not edit.value or (known[edit.key] or 0) >= 100)
-      return not HEATS[p] or is_spared or math.max(table.unpack(edit.gains)) >= HEATS[p]
+    changes = lists.filter(changes, function(change)
+      local is_spared = p == 2 and (not change.value or (known[change.key] or 0) >= 100)
+      return not HEATS[p] or is_spared or math.max(table.unpack(change.gains)) >= HEATS[p]
     end)
   end
-  return lists.sort_by(edits, function(edit)
-    return -clipped_mean(edit.gains)
+  return lists.sort_by(changes, function(change)
+    return -clipped_mean(change.gains)
   end)
 end
 
 ---@param envs lope.Env[]
 ---@param base table
----@param ranked train.Edit[]
+---@param ranked training.Racer[]
 ---@return table
 local function grow(envs, base, ranked)
-  for _, edit in ipairs(ranked) do
-    if clipped_mean(edit.gains) >= (edit.value and LEAST_GAIN or 0) then
+  for _, change in ipairs(ranked) do
+    if clipped_mean(change.gains) >= (change.value and LEAST_GAIN or 0) then
       local gain = clipped_mean(lists.map(envs, function(env)
-        return gains_of(env, base, { with(base, { edit }) })[1]
+        return gains_of(env, base, { with(base, change) })[1]
       end))
-      if gain >= (edit.value and LEAST_GAIN or 0) then
-        base = with(base, { edit })
-        log("kept %s: %.4f", edit.key, gain)
+      if gain >= (change.value and LEAST_GAIN or 0) then
+        base = with(base, change)
+        log("kept %s: %.4f", change.key, gain)
       end
     end
   end
   return base
 end
 
---- The base, and then variants of it. Each has the edits that suited one program, and is chosen for what
+--- The base, and then variants of it. Each has the changes that suited one program, and is chosen for what
 --- it adds to the best so far on the others.
 ---@param envs lope.Env[]
 ---@param base table
----@param ranked train.Edit[]
+---@param ranked training.Racer[]
 ---@return table[]
 local function cover(envs, base, ranked)
   local variants = map_at(envs, function(_, p)
-    local suited = lists.sort_by(lists.join(ranked), function(edit)
-      return -edit.gains[p]
+    local suited = lists.sort_by(lists.join(ranked), function(change)
+      return -change.gains[p]
     end)
-    return with(base, lists.slice(suited, 1, 4))
+    return with(base, table.unpack(lists.slice(suited, 1, 4)))
   end)
   local portfolio, best = { base }, {}
   local gains = map_at(envs, function(env, p)
@@ -219,19 +205,19 @@ return function(sources, flags)
   end)
   local parameters = envs[1].parameters
   local base = lists.merge(parameters.portfolio[1])
-  local edits = list_edits(parameters, base)
-  local ranked = race(envs, base, edits, parameters.priors)
+  local changes = list_changes(parameters, base)
+  local ranked = race(envs, base, changes, parameters.priors)
   base = grow(envs, base, ranked)
 
   local weights = {}
   for name, value in pairs(parameters.portfolio[1]) do
-    local key = value == true and name or name .. "=" .. value
+    local key = key_of(name, value)
     weights[key] = parameters.priors[key]
   end
-  for _, edit in ipairs(edits) do
-    local known = parameters.priors[edit.key]
-    if edit.value then -- What earlier training has found counts as much as this.
-      weights[edit.key] = math.floor((1e5 * upside(edit.gains, #envs) + (known or 0)) / (known and 2 or 1))
+  for _, change in ipairs(changes) do
+    local known = parameters.priors[change.key]
+    if change.value then -- What earlier training has found counts as much as this.
+      weights[change.key] = math.floor((1e5 * upside(change.gains, #envs) + (known or 0)) / (known and 2 or 1))
     end
   end
   weights = lists.merge(weights, function_weights.measure(envs, base), { ["function untrained"] = UNTRAINED })

@@ -77,7 +77,7 @@ function LinkJob:choose(images)
     -- A name counts for more than any number of units, and the very same name breaks a tie.
     local count = votes[image.name] or 0
     local is_named = image.file == file
-      or count > 0 and tuning_file.lasting_name(image.file) == tuning_file.lasting_name(file)
+      or (count > 0 and tuning_file.lasting_name(image.file) == tuning_file.lasting_name(file))
     local score = count + (is_named and 1e6 or 0) + (image.file == file and 0.5 or 0)
     if score > most then
       self.entry, self.is_main, most = image, is_named, score

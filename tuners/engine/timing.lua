@@ -33,6 +33,7 @@ local SLOW_BASELINE, ASSUMED_NOISE, FAR_BEHIND = 0.25, 1.02, 3
 ---@field recipe fun(candidate: table?): lope.Recipe Its artifact is an executable. Nil is the baseline.
 ---@field benchmark fun(candidate: table?): lope.Benchmark Says how to run it.
 ---@field object string? The file beside the executable that is the object to audit.
+---@field products string[]? The files beside the executable that a result keeps, in place of it and its object.
 ---@field tolerance number?
 ---@field time_limit number? For each run.
 ---@field is_self_timed boolean? A program ends its standard error with "seconds N", which is its time.
@@ -327,13 +328,14 @@ end
 ---@param cost number
 ---@return lope.Artifact
 function Timing:artifact(built, cost)
+  local files = { program = not self.products and errors.protect(fs.read, built.path) or nil }
+  for _, name in ipairs(self.products or { Plan.OBJECT }) do
+    files[name] = errors.protect(fs.read, built.folder.path .. "/" .. name)
+  end
   return {
     cost = cost,
     recipe = built.recipe,
-    files = {
-      program = errors.protect(fs.read, built.path),
-      [Plan.OBJECT] = errors.protect(fs.read, built.folder.path .. "/" .. Plan.OBJECT),
-    },
+    files = files,
     checked = "on every run, " .. runner.agreement(self.reference, self.tolerance),
     is_checked = true,
     extra = {},

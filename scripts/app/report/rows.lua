@@ -23,12 +23,12 @@ local text = require("lope.util.text")
 
 local rows = {}
 
-rows.LEADERBOARD = "the leaderboard's reward, (start - result) / (start - Oz)"
+local LEADERBOARD = "the leaderboard's reward, (start - result) / (start - Oz)"
 rows.RATIO = "baseline / result"
 local RECORDED = "the reward as recorded (in CompilerGym's files, the leaderboard's)"
 
 local function meaning_of(objective)
-  return objective == "instcount" and rows.LEADERBOARD or rows.RATIO
+  return objective == "instcount" and LEADERBOARD or rows.RATIO
 end
 
 --- How some results were got, in a sentence.
@@ -52,7 +52,7 @@ end
 ---@return number
 function rows.score(row, cost)
   local details = row.details() --[[@as table]]
-  if row.meaning ~= rows.LEADERBOARD then
+  if row.meaning ~= LEADERBOARD then
     return cost > 0 and details.baseline / cost or details.baseline
   end
   -- Older results have no start, but their reward and costs imply it unless the baseline stood.

@@ -8,6 +8,7 @@ local core = require("lope.core")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
+local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")
 local process = require("lope.process")
 local runner = require("lope.runner")
@@ -196,18 +197,6 @@ function Builds:with_build(configuration, target, use)
   return value, more
 end
 
---- What a result keeps of a build: its output, and the toolchain's other products.
----@param built lope.Built
----@param recipe lope.Recipe
----@return table<string, string>
-function Builds:files_of(built, recipe)
-  local files = { [recipe.artifact] = built.bytes }
-  for _, name in ipairs(self.toolchain.products or {}) do
-    files[name] = errors.protect(fs.read, fs.folder(built.path) .. "/" .. name)
-  end
-  return files
-end
-
 --- Calls `measure` on each configuration, as tasks.
 ---@param configurations lope.Configuration[]
 ---@param measure fun(configuration: lope.Configuration): any, lope.Failure?
@@ -227,21 +216,25 @@ function Builds:timer()
   if why then
     errors.fail("cannot time %s: %s", self.benchmark.name, why)
   end
+  if self.timing then
+    return self.timing
+  end
   local is_one_object = #self.benchmark.sources <= 1 and not compiler_flags.has_lto(self.benchmark.flags)
-  self.timing = self.timing
-    or require("lope.timing").new({
-      jobs = self.options.jobs,
-      tolerance = self.options.tolerance,
-      time_limit = self.options.run_timeout,
-      is_self_timed = self.toolchain.is_self_timed,
-      object = self.auditor and is_one_object and "unit1.o" or nil,
-      recipe = function(configuration)
-        return self:recipe(configuration, "program")
-      end,
-      benchmark = function(configuration)
-        return self:runnable(configuration)
-      end,
-    })
+  local products = self.toolchain.report and self.toolchain.products
+  self.timing = require("lope.timing").new({
+    jobs = self.options.jobs,
+    tolerance = self.options.tolerance,
+    time_limit = self.options.run_timeout,
+    is_self_timed = self.toolchain.is_self_timed,
+    object = self.auditor and is_one_object and "unit1.o" or nil,
+    products = products and lists.join({ self:recipe(nil, "object").artifact }, products),
+    recipe = function(configuration)
+      return self:recipe(configuration, "program")
+    end,
+    benchmark = function(configuration)
+      return self:runnable(configuration)
+    end,
+  })
   return self.timing
 end
 

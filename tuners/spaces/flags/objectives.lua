@@ -86,6 +86,19 @@ local function size_objective(builds)
   return objective
 end
 
+--- What a result keeps of a build: its output, and the toolchain's other products.
+---@param builds lope.Builds
+---@param built lope.Built
+---@param recipe lope.Recipe
+---@return table<string, string>
+local function files_of(builds, built, recipe)
+  local files = { [recipe.artifact] = built.bytes }
+  for _, name in ipairs(builds.toolchain.products or {}) do
+    files[name] = errors.protect(fs.read, fs.folder(built.path) .. "/" .. name)
+  end
+  return files
+end
+
 --- An objective that the toolchain measures on whatever it builds.
 ---@param builds lope.Builds
 ---@param name string
@@ -105,7 +118,7 @@ local function measured_objective(builds, name)
       end
       local artifact = { cost = cost, files = {}, extra = toolchain.describe and toolchain.describe(built) or {} }
       if #recipe.steps > 0 then
-        artifact.recipe, artifact.files = recipe, builds:files_of(built, recipe)
+        artifact.recipe, artifact.files = recipe, files_of(builds, built, recipe)
       end
       return artifact
     end)

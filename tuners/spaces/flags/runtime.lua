@@ -97,19 +97,6 @@ local function take_profile(builds)
   }
 end
 
---- Makes a result the build's own output and products, where the program that was timed is only a harness.
----@param builds lope.Builds
----@param artifact lope.Artifact
----@param configuration lope.Configuration?
-local function deliver_output(builds, artifact, configuration)
-  if builds.toolchain.products then
-    local files, more = builds:with_build(configuration, "object", function(built, recipe)
-      return builds:files_of(built, recipe), recipe
-    end)
-    artifact.files, artifact.recipe = errors.expect(files or nil, more.error_details), more
-  end
-end
-
 --- Every run is compared with the baseline's, and a new best's object is audited.
 ---@param builds lope.Builds
 ---@return table objective
@@ -141,7 +128,9 @@ return function(builds)
     function objective.confirm(configuration, seconds)
       local artifact, why = timing:confirm(configuration, seconds)
       if artifact then
-        deliver_output(builds, artifact, configuration)
+        if timing.products then -- The program that was timed is only a harness around those.
+          artifact.recipe = builds:recipe(configuration, "object")
+        end
         report(artifact, builds.benchmark)
       end
       return artifact, why

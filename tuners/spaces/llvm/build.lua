@@ -122,7 +122,7 @@ end
 ---@param design lope.Design
 ---@param output string
 ---@return string output
-function build.add_back_end(plan, program, input, design, output)
+local function add_back_end(plan, program, input, design, output)
   if not (design.parts or {})[1] then
     return build.add_generator(plan, program, input, design.codegen, output)
   end
@@ -148,10 +148,10 @@ function build.plan(program, design)
   input = design.opening and design.opening(plan, input) or input
   local bitcode = build.add_optimiser(plan, program, input, design)
   if not program.plain_sources[1] then
-    build.add_back_end(plan, program, bitcode, design, Plan.OBJECT)
+    add_back_end(plan, program, bitcode, design, Plan.OBJECT)
     return plan
   end
-  local objects = { build.add_back_end(plan, program, bitcode, design, "searched.o") }
+  local objects = { add_back_end(plan, program, bitcode, design, "searched.o") }
   local plain = program:add_compiles(plan, program.plain_sources, { "-c" }, "plain%d.o")
   build.add_join(plan, program, lists.join(objects, plain), Plan.OBJECT)
   return plan

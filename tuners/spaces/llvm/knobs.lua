@@ -373,10 +373,12 @@ knobs.traits = {
 ---@param triple string
 ---@return string
 function knobs.family(triple)
-  return (triple:find("^x86") or triple:find("^i%d86")) and "x86"
-    or (triple:find("^thumb") or triple:find("^armv?%d*%-") or triple:find("^armv")) and "arm"
-    or triple:find("^riscv") and "riscv"
-    or "other"
+  if triple:find("^x86") or triple:find("^i%d86") then
+    return "x86"
+  elseif triple:find("^thumb") or triple:find("^armv?%d*%-") or triple:find("^armv") then
+    return "arm"
+  end
+  return triple:find("^riscv") and "riscv" or "other"
 end
 
 --- The family that a target has its priors from. Thumb-1 is a far smaller instruction set than Thumb-2.

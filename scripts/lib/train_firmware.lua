@@ -1,7 +1,7 @@
 --- Learns which of gcc's flags make firmware smaller, from a folder of preprocessed units for one target.
 ---
---- It tries each edit on half of the units, and adds those that still pay on all of them, best first. It then
---- tries the edits again from that base, on the other half. An edit's weight is what it saves in the units that
+--- It tries each change on half of the units, and adds those that still pay on all of them, best first. It then
+--- tries the changes again from that base, on the other half. A change's weight is what it saves in the units that
 --- it suits, and its weight for a function is what it saves in the functions that it suits.
 local discovery = require("lope.flags.discovery")
 local fs = require("lope.util.fs")
@@ -11,11 +11,12 @@ local needs = require("lope.safety.needs")
 local object = require("lope.object")
 local process = require("lope.process")
 local text = require("lope.util.text")
+local training = require("lib.training")
 
-local training = {}
+local log, with = training.log, training.with
 
---- The edits that are tried, of those that the compiler has. Trying all would take ten times as long.
-local EDITS = text.words([[
+--- The settings that are tried, of those that the compiler has. Trying all would take ten times as long.
+local SETTINGS = text.words([[
   -fcaller-saves=off -fcode-hoisting=off -fcse-follow-jumps=off -fexpensive-optimizations=off -fforward-propagate=off
   -fgcse=off -fguess-branch-probability=off -fif-conversion=off -fif-conversion2=off -finline-functions-called-once=off
   -finline-small-functions=off -fipa-cp=off -fipa-sra=off -fpartial-inlining=off -fira-algorithm=priority
@@ -31,13 +32,11 @@ local EDITS = text.words([[
   max-inline-insns-size=4 early-inlining-insns=1
 ]])
 
---- The least share of the bytes that an edit must save to join the base, and how many may try.
+--- The least share of the bytes that a change must save to join the base, and how many may try.
 local LEAST_GAIN, MOST_STAGES = 0.0007, 20
 
----@class training.Edit
----@field key string That of its weight.
----@field name string
----@field value any Nil takes the setting back.
+---@class training.FlagChange: training.Change
+---@field key string
 ---@field gain number? The share of all bytes that it saves.
 
 ---@class training.Target
@@ -47,9 +46,9 @@ local LEAST_GAIN, MOST_STAGES = 0.0007, 20
 ---@field start table<string, any>? Settings that only a link can judge, and that nearly always pay.
 
 ---@param space lope.Parameters
----@return training.Edit[]
-local function list_edits(space)
-  return lists.gather(EDITS, function(word)
+---@return training.FlagChange[]
+local function list_changes(space)
+  return lists.gather(SETTINGS, function(word)
     local name, written = word:match("^(.*)=(.*)$")
     local value = tonumber(written) or written
     local option = space.by_name[name] --[[@as lope.FlagOption]]
@@ -58,21 +57,11 @@ local function list_edits(space)
   end)
 end
 
----@param configuration table<string, any>
----@param edit training.Edit
----@return table<string, any>
-local function with(configuration, edit)
-  local changed = lists.merge(configuration)
-  changed[edit.name] = edit.value
-  return changed
-end
-
 ---@param target training.Target
 ---@param folder string
----@param log fun(format: string, ...)
 ---@return table<string, any>[] portfolio
 ---@return table<string, integer> weights
-function training.train(target, folder, log)
+return function(target, folder)
   local space = gcc.space(target.compiler, target.flags)({}, needs.judge({ hazards = {}, flags = {}, without = {} }))
   local all, halves, weights = fs.list(folder), { {}, {} }, {}
   for i, name in ipairs(all) do
@@ -99,48 +88,46 @@ function training.train(target, folder, log)
     return bytes
   end
 
-  --- Sets each edit's gain, and adds to its weights.
-  local function weigh(names, base, edits)
+  --- Sets each change's gain, and adds to its weights.
+  local function weigh(names, base, changes)
     local before = compile(names, base)
-    for _, edit in ipairs(edits) do
-      local after, in_units, in_functions = compile(names, with(base, edit)), 0, 0
+    for _, change in ipairs(changes) do
+      local after, in_units, in_functions = compile(names, with(base, change)), 0, 0
       for i, old in ipairs(before) do
         in_units = in_units + math.max(old.size - after[i].size, 0)
         for name, size in pairs(old.functions) do
           in_functions = in_functions + math.max(size - (after[i].functions[name] or size), 0)
         end
       end
-      edit.gain, edit.matters = 1 - total(after) / total(before), in_units + in_functions > 0
-      weights[edit.key] = (weights[edit.key] or 0) + 100000 * in_units // total(before)
-      if space.by_name[edit.name].is_for_functions then
-        local key = "function " .. edit.key
+      change.gain, change.matters = 1 - total(after) / total(before), in_units + in_functions > 0
+      weights[change.key] = (weights[change.key] or 0) + 100000 * in_units // total(before)
+      if space.by_name[change.name].is_for_functions then
+        local key = "function " .. change.key
         weights[key] = (weights[key] or 0) + 100000 * in_functions // total(before)
       end
     end
   end
 
-  local base, edits = target.start or {}, list_edits(space)
-  weigh(halves[1], base, edits)
-  lists.sort_by(edits, function(edit)
-    return edit.matters and -edit.gain or 1
+  local base, changes = target.start or {}, list_changes(space)
+  weigh(halves[1], base, changes)
+  lists.sort_by(changes, function(change)
+    return change.matters and -change.gain or 1
   end)
   local first, open = total(compile(all, base)), {}
   local least = first
-  for i, edit in ipairs(edits) do
-    local size = i <= MOST_STAGES and total(compile(all, with(base, edit))) or least
+  for i, change in ipairs(changes) do
+    local size = i <= MOST_STAGES and total(compile(all, with(base, change))) or least
     if size < least * (1 - LEAST_GAIN) then
-      base, least = with(base, edit), size
+      base, least = with(base, change), size
       table.insert(
         open,
-        { name = edit.name, key = space.by_name[edit.name].values and edit.name .. "=default" or edit.key }
+        { name = change.name, key = space.by_name[change.name].values and change.name .. "=default" or change.key }
       )
-      log("%s: kept %s: %d of %d bytes", target.name, edit.key, least, first)
+      log("%s: kept %s: %d of %d bytes", target.name, change.key, least, first)
     else
-      table.insert(open, edit)
+      table.insert(open, change)
     end
   end
   weigh(halves[2], base, open)
   return { base }, weights
 end
-
-return training
