@@ -1,9 +1,9 @@
 --- Follows guides as a reader does: in a copy of scripts/examples, it saves each file that a page
 --- names, and types each command of its console blocks.
 ---
---- It departs from the page in two ways, to be quick. Every search gets a budget of two candidates, and
---- `lope explain` next to no time. And a command of Lope's that an earlier page has run in the same folder
---- is not run again.
+--- It departs from the page in two ways, to be quick. Every budget shrinks: a search gets two candidates,
+--- an experiment one replica, and `lope explain` next to no time. And a command of Lope's that an earlier
+--- page has run in the same folder is not run again.
 local core = require("lope.core")
 local fs = require("lope.util.fs")
 local h = require("spec.support")
@@ -95,7 +95,8 @@ local function follow(page, examples, earlier)
   local directory, outputs = examples, {}
   for _, block in ipairs(transcript.blocks(page)) do
     if block.file then
-      h.write(directory .. "/" .. block.file, (block.code:gsub("evals = %d+", "evals = " .. EVALS)))
+      local code = block.code:gsub("evals = %d+", "evals = " .. EVALS):gsub("replicas = %d+", "replicas = 1")
+      h.write(directory .. "/" .. block.file, code)
     end
     for _, command in ipairs(block.language == "console" and transcript.commands(block.code) or {}) do
       local folder, key = command.line:match("^cd (%S+)$"), directory .. "$ " .. command.line
