@@ -18,6 +18,7 @@ local realise = require("lope.build.realise")
 local run = require("lope.build.run")
 local text = require("lope.util.text")
 local tuning_file = require("lope.build.tuning_file")
+local tuning_paths = require("lope.build.tuning_paths")
 
 ---@class lope.LinkJob
 ---@field command lope.LinkCommand
@@ -77,7 +78,7 @@ function LinkJob:choose(images)
     -- A name counts for more than any number of units, and the very same name breaks a tie.
     local count = votes[image.name] or 0
     local is_named = image.file == file
-      or (count > 0 and tuning_file.lasting_name(image.file) == tuning_file.lasting_name(file))
+      or (count > 0 and tuning_paths.lasting_name(image.file) == tuning_paths.lasting_name(file))
     local score = count + (is_named and 1e6 or 0) + (image.file == file and 0.5 or 0)
     if score > most then
       self.entry, self.is_main, most = image, is_named, score
@@ -89,10 +90,10 @@ end
 ---@param store string An empty folder.
 ---@return lope.LinkJob? job Nil if no tuning file has anything to do with the link.
 function LinkJob.find(link, store)
-  for _, path in ipairs(tuning_file.find({ fs.folder(fs.absolute(link.output, link.directory)), link.directory })) do
+  for _, path in ipairs(tuning_paths.find({ fs.folder(fs.absolute(link.output, link.directory)), link.directory })) do
     local tuning = tuning_file.read(path)
     local self = setmetatable(
-      { command = link, path = path, root = tuning_file.root_of(path), labels = {}, store = store },
+      { command = link, path = path, root = tuning_paths.root_of(path), labels = {}, store = store },
       LinkJob
     )
     if tuning.images[1] then

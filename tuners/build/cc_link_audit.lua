@@ -13,7 +13,7 @@ local lfs = require("lfs")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
 local run = require("lope.build.run")
-local tuning_file = require("lope.build.tuning_file")
+local tuning_paths = require("lope.build.tuning_paths")
 
 local link_audit = {}
 
@@ -100,7 +100,7 @@ end
 function link_audit.digest(job, image)
   local parts = { digests.image(image) }
   for _, word in ipairs(job.command.words) do
-    table.insert(parts, tuning_file.lasting_name((word:gsub("[^=,]*/", ""))))
+    table.insert(parts, tuning_paths.lasting_name((word:gsub("[^=,]*/", ""))))
   end
   for _, input in ipairs(job.link.inputs) do
     if input.kind == "script" then
@@ -121,7 +121,7 @@ end
 ---@return boolean
 local function is_awaited(job)
   local file = command.output_from(job.command, job.root)
-  return run.variable("LOPE_AWAITED") == job.entry.name .. " " .. tuning_file.place_of(file)
+  return run.variable("LOPE_AWAITED") == job.entry.name .. " " .. tuning_paths.place_of(file)
     and not lists.any(lists.keys(job.labels), function(hash)
       return job.labels[hash].change
     end)

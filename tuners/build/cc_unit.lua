@@ -12,6 +12,7 @@ local process = require("lope.process")
 local realise = require("lope.build.realise")
 local text = require("lope.util.text")
 local tuning_file = require("lope.build.tuning_file")
+local tuning_paths = require("lope.build.tuning_paths")
 
 --- A compilation, and what a tuning file has for it.
 ---@class lope.UnitJob
@@ -76,8 +77,8 @@ end
 ---@return lope.UnitJob?
 function UnitJob.find(parsed)
   local folders = { fs.folder(fs.absolute(parsed.source, parsed.directory)), parsed.directory }
-  for _, path in ipairs(tuning_file.find(folders)) do
-    local root = tuning_file.root_of(path)
+  for _, path in ipairs(tuning_paths.find(folders)) do
+    local root = tuning_paths.root_of(path)
     local file = command.source_from(parsed, root)
     local named = tuning_file.units_named(path, fs.name(file))
     local entries = lists.filter(named, function(entry)
@@ -122,7 +123,7 @@ function UnitJob:require_fit()
   end
 end
 
---- What has changed since the unit was tuned; nil if nothing that matters to its code.
+--- What has changed since the unit was tuned; nil if nothing has that matters to its code.
 ---@private
 ---@return string?
 function UnitJob:change()
@@ -222,7 +223,8 @@ local function dependency_file(parsed)
   return path or nil
 end
 
---- Leaves word of an image's object for its link, and has the build make it again when the tuning changes.
+--- Labels the object for its image's link. It also adds the tuning file to the dependency file, so that the
+--- build makes the object again when the settings change.
 function UnitJob:finish()
   local parsed = self.command
   local bytes = fs.read(parsed.output)

@@ -31,10 +31,10 @@ local function digest(written, root)
   return core.hash((written:gsub(text.pattern(root), "."))):sub(1, 12)
 end
 
---- Of any text, in which the project's own folder does not count.
+--- A digest of any text, in which the project's own folder does not count.
 digests.text = digest
 
---- Of the flags that decide the code, other than through the preprocessor.
+--- A digest of the flags that decide the code, other than through the preprocessor.
 ---@param parsed lope.Command
 ---@param root string
 ---@return string
@@ -46,7 +46,7 @@ function digests.flags(parsed, root)
   )
 end
 
---- Of the text that the compiler sees, less its white space. Nil if it cannot be preprocessed.
+--- A digest of the text that the compiler sees, less its white space. Nil if it cannot be preprocessed.
 ---@param parsed lope.Command
 ---@param root string
 ---@return string?
@@ -55,8 +55,8 @@ function digests.code(parsed, root)
   return seen and digest(seen:gsub("%s+", ""), root)
 end
 
---- Of the flags that say what machine some units are for, and of their definitions of macros. Two
---- builds of one image that differ in either may be for different boards.
+--- A digest of the flags that say what machine some units are for, and of their definitions of macros.
+--- Two builds of one image that differ in either may be for different boards.
 ---@param units lope.Command[]
 ---@param root string
 ---@return string target
@@ -72,8 +72,8 @@ function digests.board(units, root)
   return digest_of(compiler_flags.of_kind("target")), digest_of({ "%-[DU]" })
 end
 
---- Of what the audit reads in an image: its functions' code, and where each symbol is. A date or a
---- version in its data does not count.
+--- A digest of what the audit reads in an image: its functions' code, and where each symbol is.
+--- A date or a version in its data does not count.
 ---@param image string
 ---@return string
 function digests.image(image)
@@ -94,7 +94,7 @@ function digests.image(image)
   return has_functions and core.hash(table.concat(parts)):sub(1, 12) or digests.loaded(image)
 end
 
---- Of every byte that is loaded from an image, other than notes such as its build id.
+--- A digest of every byte that is loaded from an image, other than notes such as its build id.
 ---@param image string
 ---@return string
 function digests.loaded(image)

@@ -19,7 +19,7 @@ local SAVED_REGISTERS = text.words("s%d fp$ t0$ x?[589]$ x?1[89]$ x?2[0-7]$")
 ---@type table<string, any>
 local known = {}
 
---- Asks one of the modules of flag environments about a command's compiler, once.
+--- Calls `space` or `listed` of flags/gcc.lua or flags/clang.lua for a command's compiler, and remembers the answer.
 ---@param question "space"|"listed"
 ---@param parsed lope.Command|lope.LinkCommand
 ---@param flags string[]
@@ -39,8 +39,8 @@ local function ask(question, parsed, flags)
   return known[key]
 end
 
---- Those of some options that a compiler lists. Each is remembered by itself, since decoding the whole
---- list would take as long as a small unit does to compile.
+--- Looks up some options by name, and leaves out any that the compiler does not list. The cache has an entry
+--- for each, since decoding the whole list would take as long as a small unit does to compile.
 ---@param parsed lope.Command|lope.LinkCommand
 ---@param flags string[]
 ---@param names string[]
@@ -120,7 +120,7 @@ function edit_flags.words(parsed, edits, hazards)
   return lists.join({ level }, discovery.flags(unsettled, space), passes)
 end
 
---- Why a unit for RISC-V must restore no register that it has not saved itself.
+--- Why a unit for RISC-V cannot use the shared prologues, which restore whole runs of registers; nil if it can.
 ---@param source string
 ---@param seen string? Its text, preprocessed.
 ---@return string?
@@ -145,7 +145,7 @@ local function own_options(source, seen)
   end
 end
 
---- What rules flags out for some units.
+--- Finds the hazards of some units, in their machine code and in their sources.
 ---@param listing lope.Listing Of their machine code.
 ---@param units lope.Command[]
 ---@param options { keep: string[]?, placed: string[]?, jobs: integer? }

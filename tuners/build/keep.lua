@@ -1,4 +1,4 @@
---- What --keep names among the units of a project or an image.
+--- Matches the patterns of --keep with the sources and functions of a project or an image.
 local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
 local compilers = require("lope.toolchains.compilers")
@@ -33,7 +33,7 @@ end
 
 --- Notes which patterns name a unit's source or its functions.
 ---@param unit { command: lope.Command }
----@return string? why The whole unit must stay as it is, for a function's sake.
+---@return string? why The reason, if the whole unit must stay as it is because one of its functions must.
 function Keep:match(unit)
   local names, has_kept = self.patterns[1] and Keep.functions_of(unit) or {}, false
   for _, pattern in ipairs(self.patterns) do

@@ -10,6 +10,7 @@ local process = require("lope.process")
 local run = require("lope.build.run")
 local text = require("lope.util.text")
 local tuning_file = require("lope.build.tuning_file")
+local tuning_paths = require("lope.build.tuning_paths")
 
 local launcher = {}
 
@@ -78,11 +79,11 @@ local function compile(parsed, argv)
   return result and run.pass_on(result)
 end
 
---- Runs a partial link, and leaves word of it for the link that takes its output.
+--- Runs a partial link, and labels its output for the link that reads it.
 ---@param link lope.LinkCommand
 ---@return integer? status
 local function link_partially(link)
-  if not tuning_file.find({ link.directory })[1] then
+  if not tuning_paths.find({ link.directory })[1] then
     return nil
   end
   local result = run_own_link(link)
@@ -148,7 +149,7 @@ function launcher.run(argv)
   local directory, status = fs.cwd(), nil
   local several, why = errors.protect(command.split, argv, directory)
   if not several then
-    if run.variable("LOPE_RECORD") or tuning_file.find({ directory })[1] then
+    if run.variable("LOPE_RECORD") or tuning_paths.find({ directory })[1] then
       give_up(argv[1], why)
     end
   elseif several[1] then

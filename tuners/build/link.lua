@@ -25,7 +25,7 @@ local text = require("lope.util.text")
 ---@field before string[]? Flags that go first, in place of the link's level.
 ---@field after string[]? Flags that go last.
 ---@field relaxes boolean? Those flags turn on the linker's relaxation.
----@field suffix string? What a trial gives is the file that has this after the image's name.
+---@field suffix string? A trial gives not the image, but the file whose name is the image's and then this.
 ---@field tells_regions boolean? lld's map lacks the memory regions, so symbols are to give them.
 
 --- What a trial of a link gives.
@@ -55,7 +55,7 @@ Link.__index = Link
 ---@type lope.LinkPosition[]
 Link.POSITIONS = { "end", "objects", "bitcode" }
 
---- What is added to a region of lld's, beyond what it lacks.
+--- To make lld write an image that overflows, a region grows by what it lacks and by so many bytes more.
 local SPARE_BYTES = 256
 
 ---@param step { command: lope.LinkCommand, inputs: lope.LinkInput[] }

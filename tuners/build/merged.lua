@@ -13,13 +13,13 @@ local tools = require("lope.llvm.tools")
 
 local merged = {}
 
---- What a driver hands to the linker's LTO by itself, and what changes nothing in the code.
+--- The options for the linker's LTO that Lope may ignore: a driver adds them by itself, or they change no code.
 local USUAL_OPTIONS = { "O[1-3sz]$", "mcpu=", "thinlto", "jobs=", "lto%-partitions=", "save%-temps", "cache" }
 
 --- The driver's flags that ask for work that only the linker's own LTO does.
 local OWN_LTO_FLAGS = { "%-fwhole%-program%-vtables", "%-fpass%-" }
 
---- Those of some flags that a tuning file may hold as an image's choices.
+--- Picks the flags that rule edits in or out. A tuning file holds them as the image's `choices`.
 ---@param flags string[]
 ---@return string[]
 function merged.choices(flags)

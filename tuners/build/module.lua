@@ -34,7 +34,7 @@ function module.of_unit(parsed)
   return benchmark
 end
 
---- What a module's edits are applied under, besides its own code.
+--- The options that rule edits out for a module, and the number of jobs.
 --- `placed` names the functions that the image runs from a region of their own.
 ---@alias lope.ModuleOptions { jobs: integer?, keep: string[]?, without: string[]?, placed: string[]? }
 

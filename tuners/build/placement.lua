@@ -220,7 +220,7 @@ local function targets_of(entries, place)
   end)
 end
 
---- Those of some names that another list has too, in their order and as one string.
+--- The names that another list has too, in their own order, joined into one string.
 ---@param names string[]
 ---@param others string[]
 ---@return string

@@ -48,8 +48,8 @@ function run.variable(name)
   return fs.variable(name) or inherited and inherited[name]
 end
 
---- Notes, until the result is closed, that a file is being written. If Lope is killed meanwhile its
---- guardian removes that file, which the next build would otherwise trust.
+--- Notes, until the result is closed, that a file is being written. If Lope is killed meanwhile, the
+--- guardian of undo.lua removes that file, which the next build would otherwise trust.
 ---@param path string
 ---@return table
 function run.writing(path)
@@ -99,7 +99,7 @@ function run.take_link_reports(folder)
 end
 
 ---@class lope.ShellOptions
----@field folder string Where `lope cc` leaves word for the caller.
+---@field folder string Where `lope cc` writes its reports for the caller.
 ---@field environment string[]
 ---@field directory string?
 ---@field show fun(latest: string) Called often, with the last line that the command has printed.
@@ -123,17 +123,12 @@ end
 ---@return lope.ProcessResult
 function run.shell(line, options)
   local environment = lists.join({ "LOPE_RUN=" .. options.folder }, options.environment)
-  local handle <close> = errors.expect(
-    process.spawn(
-      { "sh", "-c", "exec 2>&1; " .. line },
-      {
-        environment = environment,
-        directory = options.directory,
-        timeout = options.timeout,
-        output_limit = 1 << 26,
-      }
-    )
-  )
+  local handle <close> = errors.expect(process.spawn({ "sh", "-c", "exec 2>&1; " .. line }, {
+    environment = environment,
+    directory = options.directory,
+    timeout = options.timeout,
+    output_limit = 1 << 26,
+  }))
   local _ <close> = errors.defer(function()
     interrupt(handle)
   end)

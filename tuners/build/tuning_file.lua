@@ -7,7 +7,6 @@ local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
-local run = require("lope.build.run")
 local text = require("lope.util.text")
 
 ---@class lope.TunedUnit: lope.UnitSettings
@@ -141,6 +140,16 @@ local function by_name(images)
   return found
 end
 
+--- The way of an image whose entry names none, as in the older formats.
+---@param image lope.TunedImage
+---@return string
+local function implied_way(image)
+  if not image.edits then
+    return "units"
+  end
+  return image.compiler:find("^gcc") and "link" or "merged"
+end
+
 ---@param written string
 ---@param path string For messages.
 ---@return lope.Tuning
@@ -155,14 +164,15 @@ function tuning_file.parse(written, path)
   for _, image in ipairs(tuning.images or {}) do
     check_entry(image, "images", path)
     image.name, image.shape = image.name or image.file, nil
-    image.way = image.way or not image.edits and "units" or image.compiler:find("^gcc") and "link" or "merged"
+    image.way = image.way or implied_way(image)
   end
   local images = by_name(tuning.images or {})
   for _, unit in ipairs(tuning.units) do
     check_entry(unit, "units", path)
     local image = images[unit.image]
     unit.compiler = unit.compiler or image and image.compiler or tuning.compiler
-    if not unit.compiler or not unit.image and not unit.role and not (unit.baseline and unit.best) then
+    local needs_sizes = not unit.image and not unit.role
+    if not unit.compiler or (needs_sizes and not (unit.baseline and unit.best)) then
       errors.fail("%s: %s: it needs a 'compiler', a 'baseline' and a 'best'", path, unit.file)
     elseif tuning.format >= 3 and shares_edits(unit, image) then
       local edits = shared_edits(image)
@@ -242,7 +252,9 @@ end
 local function fields_of(entry, kind)
   return lists.gather(FIELDS[kind], function(field)
     local value = entry[field]
-    if value == nil or TYPES[kind][field] == "strings?" and not value[1] or field == "name" and value == entry.file then
+    if value == nil or (TYPES[kind][field] == "strings?" and not value[1]) then
+      return nil
+    elseif field == "name" and value == entry.file then
       return nil
     elseif kind == "units" or TYPES[kind][field] ~= "table?" or not next(value) then
       return ('"%s": %s'):format(field, json.encode(value))
@@ -277,51 +289,6 @@ end
 ---@param tuning lope.Tuning
 function tuning_file.write(path, tuning)
   fs.write(path, tuning_file.format(tuning))
-end
-
---- The tuning files that may know a command: $LOPE_TUNING, or else the nearest at or above each folder.
----@param folders string[]
----@return string[]
-function tuning_file.find(folders)
-  local named = run.variable("LOPE_TUNING")
-  if named then
-    return { fs.absolute(named) }
-  end
-  local found = {}
-  for _, start in ipairs(folders) do
-    local folder = core.real_path(start) or "/"
-    while folder ~= "/" and not fs.kind(folder .. "/" .. tuning_file.NAME) do
-      folder = fs.folder(folder)
-    end
-    local path = fs.absolute(tuning_file.NAME, folder)
-    if fs.kind(path) and not lists.index(found)[path] then
-      table.insert(found, path)
-    end
-  end
-  return found
-end
-
---- The folder that a tuning file's paths start from.
----@param path string
----@return string
-function tuning_file.root_of(path)
-  return core.real_path(fs.folder(path)) or fs.folder(path)
-end
-
---- What stays of a file's path from one run of a build to the next: its folder may be a temporary one.
----@param file string From the project's root.
----@return string
-function tuning_file.place_of(file)
-  return file:find("^%.%./") and "*/" .. fs.name(file) or file
-end
-
---- An image's path without what a version, a commit or a temporary folder adds to it.
----@param file string
----@return string
-function tuning_file.lasting_name(file)
-  local name = file:find("^%.%./") and fs.name(file) or file
-  name = name:gsub("%f[%w]g?%x*%d%x*%f[%W]", "#"):gsub("%d+", "#"):gsub("[-+]dirty", "")
-  return (name:gsub("#[#.+_-]*#", "#"))
 end
 
 return tuning_file

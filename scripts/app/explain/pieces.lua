@@ -17,8 +17,8 @@ local make_objective = require("lope.search.objective")
 local object = require("lope.object")
 local process = require("lope.process")
 local tools = require("lope.llvm.tools")
+local tuned_units = require("lope.build.unit")
 local tuning_file = require("lope.build.tuning_file")
-local units_of = require("lope.build.unit")
 local winner = require("lope.winner")
 
 ---@class lope.Piece
@@ -196,7 +196,7 @@ end
 ---@return lope.Piece
 local function of_unit(entry, parsed, options)
   local piece = of_entry(entry, { entry })
-  local env = parsed and errors.protect(units_of.environment, parsed, { jobs = options.jobs })
+  local env = parsed and errors.protect(tuned_units.environment, parsed, { jobs = options.jobs })
   if not parsed or not env then
     return piece
   end

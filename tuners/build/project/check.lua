@@ -113,7 +113,7 @@ function Check:uses_objects()
   return is_noticed
 end
 
---- Fails unless the command could tell a good build from a bad one.
+--- Fails unless the command passes on the untuned objects, and notices junk in their place.
 ---@param level string The plain level for size.
 function Check:prove(level)
   self:place({})

@@ -18,8 +18,8 @@ local object = require("lope.object")
 local process = require("lope.process")
 local read_database = require("lope.build.project.database")
 local text = require("lope.util.text")
+local tuned_units = require("lope.build.unit")
 local tuning_file = require("lope.build.tuning_file")
-local units_of = require("lope.build.unit")
 
 ---@class lope.ProjectUnit: lope.BudgetShare
 ---@field own lope.Command? As the build has it.
@@ -69,7 +69,7 @@ local function measure(unit, old, root, options)
   local flags = compiler_flags.without_level(parsed.flags)
   local size = object.read(command.compile(parsed, lists.join(flags, { level_of(unit) }))).size
   unit.seconds = core.clock() - started
-  local entry = lists.merge(units_of.entry(parsed, root), { baseline = size, best = size })
+  local entry = lists.merge(tuned_units.entry(parsed, root), { baseline = size, best = size })
   local before = old(entry) or {}
   unit.entry, unit.weight, unit.seed = entry, size, before.edits
   local is_same = not lists.any({ "compiler", "flags", "source", "baseline" }, function(field)
@@ -79,7 +79,7 @@ local function measure(unit, old, root, options)
     unit.standing, entry.best, entry.edits = before, before.best, before.edits
   end
   function unit.open()
-    return units_of.environment(parsed, options)
+    return tuned_units.environment(parsed, options)
   end
   function unit.accept(result)
     if result.best < entry.best or (result.best == entry.best and not entry.edits) then
@@ -142,7 +142,7 @@ local function tune(options)
   local budget, root = Budget.new(options, progress), core.real_path(".") or fs.cwd()
   local path, all = root .. "/" .. tuning_file.NAME, read_database(options.project, root)
   local tuning, kept = tuning_file.read(path), {}
-  local old = units_of.finder(tuning.units)
+  local old = tuned_units.finder(tuning.units)
   local compiled = lists.filter(all, function(unit)
     return unit.command
   end)
@@ -153,7 +153,7 @@ local function tune(options)
   keep:warn_of_idle("project")
   for i, unit in ipairs(compiled) do
     local why = levels.why_kept(unit.command, prevailing, options.keep) or for_functions[i] or nil
-    local entry = why and errors.protect(units_of.entry, unit.command, root)
+    local entry = why and errors.protect(tuned_units.entry, unit.command, root)
     unit.note = why and "left alone: " .. why
     if entry then
       table.insert(kept, lists.merge(entry, { role = "kept", baseline = 0, best = 0 }))
@@ -188,7 +188,7 @@ local function tune(options)
   if not ok and checked.kind ~= "interrupt" then
     errors.raise(checked)
   end
-  tuning.units = units_of.replacing(tuning.units, lists.join(lists.pluck(units, "entry"), kept))
+  tuning.units = tuned_units.replacing(tuning.units, lists.join(lists.pluck(units, "entry"), kept))
   tuning_file.write(path, tuning)
   errors.protect(function() -- `lope explain` builds the units again from these.
     local folder = Graph.kept_in(root)

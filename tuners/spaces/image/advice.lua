@@ -1,5 +1,5 @@
---- What the choices that are the user's would save. Each figure is a link with and without the choice,
---- and a choice is offered only if its image passes the audit, as a candidate's must.
+--- Measures the flags of choices.lua, which Lope leaves to the user. Each figure compares a link with the
+--- flag and one without. A flag is offered only if its image passes the audit, as a candidate's must.
 local choices = require("lope.image.choices")
 local command = require("lope.toolchains.command")
 local compiler_flags = require("lope.compiler_flags")
@@ -34,7 +34,7 @@ local LEAST_BYTES = 16
 ---@param compiling string[]
 ---@param linking string[]
 ---@param jobs integer?
----@return lope.Built
+---@return lope.BuiltImage
 local function rebuilt(image, units, compiling, linking, jobs)
   local objects = {}
   process.map(units, function(unit)
@@ -91,9 +91,9 @@ end
 --- The tuned build with a choice; nil where Lope generates the code that the choice would change.
 ---@param image lope.Image
 ---@param configuration lope.Configuration
----@param tuned lope.Built
+---@param tuned lope.BuiltImage
 ---@param choice lope.Choice
----@return lope.Built?
+---@return lope.BuiltImage?
 local function tuned_with(image, configuration, tuned, choice)
   local changes = lists.merge(tuned.changes, { after = lists.join(tuned.changes.after or {}, choice.linking) })
   if choice.compiling then
@@ -139,7 +139,7 @@ end
 --- What a choice saves: on top of the tuning where that can be built, and otherwise in the user's own build.
 ---@param image lope.Image
 ---@param configuration lope.Configuration
----@param tuned lope.Built
+---@param tuned lope.BuiltImage
 ---@param choice lope.Choice
 ---@return lope.Advice?
 local function measured(image, configuration, tuned, choice)

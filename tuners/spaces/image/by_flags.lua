@@ -78,7 +78,7 @@ local function choices_of(units)
   return flags
 end
 
---- What the link rules out for every unit.
+--- The hazards that lie in the link, and so hold for every unit.
 ---@param image lope.Image
 ---@return lope.Hazards
 local function link_hazards(image)

@@ -15,13 +15,14 @@ local run = require("lope.build.run")
 local sizes = require("lope.build.sizes")
 local text = require("lope.util.text")
 local tuning_file = require("lope.build.tuning_file")
+local tuning_paths = require("lope.build.tuning_paths")
 local twins = require("lope.image.twins")
 
 --- Settings that the user's build has been run with.
 ---@class lope.Delivered
 ---@field configuration lope.Configuration
 ---@field entries lope.ImageEntries
----@field built lope.Built Its `image` and `sizes` are those of that build.
+---@field built lope.BuiltImage Its `image` and `sizes` are those of that build.
 ---@field program string? The image as the whole build has left it; none if it does not fit.
 ---@field others string[] The other images that have changed with it.
 ---@field faulty table<lope.ImageUnit, string>? The units whose settings have been withdrawn, and why.
@@ -32,14 +33,14 @@ local twins = require("lope.image.twins")
 ---@field image lope.Image
 ---@field check string?
 ---@field limits lope.Limits?
----@field judge fun(built: lope.Built): lope.Failure?
+---@field judge fun(built: lope.BuiltImage): lope.Failure?
 ---@field own string? The image as the user's build has left it.
 ---@field is_linked_twice boolean?
 ---@field notes string[]
 ---@field undo lope.Undo
 ---@field private trial string A tuning file beside the real one.
 ---@field private twins lope.Twin[]
----@field private wanted table<string, lope.Configuration> That of each image which is to be measured, by hash.
+---@field private wanted table<string, lope.Configuration> The configuration of each image to measure, by its hash.
 ---@field private results table<string, string[][]> The files that the whole build has made of each.
 ---@field private timeout number? For the check.
 ---@field private is_soiled boolean? The files on disk are from a build that has been refused.
@@ -152,7 +153,7 @@ end
 --- Runs the whole build with a configuration, or fails with the reason why that is of no use.
 ---@private
 ---@param configuration lope.Configuration
----@param judge fun(built: lope.Built): lope.Failure?
+---@param judge fun(built: lope.BuiltImage): lope.Failure?
 ---@param only table<lope.ImageUnit, any>? The units that are tuned, if not all.
 ---@return lope.Delivered
 function Delivery:build(configuration, judge, only)
@@ -170,7 +171,7 @@ function Delivery:build(configuration, judge, only)
   self.is_soiled = true
   os.remove(core.real_path(project.path) or project.path)
   run.take_link_reports(self.undo.folder)
-  local place = tuning_file.place_of(image.file)
+  local place = tuning_paths.place_of(image.file)
   local awaiting = { environment = { ("LOPE_AWAITED=%s %s"):format(own.image.name, place) } }
   local result = self:run(project.build, self:tuning(own), "building with the new settings", awaiting)
   local reports = lists.filter(run.take_link_reports(self.undo.folder), function(report)
@@ -185,7 +186,7 @@ function Delivery:build(configuration, judge, only)
     errors.fail("%s", failure_of(result))
   end
   local named = lists.filter(reports, function(report)
-    return tuning_file.place_of(report.file) == place
+    return tuning_paths.place_of(report.file) == place
   end)
   local main = named[#named]
   if not main or not fs.kind(project.path) then
@@ -216,7 +217,7 @@ end
 
 --- An image for --measure. `place` needs its configuration, to run the build's steps after the link.
 ---@param configuration lope.Configuration
----@param built lope.Built
+---@param built lope.BuiltImage
 ---@return string program
 function Delivery:program_of(configuration, built)
   self.wanted[core.hash(built.image.bytes)] = configuration

@@ -4,8 +4,8 @@ local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local module = require("lope.build.module")
 local object = require("lope.object")
-local tuning_file = require("lope.build.tuning_file")
-local units_of = require("lope.build.unit")
+local tuned_units = require("lope.build.unit")
+local tuning_paths = require("lope.build.tuning_paths")
 
 --- An image's entry, and those of its units.
 ---@class lope.ImageEntries
@@ -35,7 +35,7 @@ function entries.find(tuning, graph, step, build)
     is_linked[graph:output_of(other)] = other ~= step
   end
   local found = lists.find(tuning.images, function(entry)
-    local is_renamed = tuning_file.lasting_name(entry.file) == tuning_file.lasting_name(file)
+    local is_renamed = tuning_paths.lasting_name(entry.file) == tuning_paths.lasting_name(file)
       and not is_linked[entry.file]
     local is_same_board = not entry.target
       or (entry.target == target and (entry.build == build or entry.definitions == definitions))
@@ -70,7 +70,7 @@ end
 ---@param image lope.Image
 ---@return lope.Configuration
 function entries.configuration(old, image)
-  local shared, find = old.image.edits or {}, units_of.finder(old.units)
+  local shared, find = old.image.edits or {}, tuned_units.finder(old.units)
   local settings = lists.merge(shared)
   for _, unit in ipairs(old.image.way ~= "merged" and image:open_units() or {}) do
     local own = (find(unit.entry) or {}).edits or {}
@@ -127,8 +127,8 @@ function entries.whole(others, own, bystanders)
   local of_images = lists.filter(others.units, function(unit)
     return unit.image
   end)
-  local loose = units_of.replacing(lists.difference(others.units, of_images), own.units)
-  local is_known, is_own = units_of.finder(others.units), units_of.finder(own.units)
+  local loose = tuned_units.replacing(lists.difference(others.units, of_images), own.units)
+  local is_known, is_own = tuned_units.finder(others.units), tuned_units.finder(own.units)
   bystanders = lists.filter(bystanders, function(entry)
     -- A table that is compiled for each of two links must be built alike for both.
     local is_table = (is_own(entry) or {}).role == "apart"

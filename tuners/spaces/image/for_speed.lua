@@ -82,7 +82,7 @@ end
 --- same, since a tuner learns from that where the time goes.
 ---@private
 ---@param program string? Nil for one that overflows a region, and so must not be run.
----@param built lope.Built
+---@param built lope.BuiltImage
 ---@return number|false cost
 ---@return lope.Failure?
 ---@return table? details

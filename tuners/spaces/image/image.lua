@@ -23,7 +23,7 @@ local survey = require("lope.safety.survey")
 ---@field units table<lope.ImageUnit, lope.UnitSettings>
 
 --- The image that a configuration gives.
----@class lope.Built
+---@class lope.BuiltImage
 ---@field image lope.ReadImage
 ---@field sizes lope.ImageSizes
 ---@field objects table<string, string> The file of each unit that has changed, by the hash of the user's.
@@ -223,7 +223,7 @@ end
 
 --- Links with some changes.
 ---@param changes lope.LinkChanges
----@return lope.Built
+---@return lope.BuiltImage
 function Image:link_with(changes)
   local image = sizes.read(self.link:try(changes))
   return { image = image, sizes = sizes.count(image, self.baseline.regions), objects = {}, changes = changes }
@@ -239,7 +239,7 @@ end
 --- Builds the image of a configuration.
 ---@param configuration lope.Configuration
 ---@param options { jobs: integer?, only: table<lope.ImageUnit, any>? }?
----@return lope.Built
+---@return lope.BuiltImage
 function Image:build(configuration, options)
   options = options or {}
   if self:is_own(configuration) then
@@ -260,7 +260,7 @@ function Image:build(configuration, options)
 end
 
 --- Why an image may not replace the baseline; nil if it may.
----@param built lope.Built
+---@param built lope.BuiltImage
 ---@return lope.Failure?
 function Image:fault(built)
   local way = self.way

@@ -1,6 +1,6 @@
 --- The image environment: a linked image of the user's own build, as a space of configurations.
 local Benchmark = require("lope.benchmark")
-local Builds = require("lope.image.objective")
+local Builds = require("lope.image.builds")
 local Project = require("lope.image.project")
 local Session = require("lope.flags.session")
 local Uri = require("lope.uri")

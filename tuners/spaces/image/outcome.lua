@@ -88,7 +88,7 @@ end
 
 --- Says so where padding hides a gain: in a region that overflows, or outside any region, where it counts.
 ---@param image lope.Image
----@param built lope.Built
+---@param built lope.BuiltImage
 ---@return string?
 local function padding_note(image, built)
   local has_gained = built.sizes.flash < image.baseline.sizes.flash

@@ -9,7 +9,7 @@ local lists = require("lope.util.lists")
 local Room = {}
 Room.__index = Room
 
---- A byte too many in a region that the search does not minimise costs as much as so many of flash.
+--- In a region other than the flash, each byte too many costs as much as this many bytes of flash.
 local PENALTY = 16
 
 --- The bytes in use, by region. An image always has "flash" and "RAM", whatever its script calls them.
@@ -85,7 +85,7 @@ function Room:cost(sizes)
   return cost
 end
 
---- Refuses an image that has less room somewhere than the baseline had, and too little.
+--- Refuses an image that is further over a region's size or limit than the baseline was.
 ---@param sizes lope.ImageSizes
 ---@return lope.Failure?
 function Room:breach(sizes)

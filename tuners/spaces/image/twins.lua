@@ -9,7 +9,7 @@
 local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local object = require("lope.object")
-local tuning_file = require("lope.build.tuning_file")
+local tuning_paths = require("lope.build.tuning_paths")
 
 --- Another link of the build that agrees with the image on addresses.
 ---@class lope.Twin
@@ -105,7 +105,7 @@ function twins.disagreement(list, main, reports)
   local own = addresses_of(main.bytes)
   for _, twin in ipairs(list) do
     local report = lists.find(reports, function(each)
-      return each ~= main and tuning_file.place_of(each.file) == tuning_file.place_of(twin.file)
+      return each ~= main and tuning_paths.place_of(each.file) == tuning_paths.place_of(twin.file)
     end)
     local theirs = report and addresses_of(report.bytes) or {}
     for _, name in ipairs(lists.keys(twin.agreed)) do

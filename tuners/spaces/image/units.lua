@@ -8,7 +8,7 @@ local levels = require("lope.build.levels")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
 local record = require("lope.build.record")
-local units_of = require("lope.build.unit")
+local tuned_units = require("lope.build.unit")
 
 ---@class lope.ImageUnit: lope.UnitStep
 ---@field file string From the project's root.
@@ -53,7 +53,7 @@ local function describe(list, graph, jobs, say)
         return not fs.kind(path)
       end)
     unit.file = command.source_from(unit.command, graph.root)
-    unit.entry, unit.note = errors.protect(units_of.entry, unit.command, graph.root, unit.source)
+    unit.entry, unit.note = errors.protect(tuned_units.entry, unit.command, graph.root, unit.source)
     if unit.entry and unit.file:find("^%.%./") and unit.preprocessed and unit.is_new then
       unit.file = "*/" .. fs.name(unit.file)
       unit.entry.file, unit.entry.output = unit.file, "*/" .. fs.name(unit.entry.output)
@@ -129,7 +129,7 @@ function units.survey(graph, step, link, options)
   for _, other in ipairs(graph.units) do
     local parsed = other.command
     local has_our_source = not is_ours[other] and files[command.source_from(parsed, graph.root)]
-    local entry = has_our_source and errors.protect(units_of.entry, parsed, graph.root, other.source)
+    local entry = has_our_source and errors.protect(tuned_units.entry, parsed, graph.root, other.source)
     if entry and not identities[identity_of(entry)] then
       table.insert(bystanders, lists.merge(entry, { role = "kept" }))
     end
@@ -137,7 +137,7 @@ function units.survey(graph, step, link, options)
   return { list = list, prevailing = prevailing, bystanders = bystanders }
 end
 
---- Holds each unit that another image has tuned to that image's settings. `lope cc` cannot tell which
+--- Where another image has tuned a unit already, the unit keeps those settings. `lope cc` cannot tell which
 --- image a compilation is for, so both must agree.
 ---@param list lope.ImageUnit[]
 ---@param others lope.TunedUnit[]

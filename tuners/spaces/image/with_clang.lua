@@ -66,7 +66,7 @@ end
 
 --- The image, with clang for each unit that may be tuned. It fails where the sources need gcc.
 ---@param image lope.Image
----@return lope.Built
+---@return lope.BuiltImage
 function with_clang.build(image)
   local clang = errors.expect(core.real_path(fs.which(tools.find("clang")) or ""), "clang is not installed")
   local plugin, objects, known = fs.folder(fs.folder(clang)) .. "/lib/LLVMgold.so", {}, {}

@@ -18,7 +18,8 @@ Module.__index = Module
 
 Module.TIME_LIMIT, Module.MEMORY_LIMIT = 60, 4 << 30
 
---- What decides whether such a function is inlined must stay as it is, and that includes its size.
+--- Whether a function with one of these traits is inlined must not change. LLVM decides that by its size,
+--- so the calls inside it must not change either.
 local SENSITIVE_TRAITS = { "reads-frame", "assembly", "naked" }
 
 --- Says of each function whether its calls may be given any answer.

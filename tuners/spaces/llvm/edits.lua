@@ -111,7 +111,7 @@ local function add_traits(add, family, program, protection)
   end
 end
 
---- Some options with more of them, and with more values for those that both lists have.
+--- Merges two lists of options. An option that is in both gets the values of both.
 ---@param options { name: string, values: string[] }[]
 ---@param more { name: string, values: string[] }[]
 ---@return { name: string, values: string[], targets: string? }[]

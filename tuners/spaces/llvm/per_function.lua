@@ -1,4 +1,4 @@
---- What may be done to one function by itself, as two settings of a configuration:
+--- What may be done to one function by itself, as two parameters:
 ---
 ---   passes:NAME = "resink gvn clean"       steps that run on it after the whole module's passes
 ---   own:NAME    = "-disable-lsr=true ..."  the code generator's options for it, in place of the module's
@@ -68,7 +68,7 @@ end
 
 local STEP_NAMES = lists.pluck(per_function.steps, "name")
 
---- The setting of a function that a name stands for, with every word that it could ever take.
+--- The parameter of one function that a name stands for, with every word that it could ever take.
 ---@param name string
 ---@param options string[] Each "-option=value" of the code generator.
 ---@return lope.Parameter?
@@ -82,7 +82,7 @@ function per_function.parameter(name, options)
   end
 end
 
---- What stands for those settings of every function in a list of parameters.
+--- The two parameters as a listing of the space shows them, with FUNCTION in place of a name.
 ---@param steps string[] Those on offer, as `options` are.
 ---@param options string[]
 ---@return lope.Parameter[]
@@ -119,20 +119,20 @@ function per_function.options(value)
   return lists.difference(text.words(value), { per_function.NO_OPTIONS })
 end
 
---- The steps that make up for what a pipeline may have left undone in a function, or have done twice.
+--- The steps that make up for the passes that an edited pipeline may have dropped or added.
 local CATCHING_UP = "tails combine clean"
 
 local EDITS_PIPELINE = lists.index(text.words("drop first early middle last late opt"))
 
 --- The settings that exempt a function from a configuration's edits. Its traits and code generation are
---- then the baseline's. The optimiser's pipeline is one for the whole module, so the function only catches up.
+--- then the baseline's. The optimiser's pipeline is one for the whole module, so the function gets those steps.
 ---@param configuration lope.Configuration
 ---@param name string
 ---@return table<string, any>
 function per_function.exemption(configuration, name)
   local changes = { ["passes:" .. name] = "", ["own:" .. name] = "" }
-  for setting in pairs(configuration) do
-    local family = setting:match("^%l+")
+  for parameter in pairs(configuration) do
+    local family = parameter:match("^%l+")
     if family == "codegen" then
       changes["own:" .. name] = per_function.NO_OPTIONS
     elseif EDITS_PIPELINE[family] then

@@ -1,4 +1,4 @@
---- What is observed of an image, and its size as an objective. Every candidate is linked.
+--- Builds an image's configurations for a session: its observations, and its size as an objective.
 local Room = require("lope.image.room")
 local batches = require("lope.batches")
 local core = require("lope.core")
@@ -24,13 +24,13 @@ local text = require("lope.util.text")
 local Builds = {}
 Builds.__index = Builds
 
----@param built lope.Built
+---@param built lope.BuiltImage
 ---@return table<string, integer>
 local function function_sizes(built)
   return object.read(built.image.bytes).functions
 end
 
----@type table<string, { type: string, of: fun(built: lope.Built): any }>
+---@type table<string, { type: string, of: fun(built: lope.BuiltImage): any }>
 Builds.OBSERVATIONS = {
   size = {
     type = "integer",
@@ -88,7 +88,7 @@ end
 --- Starts building some configurations.
 ---@private
 ---@param list lope.Configuration[]
----@param read fun(built: lope.Built): any, lope.Failure?, table?
+---@param read fun(built: lope.BuiltImage): any, lope.Failure?, table?
 ---@return lope.Batch
 function Builds:each(list, read)
   self.unfinished = self.unfinished + #list
@@ -150,7 +150,7 @@ end
 
 --- About how many bytes of an image each unit stands for. Only the differences are exact.
 ---@private
----@param built lope.Built
+---@param built lope.BuiltImage
 ---@param linked table<string, integer> The image's functions.
 ---@return table<string, integer>? bytes Nil for the merged module.
 function Builds:unit_sizes(built, linked)
@@ -176,7 +176,7 @@ function Builds:unit_sizes(built, linked)
 end
 
 --- Why a candidate may not be the best; nil if it may.
----@param built lope.Built
+---@param built lope.BuiltImage
 ---@return lope.Failure?
 function Builds:judge(built)
   return self.image:fault(built) or self.room:breach(built.sizes)
@@ -216,7 +216,7 @@ function Builds:objective(name)
       end)
     end,
     vet = function(candidate, product)
-      local built = product or image:build(candidate) --[[@as lope.Built]]
+      local built = product or image:build(candidate) --[[@as lope.BuiltImage]]
       return self:judge(built)
     end,
     prober = way and way.prober and function(base)
