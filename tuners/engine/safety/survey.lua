@@ -1,6 +1,7 @@
 --- Finds a file's hazards in its machine code, for the compilers whose IR Lope does not read.
 local audit = require("lope.safety.audit")
 local compiler_flags = require("lope.compiler_flags")
+local control = require("lope.safety.control")
 local listing = require("lope.safety.listing")
 local lists = require("lope.util.lists")
 local needs = require("lope.safety.needs")
@@ -50,7 +51,7 @@ function survey.hazards(baseline, assembly, benchmark, keep, placed)
   for _, hazard in ipairs(baseline.blind_spot and SHOWN_BY_INSTRUCTIONS or {}) do
     hazards[hazard] = baseline.blind_spot
   end
-  local exits, places = audit.open_exits(baseline), zoning.placed(baseline)
+  local exits, places = control.open_exits(baseline), zoning.placed(baseline)
   for _, routine in ipairs(baseline.routines) do
     local name = routine.name
     if exits[routine].jump > 0 and name ~= "main" then
@@ -66,7 +67,7 @@ function survey.hazards(baseline, assembly, benchmark, keep, placed)
         hazards.kept_whole = ("%s, and %s"):format(hazards.placed, baseline.blind_spot)
       end
     end
-    if audit.is_handler(routine) then
+    if control.is_handler(routine) then
       hazards.handlers = name .. " is a handler"
     end
     if routine.guard or baseline.by_name.__x86_return_thunk then
