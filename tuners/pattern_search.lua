@@ -8,7 +8,9 @@ return {
     run:stream(function()
       local best, cost = run:best()
       if #moves == 0 then
-        step = cost < least and step or step > 0.004 and step / 2 or 0.25 + run.random:float() / 2
+        if cost >= least then -- No move has paid. Once the step is too small to matter, it starts large again.
+          step = step > 0.004 and step / 2 or 0.25 + run.random:float() / 2
+        end
         least, moves = cost, { 0 }
         for i = 1, #space.dimensions do
           moves[2 * i], moves[2 * i + 1] = i, -i

@@ -19,7 +19,7 @@ local lists = require("lope.util.lists")
 ---@field declaration table
 ---@field root fun(self: any): string The folder of its files.
 ---@field tuner_file (fun(self: any, name: string): string)?
----@field keeps_sandbox boolean? It is built in, and so trusted, but its tuners run as a stranger's would.
+---@field keeps_sandbox boolean? A built-in pack is trusted, but its tuners run in the sandbox until --trust.
 ---@field trusted boolean?
 ---@field removed boolean?
 ---@field from_script boolean? Other processes do not know it.
@@ -117,9 +117,7 @@ function Dataset:member(path, uri)
     run = declaration.run,
   }
   fields = lists.merge(fields, declaration.member and errors.expect(declaration.member(path, root, uri.query)) or {})
-  fields.sources = lists.map(fields.sources, function(source)
-    return source:find("^[-@]") and "./" .. source or source
-  end)
+  fields.sources = lists.map(fields.sources, Benchmark.as_argument)
   return (fields.text or fs.kind(root .. "/" .. fields.sources[1]) == "file") and fields or nil
 end
 
@@ -190,11 +188,10 @@ function Dataset:split(options)
   options = options or {}
   check.fields(options, { test = "positive?", seed = "integer?" }, "split")
   local share, uris = options.test or 0.2, {}
-  if self.kind == "generator" or share >= 1 then
-    errors.misuse(
-      share >= 1 and "split: 'test' is a share, below 1" or "%s has no end, so it cannot be split",
-      self.name
-    )
+  if share >= 1 then
+    errors.misuse("split: 'test' is a share, below 1")
+  elseif self.kind == "generator" then
+    errors.misuse("%s has no end, so it cannot be split", self.name)
   end
   for uri in self:uris() do
     table.insert(uris, uri)

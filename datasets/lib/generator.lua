@@ -28,11 +28,10 @@ function Generator:installed()
 end
 
 function Generator:install()
-  local missing = ("%s needs a program that is not on PATH; install %s"):format(
-    self.name,
-    self.declaration.package or "it"
-  )
-  return self:installed() or nil, not self:installed() and missing or nil
+  if self:installed() then
+    return true
+  end
+  return nil, ("%s needs a program that is not on PATH; install %s"):format(self.name, self.declaration.package or "it")
 end
 
 function Generator.size()

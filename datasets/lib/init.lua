@@ -109,9 +109,8 @@ function api.add(source, options)
   check.fields(options or {}, { sha256 = "string?", trust = "boolean?" }, "lope.datasets.add")
   return errors.protect(function()
     return register(Pack.add(source, options or {}, function(name)
-      return registry()[name] and not registry()
-        [name]--[[@as lope.Pack]]
-        .home
+      local pack = registry()[name] --[[@as lope.Pack?]]
+      return pack and not pack.home -- Only a pack that the user has added may be replaced.
     end))
   end)
 end

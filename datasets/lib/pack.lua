@@ -4,12 +4,14 @@ local Benchmark = require("lope.benchmark")
 local Dataset = require("lope.datasets.dataset")
 local check = require("lope.util.check")
 local compiler_flags = require("lope.compiler_flags")
+local core = require("lope.core")
 local download = require("lope.datasets.download")
 local errors = require("lope.util.errors")
 local fs = require("lope.util.fs")
 local json = require("lope.util.json")
 local lists = require("lope.util.lists")
 local site = require("lope.datasets.site")
+local text = require("lope.util.text")
 
 ---@class lope.Pack: lope.Dataset
 ---@field folder string Holds dataset.lua.
@@ -33,7 +35,7 @@ local FIELDS = {
 local PROGRAM_FIELDS = { sources = "strings?", flags = "strings?", run = "string|strings?", expected = "string?" }
 
 local function is_inside(folder, path)
-  local real, top = require("lope.core").real_path(folder .. "/" .. path), require("lope.core").real_path(folder)
+  local real, top = core.real_path(folder .. "/" .. path), core.real_path(folder)
   return fs.stays_inside(path) and real ~= nil and (real .. "/"):sub(1, #top + 1) == top .. "/"
 end
 
@@ -51,11 +53,7 @@ function Pack.read(folder, trusted, origin)
   check.fields(manifest, FIELDS, where, errors.fail)
   check.format(manifest.format or FORMAT, FORMAT, where)
   if not manifest.name:find("^[%w][%w._+-]*$") and not manifest.name:find("^benchmark://[%w][%w._+-]*$") then
-    errors.fail(
-      "%s: the name must be such as mine-v0, not '%s'",
-      where,
-      require("lope.util.text").printable(manifest.name)
-    )
+    errors.fail("%s: the name must be such as mine-v0, not '%s'", where, text.printable(manifest.name))
   elseif not manifest.programs then
     manifest.programs = {}
     for file in fs.walk(folder) do
@@ -122,9 +120,10 @@ function Pack.added()
     if why then
       errors.warn("%s", why)
     end
-    return not name:find("^%.")
-      and record
-      and Pack.new(record.manifest, fs.absolute(top .. name .. "/files/" .. record.prefix), record.trusted, top .. name)
+    if record and not name:find("^%.") then
+      local folder = fs.absolute(top .. name .. "/files/" .. record.prefix)
+      return Pack.new(record.manifest, folder, record.trusted, top .. name)
+    end
   end)
 end
 
@@ -152,9 +151,7 @@ function Pack:member(path)
   local what = run and "the run command" or "running a program"
   local refusal = not self.trusted and ("%s of %s is refused until you pass --trust"):format(what, self.name)
   return {
-    sources = lists.map(program.sources, function(source)
-      return source:find("^[-@]") and "./" .. source or source
-    end),
+    sources = lists.map(program.sources, Benchmark.as_argument),
     directory = self.folder,
     flags = flags,
     run = not refusal and run or nil,

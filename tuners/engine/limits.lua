@@ -148,7 +148,9 @@ function Limits:set_baseline(program)
   self.baseline, self.timeout, self.samples[core.hash(program)] = program, 10 + 20 * seconds, { first }
   for _, sample in ipairs(self:sample(program, SEARCH_RUNS)) do
     for name, value in pairs(first) do
-      self.is_noisy[name] = self.is_noisy[name] or sample[name] ~= value or nil
+      if sample[name] ~= value then
+        self.is_noisy[name] = true
+      end
     end
   end
 end
@@ -222,7 +224,7 @@ function Limits:judge(program)
   return self:breach(program, false)
 end
 
---- What to say where the baseline stands, if it breaks a limit itself.
+--- The error for a search that hands over the baseline, if the baseline breaks a limit too.
 ---@return string?
 function Limits:baseline_breach()
   local failure = self.baseline and self:judge(self.baseline)
@@ -283,7 +285,10 @@ function Limits:bound(objective)
       local program = candidate and program_of(candidate, artifact.files[Plan.OBJECT]) or self.baseline
       local failure = candidate and self:confirm(program)
       artifact.extra = lists.merge(artifact.extra or {}, { measurements = candidate and self:report(program) })
-      return not failure and artifact or nil, failure and failure.error_details
+      if failure then
+        return nil, failure.error_details
+      end
+      return artifact
     end,
   })
 end

@@ -1,13 +1,13 @@
 --- The audit's rules about what code needs from outside the zone that it runs from.
 ---
---- The problem: code that is put in RAM, or in a boot section, often runs while the rest of memory
+--- The problem. Code that is put in RAM, or in a boot section, often runs while the rest of memory
 --- cannot be read. No compiler knows that, so it may call a helper there, or read a table.
 ---
---- The idea: divide the file into zones, once by explicit section and once by memory region. A
+--- The idea. Divide the file into zones, once by explicit section and once by memory region. A
 --- function's needs are the calls and constants outside its zone, its own and those of whatever it
 --- calls within the zone. No function may have a need that it lacked in the baseline.
 ---
---- Why that is right: inlining and outlining within a zone move instructions between a function and
+--- Why it is right. Inlining and outlining within a zone move instructions between a function and
 --- its callees, which leaves its needs as they were. Every other way out of a zone shows as a branch, as
 --- an address that is formed, or as a call through a pointer, and each of those is a need.
 local graph = require("lope.util.graph")
@@ -26,8 +26,8 @@ local zoning = require("lope.safety.zoning")
 
 local crossings = {}
 
---- A script that merges input sections leaves their flags unsure. A table of pointers may make the main
---- section writable, and code may make a section of variables seem read-only.
+--- Whether a section holds constants. Its flags alone do not say, where a linker script has merged input sections:
+--- a table of pointers may make the main section writable, and code may make a section of variables seem read-only.
 ---@param section lope.Section
 ---@param main_section lope.Section?
 ---@param is_read_by_main boolean
@@ -87,7 +87,7 @@ local function needs_of(zones)
   return needs
 end
 
---- A function from some routines to the set of those that reach one of them within its zone.
+--- Makes a function that finds every routine which reaches one of some routines without leaving its zone.
 ---@param zones lope.Zones
 ---@return fun(routines: lope.Routine[]): table<lope.Routine, boolean>
 local function users_in(zones)
@@ -101,8 +101,8 @@ local function users_in(zones)
   end
 end
 
---- The numbers that the code of each zone forms. One that stays the same while everything else
---- moves is a plain number, though it may fall among the constants.
+--- The numbers that the code of each zone forms. Addresses move from one build to another. So a number that is the
+--- same in both is taken for a plain number, even if a constant happens to lie there.
 ---@param zones lope.Zones
 ---@return table<string, table<integer, boolean>>
 local function numbers_of(zones)
@@ -117,6 +117,7 @@ local function numbers_of(zones)
   return numbers
 end
 
+--- Whether the address of a needed constant is a number that the same zone forms in the other file too.
 ---@param zones lope.Zones
 ---@param need lope.OutsideNeed
 ---@param numbers table<string, table<integer, boolean>> The other file's.
@@ -207,7 +208,8 @@ local function gained_need(after, before, kind)
   end
 end
 
---- Strings and the tables that a compiler makes have no symbols, so they can only be counted.
+--- The first zone that reads more constants outside it than it did. Strings and the tables that a compiler makes
+--- have no symbols, so they can only be counted.
 ---@param after lope.Zones
 ---@param before lope.Zones
 ---@return string? fault

@@ -1,5 +1,14 @@
---- What each edit, default action and flag needs before it may be used on a whole file. An edit that
+--- What each edit, default action and flag needs before it may be used on a whole file.
+---
+--- The problem. Some edits are right for nearly every program, but break a few in ways that the audit may not see.
+---
+--- The idea. A file is first searched for hazards, such as an interrupt handler or a loop of tail calls. The table
+--- below says which hazards rule out which edits, and those edits are then left out of the file's space. An edit that
 --- is not listed needs nothing. What single functions need is in llvm/protection.lua.
+---
+--- Why it is right. A search cannot choose an edit that its space lacks, whatever its tuner does. Where a hazard cannot
+--- be looked for, it counts as present. The table itself is tested by scripts/hazards.lua, which runs every edit on
+--- programs that have hazards.
 local compiler_flags = require("lope.compiler_flags")
 local lists = require("lope.util.lists")
 local text = require("lope.util.text")
@@ -28,7 +37,7 @@ local text = require("lope.util.text")
 ---@field fixed_jumps string? The linker must not shorten its calls and jumps.
 ---@field kept string? --keep names one of its functions.
 ---@field inseparable string? Its functions cannot be given to the code generator in parts.
----@field kept_inseparable string? And that function's code cannot be generated apart.
+---@field kept_inseparable string? --keep names a function whose code cannot be generated apart from the others'.
 ---@field kept_whole string? --keep rules out every change to it.
 
 ---@class lope.Need
@@ -154,9 +163,8 @@ local NEEDS = {
 ---@return boolean
 function needs.keeps_source(keep, path)
   for start in ("/" .. path):gmatch("()/") do
-    if
-      text.matches_glob(path:sub(start --[[@as integer]]), keep)
-    then
+    local tail = path:sub(start --[[@as integer]])
+    if text.matches_glob(tail, keep) then
       return true
     end
   end

@@ -19,8 +19,12 @@ local LARGEST_GAP = 1024
 function regions.main_section(layout)
   local best, best_rank = nil, nil
   for _, section in ipairs(layout.sections) do
-    local is_copied = section.load_address ~= section.address
-    local rank = section.name == ".text" and math.huge or is_copied and -1 / (section.size + 1) or section.size
+    local rank = section.size
+    if section.name == ".text" then
+      rank = math.huge
+    elseif section.load_address ~= section.address then -- One that is copied ranks below all that are not.
+      rank = -1 / (section.size + 1)
+    end
     if section.is_code and section.size > 0 and (not best or rank > best_rank) then
       best, best_rank = section, rank
     end

@@ -98,7 +98,9 @@ local function vectors_of(file)
   local handlers, stated = {}, math.max(0, table.unpack(lists.pluck(memory:symbols_at(first, first.address), "size")))
   for address = first.address + 4, first.address + (stated > 0 and stated or 4 * MOST_VECTORS) - 4, 4 do
     local pointer = memory:section_at(address, first) == first and memory:pointer_at(address, first)
-    if not pointer or not (names_at(file, pointer)[1] and pointer & 1 == 1 or pointer == 0 and handlers[1]) then
+    local is_handler = pointer and pointer & 1 == 1 and names_at(file, pointer)[1]
+    local is_unused = pointer == 0 and handlers[1]
+    if not pointer or not (is_handler or is_unused) then
       break
     end
     table.insert(handlers, names_at(file, pointer))

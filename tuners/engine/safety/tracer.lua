@@ -1,13 +1,13 @@
 --- Finds where a function's calls and jumps go, and which addresses it forms.
 ---
---- The problem: few machines hold an address in one instruction. It is built from halves, added to the
+--- The problem. Few machines hold an address in one instruction. It is built from halves, added to the
 --- program counter or loaded from a pool, and then called through a register or used to read a table.
 ---
---- The idea: go through the instructions once, in the order of their addresses, and keep what is known
+--- The idea. Go through the instructions once, in the order of their addresses, and keep what is known
 --- of each register. Branches are not followed, so a register's value may be one that another path
 --- does not give it.
 ---
---- Why that is enough: compilers keep the parts of an address in order, so every address that a
+--- Why it is right. Compilers keep the parts of an address in order, so every address that a
 --- function forms is seen, whichever path uses it. A call through a register counts as indirect even
 --- where its target seems known. And a jump counts as a switch only where its table is found and leads
 --- back into the function; in any doubt it is a tail call, which the audit protects.
@@ -48,7 +48,7 @@ local instructions = require("lope.safety.instructions")
 ---@field private mask integer The bits of an address.
 ---@field private functions table<integer, integer> WebAssembly's: the address of each, by its index.
 ---@field private entries table<integer, any> The addresses at which functions start.
----@field private body lope.Body The function in hand, and then what is known of it.
+---@field private body lope.Body The function that is being traced. The two fields below are what is known of it.
 ---@field private registers table<string, lope.Value>
 ---@field private found lope.Trace
 local Tracer = {}
@@ -199,9 +199,10 @@ function Tracer:sum(effect, at, size)
     number = number + ((at + (effect.pc or size)) & -(effect.pc_alignment or 1))
   end
   local is_exact = not effect.is_indexed and (held and held.is_exact or not effect.base)
-  local is_copy = held and effect.offset == 0 and not (stands_alone or effect.keeps or effect.loads or effect.flow)
-  local is_count = held and held.number < SMALL and not (stands_alone or effect.keeps or effect.loads or effect.flow)
-  local is_partial = effect.is_partial or held and held.is_partial and (is_copy or is_count)
+  -- Half of an address stays partial when it is copied, and so does a small number when something is added to it.
+  local is_plain_sum = not (stands_alone or effect.keeps or effect.loads or effect.flow)
+  local stays_partial = held and held.is_partial and is_plain_sum and (effect.offset == 0 or held.number < SMALL)
+  local is_partial = effect.is_partial or stays_partial
   return { number = number & self.mask, is_exact = is_exact, is_partial = is_partial }, not held or held.is_partial
 end
 
@@ -227,8 +228,10 @@ end
 ---@return boolean
 function Tracer:is_switch(target)
   local memory, table_at = self.memory, target.number
-  if self:is_inside(table_at) or not target.is_entry then
-    return self:is_inside(table_at) and not (target.is_entry and target.is_exact)
+  if self:is_inside(table_at) then -- One fixed word of the function's own pool is a pointer, and no table.
+    return not (target.is_entry and target.is_exact)
+  elseif not target.is_entry then
+    return false
   elseif memory.relocations[table_at] then
     return self:is_inside(memory:pointer_at(table_at))
   end

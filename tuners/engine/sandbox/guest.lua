@@ -129,7 +129,11 @@ local function make_env(request)
   end
   return setmetatable(env, {
     __index = function(_, key)
-      return key == "actions" and (call("actions")) or key ~= "parameters" and refusal("env." .. tostring(key)) or nil
+      if key == "actions" then
+        return (call("actions"))
+      elseif key ~= "parameters" then
+        return refusal("env." .. tostring(key))
+      end
     end,
   })
 end

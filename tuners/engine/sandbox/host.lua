@@ -252,6 +252,7 @@ function host.tuner(source, name, read)
         has_unlisted = space.unlisted ~= nil,
       },
     }
+    -- `since` is when the search last made progress, and `spent` is when its budget ended.
     local progress, since, spent = run:progress(), core.clock(), nil
     local calls = lists.merge(tuner_calls(env, run), { read = reading(read) })
     local collect = calls.collect
@@ -264,8 +265,13 @@ function host.tuner(source, name, read)
     end
     converse(request, name, calls, function()
       local now = core.clock()
-      since, progress = run:progress() > progress and now or since, run:progress()
-      spent = spent or not run:has_budget() and now
+      if run:progress() > progress then
+        since = now
+      end
+      progress = run:progress()
+      if not spent and not run:has_budget() then
+        spent = now
+      end
       if now - since > IDLE_SECONDS * (spent and 6 or 1) then
         return true, ("it passed its time limit of %d s without a new candidate"):format(IDLE_SECONDS)
       end
