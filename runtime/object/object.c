@@ -59,13 +59,18 @@ static int by_place(const void *left, const void *right) {
 /* An entry starts with its length. Its first relocation, 8 bytes in, points at its function. */
 static void find_frames(lope_buffer *out, const lope_layout *layout) {
   uint64_t start = 0;
+  size_t section = LOPE_NO_INDEX; /* An object that was joined from parts has a table for each. */
   for (size_t i = 0; i < layout->relocation_count; i++) {
     const lope_layout_relocation *relocation = &layout->relocations[i];
     if (relocation->section == LOPE_NO_INDEX || relocation->symbol == LOPE_NO_INDEX ||
         !relocation->has_addend ||
         !is_named(layout->sections[relocation->section].name, ".eh_frame"))
       continue;
-    lope_bytes entries = layout->sections[relocation->section].contents;
+    if (relocation->section != section) {
+      section = relocation->section;
+      start = 0;
+    }
+    lope_bytes entries = layout->sections[section].contents;
     uint32_t length = 0;
     while (start + 4 <= entries.size) {
       memcpy(&length, entries.data + start, sizeof length);

@@ -57,6 +57,17 @@ describe("object.layout", function()
     end)
   end
 
+  it("counts a function's unwind entry in an object that was joined from parts", function()
+    local function compile(source)
+      return h.compile(h.write(h.folder() .. "/part.c", source), { "--target=x86_64-linux-gnu", "-Os", "-c" }, "part.o")
+    end
+    local first, second = compile("int a(void) { return 1; } int b(void) { return 2; }"), compile("int c(void) { return 3; }")
+    local joined = h.folder() .. "/joined.o"
+    h.output({ lope.llvm_tool("ld.lld"), "-r", "--unique", first, second, "-o", joined })
+    local apart = lists.merge(object.read(h.read(first)).functions, object.read(h.read(second)).functions)
+    assert.same(apart, object.read(h.read(joined)).functions)
+  end)
+
   it("names a WebAssembly module's functions, imports and exports", function()
     local layout = assert(object.layout(build("--target=wasm32 -O0 -nostdlib -Wl,--no-entry,--export=start")))
     assert.same({ "wasm", true }, { layout.machine, layout.is_image })
