@@ -168,21 +168,17 @@ function h.all_gone(pids)
   end)
 end
 
---- One spec for each folder of spec/data/cases/KIND, whose check.sh exits 0 when Lope is right.
---- The checks run side by side, when the first spec asks for its result.
+--- One spec for each folder of spec/data/cases/KIND. Its check.sh runs in a copy of that folder, may call
+--- `fail MESSAGE`, and exits 0 when Lope is right.
 function h.cases(kind, it, pending)
-  local top, results = h.data("cases/" .. kind), nil
-  local names = fs.list(top)
-  for i, name in ipairs(names) do
+  local top = h.data("cases/" .. kind)
+  for _, name in ipairs(fs.list(top)) do
     it(name:gsub("%-", " "), function()
       if h.major ~= 22 then
         return pending("its commands name LLVM 22's tools")
       end
-      results = results
-        or process.map(names, function(each)
-          return h.run({ "bash", ("%s/%s/check.sh"):format(top, each) }, { environment = { "LOPE=" .. process.lope } })
-        end)
-      assert(results[i].ok, results[i].stdout:sub(-1500) .. results[i].stderr:sub(-1500))
+      local script = 'set -u; fail() { echo "$*"; exit 1; }; cp -r "$0"/. . && . ./check.sh'
+      h.output({ "bash", "-c", script, top .. "/" .. name }, { directory = h.folder(), environment = { "LOPE=" .. process.lope } })
     end)
   end
 end
