@@ -1,4 +1,4 @@
--- The set-ups of docs/builds.md. Those for Make, CMake and Meson are run by image_spec.lua.
+-- The set-ups of docs/builds.md. Those for Make, CMake and Meson are run by firmware_spec.lua and image_spec.lua.
 local h = require("spec.support")
 local logger = require("spec.support.logger")
 
