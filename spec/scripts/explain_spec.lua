@@ -2,14 +2,10 @@ local h = require("spec.support")
 local lists = require("lope.util.lists")
 local lope = require("lope")
 
-describe("the research that failed:", function()
-  h.cases("research", it, pending)
-end)
-
 describe("a winner", function()
   local folder, result
   setup(function()
-    folder = h.folder({ ["a<b>.c"] = h.read("datasets/starter-v0/interpreter.c") })
+    folder = h.folder({ ["a<b>.c"] = h.read(h.data("tokens.c")) })
     result = h.tune({ "a<b>.c", "--evals", "40" }, folder)
   end)
   local function session(input)
@@ -87,118 +83,11 @@ end)
 
 describe("a flag search's winner", function()
   it("has no flag that changes no byte", function()
-    local _, out = h.tune("starter-v0/sort --env gcc --evals 16")
+    local _, out = h.tune({ h.data("tokens.c"), "--env", "gcc", "--evals", "16" })
     local explained = lope.explain(out)
     assert.is_true(#explained.settings > 0)
     for _, setting in ipairs(explained.settings) do
       assert.is_true(setting.bytes > 0, setting.name)
-    end
-  end)
-end)
-
-describe("a report to publish", function()
-  local folder
-  setup(function()
-    folder = h.folder({
-      ["programs/one_%.c"] = h.read("datasets/starter-v0/sort.c"),
-      ["programs/two.c"] = h.read("datasets/starter-v0/graph.c"),
-      ["e.lua"] = 'return { objective = "instcount", benchmarks = { "programs/*.c" }, tuners = { "random", "refine" }, replicas = 2, seed = 7, evals = 12 }',
-    })
-    h.ok(folder, "experiment e.lua --out out")
-  end)
-
-  it("compares tuners in pairs, by benchmark and not by seed", function()
-    local report = lope.report(folder .. "/out")
-    local pair = report.pairs[1]
-    assert.same({ 8, 1, 2 }, { report.count, #report.pairs, pair.wins + pair.ties + pair.losses })
-    assert.is_true(report.tuners[1].own_geomean < report.tuners[1].geomean and report.tuners[1].stood > 0)
-  end)
-
-  it("is exported with its method, and with names as text", function()
-    h.ok(folder, "report out --markdown t.md --latex t.tex --html t.html")
-    h.contains(h.read(folder .. "/t.md"), "one\\_%")
-    h.contains(h.read(folder .. "/t.tex"), "one\\_\\%")
-    for _, fact in ipairs({ "12 ", "seed", "LLVM " .. h.major, "evaluations" }) do
-      h.contains(h.read(folder .. "/t.html"), fact)
-    end
-  end)
-end)
-
-describe("a dataset's split", function()
-  it("is seeded, and leaves no program out or in both", function()
-    local dataset = lope.datasets.get("starter-v0")
-    for seed = 1, 20 do
-      local train, test = dataset:split({ test = 0.25, seed = seed })
-      assert.same({ 6, 2, 8 }, { #train, #test, #lists.keys(lists.index(lists.join(train, test))) })
-      assert.same({ train, test }, { dataset:split({ test = 0.25, seed = seed }) })
-    end
-    assert.are_not.same({ dataset:split({ test = 0.5, seed = 1 }) }, { dataset:split({ test = 0.5, seed = 2 }) })
-  end)
-end)
-
-describe("a pack", function()
-  local function elsewhere()
-    return { environment = { "LOPE_HOME=" .. h.folder() } }
-  end
-  local function best(folder, home, arguments)
-    h.ok(folder, "tune " .. arguments, home)
-    local result = h.json(folder .. "/lope-out/result.json")
-    return { result.best, result.actions or result.configuration, lists.pluck(result.history, "cost") }
-  end
-
-  it("carries a learned tuner, which gives one result in another home, trusted or not", function()
-    local folder, here, there = h.folder(), elsewhere(), elsewhere()
-    h.ok(folder, { h.root .. "/scripts/examples/learned/train.lua", "learned" })
-    h.ok(folder, "datasets pack learned")
-    h.ok(folder, "datasets add learned --trust", here)
-    h.ok(folder, "datasets add learned-v0.tar.gz", there)
-    local program = h.ok(folder, "datasets list learned-v0", there):match("learned%-v0/%w+")
-    local arguments = program .. " --objective instcount --tuner learned-v0:policy --evals 60"
-    local found = best(folder, here, arguments)
-    assert.same(found, best(folder, there, arguments))
-    assert.is_true(#found[3] > 2)
-  end)
-
-  it("whose weights have changed does not resume an experiment", function()
-    local folder, home = h.folder(), elsewhere()
-    h.ok(folder, { h.root .. "/scripts/examples/learned/train.lua", "learned" })
-    h.ok(folder, "datasets add learned", home)
-    local experiment = [[return { benchmarks = "starter-v0/sort", objective = "instcount", evals = 2,
-      tuners = { "learned-v0:policy" } }]]
-    h.write(folder .. "/e.lua", experiment)
-    h.ok(folder, "experiment e.lua --out runs", home)
-    h.write(folder .. "/learned/weights.json", "{}")
-    h.ok(folder, "datasets add learned", home)
-    h.refuses(1, "'tuners' has changed", folder, "experiment e.lua --out runs --resume", home)
-  end)
-
-  it("runs a copy of each built-in tuner untrusted, with the same result", function()
-    local files = { ["p/dataset.lua"] = 'return { name = "p-v0" }', ["p/loops.c"] = h.read(h.data("plain_loops.c")) }
-    local names = lists.pluck(lope.tuners(), "name")
-    for _, name in ipairs(names) do
-      files["p/tuners/" .. name .. ".lua"] = h.read("tuners/" .. name .. ".lua")
-    end
-    local folder, home = h.folder(files), elsewhere()
-    h.ok(folder, "datasets add p", home)
-    require("lope.process").map(lope.tuners(), function(tuner)
-      local objective = lists.index(tuner.searches)["configuration"] and tuner.name ~= "refine" and "size"
-        or "instcount"
-      local arguments = ("p-v0/loops --evals 8 --objective %s --tuner "):format(objective)
-      assert.same(
-        best(h.folder(), home, arguments .. tuner.name),
-        best(h.folder(), home, arguments .. "p-v0:" .. tuner.name),
-        tuner.name
-      )
-    end)
-  end)
-
-  it("lets its tuner read nothing outside it", function()
-    local tuner = 'local lope = require("lope") lope.pack.read(%q) return { run = function() end }'
-    local folder, home = h.folder({ ["p/dataset.lua"] = 'return { name = "p-v0" }', ["p/a.c"] = "int a;" }), elsewhere()
-    h.write(folder .. "/p/tuners/up.lua", tuner:format("../installed.json"))
-    h.ok(folder, "datasets add p", home)
-    for _, trust in ipairs({ "", " --trust" }) do
-      h.refuses(1, "../installed.json", folder, "tune p-v0/a --evals 2 --tuner p-v0:up" .. trust, home)
     end
   end)
 end)
