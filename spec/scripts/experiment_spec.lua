@@ -3,8 +3,8 @@ local h = require("spec.support")
 local lists = require("lope.util.lists")
 local lope = require("lope")
 
-local EXPERIMENT = [[return { objective = "instcount", benchmarks = { "starter-v0/sort", "local.c" },
-  tuners = { "random", { name = "hill_climb", label = "climb" } }, replicas = 2, seed = 204, evals = 25 }]]
+local EXPERIMENT = [[return { objective = "instcount", benchmarks = { "starter-v0/checksum", "local.c" },
+  tuners = { "random", { name = "hill_climb", label = "climb" } }, replicas = 2, seed = 204, evals = 12 }]]
 
 local function project(files)
   return h.folder(lists.merge({ ["e.lua"] = EXPERIMENT, ["local.c"] = h.read(h.data("fw_proto.c")) }, files or {}))

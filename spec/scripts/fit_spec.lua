@@ -85,7 +85,7 @@ describe("a link that overflows", function()
     local size = h.size(folder .. "/fw.elf")
     for _, over in ipairs({ 8, 136 }) do -- The link fails only once the code itself is over.
       set_flash(folder, size - over)
-      assert.same({ used = size, size = size - over, over = over }, logger.tune(folder, build).baseline_regions.FLASH)
+      assert.same({ used = size, size = size - over, over = over }, logger.tune(folder, build, "--evals", "1").baseline_regions.FLASH)
     end
   end)
 
@@ -148,7 +148,7 @@ describe("the regions of an image", function()
   for name, compiler in pairs({ gcc = logger.GCC .. " -Os", clang = logger.CLANG .. " -Oz -fuse-ld=lld -w" }) do
     it("count code in RAM twice, and neither fill nor EEPROM as flash, with " .. name, function()
       local folder = logger.folder({ ["link.ld"] = SCRIPT })
-      local result = logger.tune(folder, logger.build(compiler, ""))
+      local result = logger.tune(folder, logger.build(compiler, ""), "--evals", "1")
       local regions = result.baseline_regions
       local fast = require("lope.object").read(h.read(folder .. "/fw.elf")).functions.stage1
       assert.same({ 4096, 8192, { used = 4, size = 1024 } }, { regions.FLASH.size, regions.RAM.size, regions.EEPROM })

@@ -20,7 +20,7 @@ describe("the REPL, through a pipe,", function()
     local printed = session(
       "benchmark "
         .. h.data("plain_loops.c")
-        .. " -DX\nact dce sroa\ndiff\ndiff asm\nrank 2\ngreedy 2\nclimb 5\nact adce\nundo\nsimplify\nstack\nsizes\nobserve InstCount\nsave again.lua\ncommandline\n",
+        .. " -DX\nenv:seed(1)\nact dce sroa\ndiff\ndiff asm\nrank 2\ngreedy 2\nclimb 5\nact adce\nundo\nsimplify\nstack\nsizes\nobserve InstCount\nsave again.lua\ncommandline\n",
       folder
     )
     for _, part in ipairs({ "dce: no effect", "alloca i32", "undid adce", "is_prime", "TotalInsts=", "@@" }) do

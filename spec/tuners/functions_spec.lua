@@ -3,7 +3,7 @@ local h = require("spec.support")
 local lists = require("lope.util.lists")
 local lope = require("lope")
 
-local SOURCE = h.root .. "/datasets/starter-v0/interpreter.c"
+local SOURCE = h.data("tokens.c")
 
 local BASIC, NO_LSR = "-regalloc=basic", "-disable-lsr=true"
 
@@ -93,7 +93,7 @@ describe("a search by function", function()
       probed = search:evaluate({ { of = largest.name } })[1]
       whole = env:evaluate({ base }, "SizeByFunction")[1][largest.name]
     end
-    lope.tune({ benchmark = SOURCE, evals = 5, tuner = { searches = { "configuration" }, run = run } })
+    lope.tune({ benchmark = "starter-v0/interpreter", evals = 5, tuner = { searches = { "configuration" }, run = run } })
     assert.near(whole, probed, whole / 5)
   end)
 
@@ -161,7 +161,7 @@ end)
 
 describe("the objective runtime", function()
   it("searches edits that are made for speed", function()
-    local result = h.tune("starter-v0/matrix --objective runtime --evals 4")
+    local result = h.tune({ SOURCE, "--run", "{}", "--objective", "runtime", "--evals", "4" })
     assert.matches("O3", result.baseline_name)
     assert.same({ 0, 4 }, { result.failed, result.evaluations })
     h.contains(h.ok(h.folder(), "tune starter-v0/matrix --objective runtime --print-space"), "unroll")

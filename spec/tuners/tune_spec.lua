@@ -36,7 +36,7 @@ describe("lope tune", function()
     local folder = fs.make_folder(h.folder() .. "/" .. odd)
     h.write(
       folder .. "/-" .. odd .. ".c",
-      h.read("datasets/starter-v0/interpreter.c") .. "const char *where(void) { return __FILE__; }"
+      h.read(h.data("tokens.c")) .. "const char *where(void) { return __FILE__; }"
     )
     local options = { environment = { "TMPDIR=" .. folder, "LOPE_HOME=" .. folder } }
     h.ok(folder, { "tune", "./-" .. odd .. ".c", "--evals", "8", "--run", "{} | cat", "--out=-" .. odd }, options)
