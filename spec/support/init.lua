@@ -168,8 +168,8 @@ function h.all_gone(pids)
   end)
 end
 
---- One spec for each folder of spec/data/cases/KIND. Its check.sh runs in a copy of that folder, may call
---- `fail MESSAGE`, and exits 0 when Lope is right.
+--- One spec for each folder of spec/data/cases/KIND. Its check.sh runs in a copy of that folder, may use
+--- $LOPE, $DATA and `fail MESSAGE`, and exits 0 when Lope is right.
 function h.cases(kind, it, pending)
   local top = h.data("cases/" .. kind)
   for _, name in ipairs(fs.list(top)) do
@@ -178,7 +178,8 @@ function h.cases(kind, it, pending)
         return pending("its commands name LLVM 22's tools")
       end
       local script = 'set -u; fail() { echo "$*"; exit 1; }; cp -r "$0"/. . && . ./check.sh'
-      h.output({ "bash", "-c", script, top .. "/" .. name }, { directory = h.folder(), environment = { "LOPE=" .. process.lope } })
+      local environment = { "LOPE=" .. process.lope, "DATA=" .. h.data("") }
+      h.output({ "bash", "-c", script, top .. "/" .. name }, { directory = h.folder(), environment = environment })
     end)
   end
 end

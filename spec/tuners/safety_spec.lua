@@ -18,10 +18,6 @@ local function make(source, flags, options)
   return lope.make(name, options)
 end
 
-describe("a program that a tuner once broke:", function()
-  h.cases("safety", it, pending)
-end)
-
 describe("the audit, with no edit withheld,", function()
   --- Each has a source, its flags, and what makes the bad object: more flags, or passes after clang's own.
   for rule, about in pairs({
