@@ -7,12 +7,13 @@ return {
   ---@param env lope.Env
   ---@param run lope.Run
   run = function(env, run)
-    local actions, beam = env.action_space.names, { { actions = {}, cost = run:cost() } }
+    local beam = { { actions = {}, cost = run:cost() } }
     while #beam > 0 and run:has_budget() do
       local children, seen = {}, {}
       for _, parent in ipairs(beam) do
         env:reset()
         env:step(parent.actions)
+        local actions = env.action_space.names -- An action may change the action space.
         for i, cost in ipairs((run:evaluate(actions))) do
           -- Two lists of one cost are nearly always one program.
           if cost < parent.cost and not seen[cost] then

@@ -28,7 +28,7 @@ return {
   ---@param env lope.Env
   ---@param run lope.Run
   run = function(env, run)
-    local options, count, q = run.options, #env.action_space.names, {}
+    local options, q = run.options, {}
     local function values_here()
       local key =
         key_of(env.observation_spaces[options.observation] and env:observe(options.observation) or env.actions)
@@ -41,11 +41,11 @@ return {
       local values, cost = values_here(), run:cost()
       for _ = 1, options.length do
         local action = run.random:chance(options.epsilon) and env.action_space:sample()
-          or greediest(values, count, run.random)
+          or greediest(values, #env.action_space.names, run.random)
         local _, _, done = env:step(action)
         local after, next_values = run:cost(), values_here()
         local reward = (cost - after) / math.max(math.abs(run.baseline), 1)
-        local future = select(2, greediest(next_values, count, run.random))
+        local future = select(2, greediest(next_values, #env.action_space.names, run.random))
         local target = math.abs(reward) < math.huge and not done and reward + options.discount * future or -1
         values[action] = (1 - options.rate) * (values[action] or 0) + options.rate * target
         values, cost = next_values, after

@@ -60,6 +60,16 @@ describe("a backend from a shared library", function()
     assert.equal("Levels", env.action_space.name)
   end)
 
+  for _, tuner in ipairs({ "random", "beam", "q_learning", "greedy", "refine" }) do
+    it("is offered only the actions of its current action space by " .. tuner, function()
+      local source = h.folder({ ["a.c"] = "int twice(int x) { return 2 * x; }" }) .. "/a.c"
+      local env <close> = lope.make(h.prefix .. "/spec/levels.so", { benchmark = source })
+      local result = lope.tune({ env = env, tuner = tuner, evals = 10 })
+      assert.equal(0, result.failed)
+      assert.is_true(result.best < result.baseline)
+    end)
+  end
+
   it("is refused by name where it is none", function()
     h.raises("it has no lope_backend_module", lope.make, h.prefix .. "/lib/liblope.so")
     h.raises("cannot load a backend", lope.make, "./absent.so")
