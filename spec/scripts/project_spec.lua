@@ -133,6 +133,13 @@ describe("a tuned project", function()
     assert.equal(tuning.units[1].best, h.size(build .. "/main.o"))
   end)
 
+  it("advises more of the budget that has run out", function()
+    local Budget = require("lope.build.project.budget")
+    local units = { { seconds = 0.1 }, { note = Budget.UNREACHED } }
+    h.contains(Budget.new({ time = 5 }):shortfall(units), "1 of 2 units; a search of each needs about --time 10")
+    h.contains(h.ok(make_project(), "tune --project build --evals 1"), "a search of each needs more --evals")
+  end)
+
   it("is found by LOPE_TUNING too", function()
     local copy, build = checkout()
     fs.rename(copy .. "/lope-tuning.json", copy .. "/other.json")

@@ -22,6 +22,7 @@ local text = require("lope.util.text")
 
 ---@class lope.Budget
 ---@field deadline number
+---@field seconds number All that it began with.
 ---@field evals integer? What is left of them.
 ---@field seed integer
 ---@field saved integer Bytes so far.
@@ -43,8 +44,10 @@ Budget.UNREACHED = "the budget did not reach it"
 ---@param progress lope.Progress?
 ---@return lope.Budget
 function Budget.new(options, progress)
+  local seconds = options.time or (options.evals and math.huge or DEFAULT_SECONDS)
   return setmetatable({
-    deadline = core.clock() + (options.time or (options.evals and math.huge or DEFAULT_SECONDS)),
+    deadline = core.clock() + seconds,
+    seconds = seconds,
     evals = options.evals,
     seed = options.seed or 0,
     saved = 0,
@@ -126,7 +129,7 @@ function Budget:spend(units)
         local done = 1 - (weight - unit.weight * (fraction or 0)) / total
         self.done = math.max(self.done, done)
         local bytes = self.saved + math.floor(saved or 0)
-        self.progress:update(self.done, "%s%d bytes saved: %s", place, bytes, text.printable(unit.file))
+        self.progress:update(self.done, "%s%s saved: %s", place, text.count(bytes, "byte"), text.printable(unit.file))
       end
     end
     local is_short = self.deadline - core.clock() < Budget.least(unit.seconds) and i > 1
@@ -149,19 +152,24 @@ function Budget:warn_of_idle()
   end
 end
 
---- What to tell the user if the time did not reach every unit.
+--- What to tell the user if the budget did not reach every unit.
 ---@param units { note: string?, seconds: number? }[]
 ---@return string?
-function Budget.shortfall(units)
+function Budget:shortfall(units)
   local timed, missed = lists.pluck(units, "seconds"), 0
   for _, unit in ipairs(units) do
     missed = missed + (unit.note == Budget.UNREACHED and 1 or 0)
   end
-  if missed > 0 then
-    local needed = 2 * #units * Budget.least(require("lope.util.stats").mean(timed))
-    local line = "the budget did not reach %d of %d units; a search of each needs about --time %d"
-    return line:format(missed, #units, math.ceil(needed))
+  if missed == 0 then
+    return nil
   end
+  local line = ("the budget did not reach %d of %s; a search of each needs "):format(missed, text.count(#units, "unit"))
+  if self.evals == 0 then
+    return line .. "more --evals"
+  end
+  -- The estimate from the compilations can be too low, and the time that was given has just proved too short.
+  local estimate = 2 * #units * Budget.least(require("lope.util.stats").mean(timed))
+  return line .. ("about --time %d"):format(math.ceil(math.max(estimate, 2 * self.seconds)))
 end
 
 return Budget

@@ -121,8 +121,9 @@ end
 ---@param all lope.ProjectUnit[]
 ---@param first lope.ProjectUnit One that was measured.
 ---@param prevailing string
+---@param budget lope.Budget
 ---@return lope.ProjectSummary
-local function summarise(all, first, prevailing)
+local function summarise(all, first, prevailing, budget)
   local summary =
     { path = tuning_file.NAME, compiler = first.command.compiler, level = level_of(first), baseline = 0, best = 0 }
   summary.units = lists.map(all, function(unit)
@@ -130,7 +131,7 @@ local function summarise(all, first, prevailing)
     summary.baseline, summary.best = summary.baseline + (entry.baseline or 0), summary.best + (entry.best or 0)
     return { file = unit.file, baseline = entry.baseline, best = entry.best, note = unit.note }
   end)
-  summary.notes = lists.join({ levels.remark(prevailing, summary.level) }, { Budget.shortfall(all) })
+  summary.notes = lists.join({ levels.remark(prevailing, summary.level) }, { budget:shortfall(all) })
   return summary
 end
 
@@ -198,7 +199,7 @@ local function tune(options)
     end
   end)
 
-  local summary = summarise(all, units[1], prevailing)
+  local summary = summarise(all, units[1], prevailing, budget)
   summary.checked = ok and checked or "not checked: the run was interrupted"
   return summary, ("%d bytes with %s, %d tuned"):format(summary.baseline, summary.level, summary.best)
 end
