@@ -2,6 +2,7 @@ local Limits = require("lope.limits")
 local Room = require("lope.image.room")
 local board = require("spec.support.board")
 local h = require("spec.support")
+local logger = require("spec.support.logger")
 local lope = require("lope")
 
 -- Each "program" here is a shell script that prints its own numbers.
@@ -81,7 +82,7 @@ describe("a limit on a region", function()
   it("allows no part of a byte beyond its share", function()
     local room = Room.new(with_ram(150), { "RAM=+1%" })
     assert.is_nil(room:breach(with_ram(151)))
-    assert.equal("RAM is 1 bytes over", room:breach(with_ram(152)).error_details)
+    assert.equal("RAM is 1 byte over", room:breach(with_ram(152)).error_details)
   end)
 
   it("that the baseline breaks already may not be broken by more", function()
@@ -105,6 +106,20 @@ describe("a limit on a region", function()
     }
     local result = lope.tune({ env = env, tuner = tuner, evals = 2, limits = { "RAM=+0%" } })
     assert.equal(result.baseline_regions.RAM.used, result.regions.RAM.used)
-    h.contains(table.concat(result.notes), "RAM is 64 bytes over")
+    assert.is_true(result.best < result.baseline, "the delivery withdraws only the unit at fault")
+    h.contains(require("lope.util.json").encode(result.untuned), "RAM is 64 bytes over")
+    assert.is_nil(table.concat(result.notes):find("no smaller candidate"))
+  end)
+
+  it("is named in the notes where no smaller image keeps it", function()
+    local folder = logger.folder()
+    for _, unit in ipairs({ "start", "filter" }) do
+      local grown =
+        "#ifdef __OPTIMIZE_SIZE__\n#define BYTES 128\n#else\n#define BYTES 64\n#endif\nchar spare_%s[BYTES];\n"
+      h.write(("%s/%s.c"):format(folder, unit), grown:format(unit) .. h.read(("%s/%s.c"):format(folder, unit)))
+    end
+    local result = logger.tune(folder, logger.build(logger.GCC .. " -O2", ""), "--limit", "RAM=+0%")
+    assert.equal(result.baseline, result.best)
+    h.contains(table.concat(result.notes), "no smaller candidate is within the limits; the last: RAM is ")
   end)
 end)

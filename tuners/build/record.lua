@@ -12,6 +12,7 @@ local linker = require("lope.toolchains.linker")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
 local run = require("lope.build.run")
+local text = require("lope.util.text")
 
 local record = {}
 
@@ -146,7 +147,7 @@ function record.run(build, root, folder, say)
       if core.clock() > counted + 0.5 then
         counted, count = core.clock(), #fs.list(folder .. "/steps")
       end
-      say("recording the build, %d commands%s", count, latest == "" and "" or ": " .. latest)
+      say("recording the build, %s%s", text.count(count, "command"), latest == "" and "" or ": " .. latest)
     end,
   })
   local graph = Graph.read(folder, root)

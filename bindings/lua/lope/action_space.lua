@@ -1,6 +1,7 @@
 --- A list of named actions.
 local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
+local text = require("lope.util.text")
 
 ---@class lope.ActionSpace
 ---@field name string
@@ -48,7 +49,7 @@ function ActionSpace:__len()
 end
 
 function ActionSpace:__tostring()
-  return ("%s, %d actions:\n%s"):format(self.name, #self, require("lope.util.text").wrap(self.names, "  "))
+  return ("%s, %s:\n%s"):format(self.name, text.count(#self, "action"), text.wrap(self.names, "  "))
 end
 
 return ActionSpace

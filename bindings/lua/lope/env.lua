@@ -442,11 +442,8 @@ end
 Env.__close = Env.close
 
 function Env:__tostring()
-  return ("%s environment on %s, %d actions taken"):format(
-    self.name,
-    self.benchmark or Benchmark.DEFAULT,
-    #self.actions
-  )
+  local taken = require("lope.util.text").count(#self.actions, "action")
+  return ("%s environment on %s, %s taken"):format(self.name, self.benchmark or Benchmark.DEFAULT, taken)
 end
 
 return Env

@@ -39,7 +39,7 @@ return function(argv)
     cli.print_json(lists.merge(summary, { format = 1, report = lope.json.decode(report:json()) }))
     return status
   end
-  print(("Ran %d of %d jobs; %d failed.\n"):format(summary.ran, summary.jobs, summary.failed))
+  print(("Ran %d of %s; %d failed.\n"):format(summary.ran, text.count(summary.jobs, "job"), summary.failed))
   local first = contents.tables(report)[1]
   print(table.concat(contents.remarks(report), "\n") .. "\n" .. text.columns(first.rows, first.alignment))
   print("\nFor more: " .. text.command({ "lope", "report", given.out, "--html", "report.html" }))

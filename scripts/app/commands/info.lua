@@ -71,7 +71,8 @@ return function(argv)
     return 0
   end
 
-  print(("Lope %s with %s and %s, on %d cores"):format(lope.version, env.compiler_version, _VERSION, env.jobs))
+  local cores = text.count(env.jobs, "core")
+  print(("Lope %s with %s and %s, on %s"):format(lope.version, env.compiler_version, _VERSION, cores))
   section(
     "Folders",
     text.columns({ { "installation", core.prefix }, { "data", fs.home("data") }, { "cache", fs.home("cache") } })

@@ -195,7 +195,7 @@ function Explanation:tables(most)
     local rows, rest = { { heading, "before", "after", "saved" } }, nil
     for i, change in ipairs(changes) do
       if i > most and #changes > most + 1 then
-        rest = rest or { name = ("%d others"):format(#changes - most), before = 0, after = 0 }
+        rest = rest or { name = text.count(#changes - most, "other"), before = 0, after = 0 }
         rest.before, rest.after = rest.before + change.before, rest.after + change.after
       else
         table.insert(rows, { label_of(change), change.before, change.after, change.before - change.after })

@@ -91,7 +91,7 @@ define("simplify simplify_stack", "", "drop the actions that the result does not
     local value = start:evaluate({ fewer }, episode.cost_name(env))[1]
     actions = value and observing.scalar(value) <= target and fewer or actions
   end
-  print(("kept %d of %d actions"):format(#actions, #env.actions))
+  print(("kept %d of %s"):format(#actions, text.count(#env.actions, "action")))
   episode.restart(env, actions)
   episode.report(env)
 end)

@@ -9,6 +9,7 @@ local fs = require("lope.util.fs")
 local lists = require("lope.util.lists")
 local process = require("lope.process")
 local run = require("lope.build.run")
+local text = require("lope.util.text")
 local tuning_file = require("lope.build.tuning_file")
 
 ---@class lope.CheckOptions
@@ -136,7 +137,7 @@ end
 ---@return boolean
 function Check:passes(tuned)
   self:place(tuned)
-  local result = self:run(("checking with %d tuned units"):format(#tuned))
+  local result = self:run("checking with " .. text.count(#tuned, "tuned unit"))
   for _, unit in ipairs(tuned) do
     local bytes = self.built[unit].bytes
     self.replaced = self.replaced or (on_disk(unit) or bytes) ~= bytes

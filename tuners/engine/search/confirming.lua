@@ -135,8 +135,8 @@ function confirming.conclude(job, failure)
   local objective, search = job.objective, job.search
   note_failures(job)
   local artifact, candidate = find_winner(job)
-  if search.breach and not candidate then
-    table.insert(job.notes, "no smaller candidate is within the limits; the last: " .. search.breach)
+  if not candidate and not objective.deliver then -- A delivery may still find one, so it says this itself.
+    job.notes[#job.notes + 1] = search:breach_note()
   end
   if failure then
     return artifact, candidate, failure

@@ -162,7 +162,8 @@ end
 ---@return string?
 function Search:exhaustion()
   if self.seen >= self.size then
-    return ("the search has exhausted its space: all %d configurations are known"):format(self.seen)
+    local known = self.seen == 1 and "its only configuration is" or ("all %d configurations are"):format(self.seen)
+    return ("the search has exhausted its space: %s known"):format(known)
   elseif self.ran_dry then
     return "the search has exhausted what its tuner can propose"
   end
@@ -275,6 +276,12 @@ function Search:prepare(candidate)
     return prepared, prepared
   end
   return prepared, lists.join(self.env.texts or {}, prepared)
+end
+
+--- What to tell the user where the baseline stands, if candidates have broken the limits.
+---@return string?
+function Search:breach_note()
+  return self.breach and "no smaller candidate is within the limits; the last: " .. self.breach
 end
 
 --- The functions of the program as a configuration optimises it. Probes then start from there.

@@ -102,7 +102,7 @@ local function padding_note(image, built)
     return nil
   end
   local places = lists.map(lists.slice(hiding, 1, MOST_PADDINGS), function(padding)
-    return ("%d bytes %s"):format(padding.bytes, padding.place)
+    return ("%s %s"):format(text.count(padding.bytes, "byte"), padding.place)
   end)
   local line = "padding grows as the code before it shrinks, so the image gets smaller only in steps: %s"
   local remedy = hiding[1].region and "" or "; with a MEMORY region in the linker script, Lope counts it as free"

@@ -1,6 +1,7 @@
 --- How much room an image has: the regions of its linker script, and the user's limits on them.
 local Limits = require("lope.limits")
 local lists = require("lope.util.lists")
+local text = require("lope.util.text")
 
 ---@class lope.Room
 ---@field bounds table<string, number> The most that a limit allows, by region.
@@ -94,7 +95,7 @@ function Room:breach(sizes)
     if over[name] > (before[name] or 0) then
       return {
         error_type = "limit",
-        error_details = ("%s is %d bytes over"):format(name, over[name]),
+        error_details = ("%s is %s over"):format(name, text.count(over[name], "byte")),
         excess = Limits.excess(used[name], used[name] - over[name]),
       }
     end

@@ -176,6 +176,9 @@ local function objective_of(goal, delivery, room, options)
       end
       local found, delivered = deliver(goal, delivery, room, queue, options.time and 2)
       found.seconds = seconds
+      if not candidate and not delivered then
+        notes[#notes + 1] = searched:breach_note()
+      end
       local lacks = outcome.of_search(searched, delivered, options, goal.better)
       found.notes = json.array(lists.join(found.notes, project.image.way and notes or {}, lacks))
       local artifact =

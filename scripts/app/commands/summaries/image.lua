@@ -86,11 +86,11 @@ return function(summary)
   if ordinary and ordinary < summary.best then
     lines:add("Saved", ("less than by the compiler's own level for size, which gives %d bytes"):format(ordinary))
   elseif ordinary and ordinary > summary.baseline then
-    local line = "all by the search, from a level that is %d bytes larger than your build"
-    lines:add("Saved", line:format(ordinary - summary.baseline))
+    local line = "all by the search, from a level that is %s larger than your build"
+    lines:add("Saved", line:format(text.count(ordinary - summary.baseline, "byte")))
   elseif ordinary then
-    local line = "%d bytes by the compiler's own level for size, and %d more by the search"
-    lines:add("Saved", line:format(summary.baseline - ordinary, ordinary - summary.best))
+    local line = "%s by the compiler's own level for size, and %d more by the search"
+    lines:add("Saved", line:format(text.count(summary.baseline - ordinary, "byte"), ordinary - summary.best))
   end
   lines:add("Speed", summary.speedup and Lines.describe_speedup(summary.speedup, "your build"))
   lines:add_measurements(summary.measurements)
