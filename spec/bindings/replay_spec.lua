@@ -50,6 +50,7 @@ describe("a saved state", function()
       { benchmark = source, objective = "instcount", env_options = { level = "-O3" }, evals = 5, jobs = 1 }
     local state = lope.tune(options).state
     assert.equal(state.reward, assert_valid(state).reward)
+    assert.equal("instcount", lope.states.rebuild(state).objective)
   end)
 
   for _, name in ipairs({ "llvm", "gcc", "clang" }) do

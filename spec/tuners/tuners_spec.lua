@@ -148,6 +148,20 @@ describe("a search", function()
     assert.same({ 96, true }, { result.best, result.overran })
   end)
 
+  it("shrinks a configuration to the settings that earn something, or more than a slack", function()
+    local gains, kept = { idle = 0, small = 1, large = 10 }, {}
+    local function cost(c)
+      return 20 - (c.small and gains.small or 0) - (c.large and gains.large or 0)
+    end
+    local function run(_, search)
+      local all = search.space:with(search.space:start(), { idle = true, small = true, large = true })
+      kept = { lists.keys(search:shrink(all, 9)), lists.keys(search:shrink(all, 9, 2)) }
+    end
+    local env = { parameters = lists.map(lists.keys(gains), P.boolean), objectives = { cost = cost } }
+    lope.tune({ env = env, evals = 20, tuner = { searches = { "configuration" }, run = run } })
+    assert.same({ { "large", "small" }, { "large" } }, kept)
+  end)
+
   it("can be turned inside out, by ask and tell", function()
     local space = h.bowl()
     local asker = lope.ask_tell({ parameters = space.parameters, seed = 1, seeds = { { x = 5 } } })

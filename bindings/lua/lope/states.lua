@@ -254,6 +254,9 @@ function states.read(source)
   end)
 end
 
+--- What the comment of a state's command line says; nil for a bare line of actions.
+states.rebuild = rebuild.read
+
 --- A command line that ends with the comment of rebuild.lua, for a state that an objective scores.
 ---@param env lope.Env
 ---@param configuration lope.Configuration?

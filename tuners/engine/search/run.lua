@@ -118,8 +118,9 @@ end
 --- measured just as it is returned.
 ---@param start lope.Configuration
 ---@param cost number
+---@param slack number? How much dearer than `cost` the result may be.
 ---@return lope.Configuration
-function Run:shrink(start, cost)
+function Run:shrink(start, cost, slack)
   local current, names, groups = start, lists.keys(start), {}
   local size = math.max(#names // 12, 1)
   for first = 1, #names, size do
@@ -133,13 +134,16 @@ function Run:shrink(start, cost)
     return group and smaller, { group = group, base = current }
   end, function(smaller, its_cost, note)
     local group = note.group
-    if its_cost > cost then
+    if its_cost > cost + (slack or 0) then
       if #group > 1 then
         table.insert(groups, lists.slice(group, 1, #group // 2))
         table.insert(groups, lists.slice(group, #group // 2 + 1))
       end
     elseif note.base == current then
-      current, cost = smaller, its_cost
+      current = smaller
+      if not slack then
+        cost = its_cost
+      end
     else
       table.insert(groups, 1, group)
     end
