@@ -30,13 +30,16 @@ local COMMANDS = { "tune", "cc", "explain", "datasets", "validate", "experiment"
 --- An argument parser whose errors are misuse.
 ---@param name string
 ---@param description string
----@param hint string? What to say of an unknown option with one dash.
+---@param hint string? What to say of an unknown option that has one dash, or is like none of the command's.
 ---@return any
 function cli.parser(name, description, hint)
   local parser = require("argparse")("lope " .. name, description):help_max_width(100):usage_max_width(100)
   function parser.error(_, message)
-    local short = hint and message:match("^unknown option '%-[^-']*'")
-    message = short and short .. "; " .. hint or message:gsub("\nDid you mean", "; did you mean")
+    local unknown = message:match("^unknown option '%-[^-']*'") or message:match("^unknown option '[^']*'$")
+    if hint and unknown then
+      message = unknown .. "; " .. hint
+    end
+    message = message:gsub("\nDid you mean", "; did you mean")
     message = message:find("%?$") and message or ("%s; see lope %s --help"):format(message, name)
     errors.raise({ kind = "misuse", message = message })
   end

@@ -17,6 +17,8 @@ describe("a new user's mistake", function()
   for arguments, expected in pairs({
     ["tune a.c --time 5s"] = { 2, "lope: --time must be" },
     ["tune a.c -Iinclude"] = { 2, "lope: unknown option '-I'; compiler flags go after --" },
+    ["tune a.c --target=wasm32"] = { 2, "lope: unknown option '--target'; compiler flags go after --" },
+    ["cc -c a.c"] = { 2, "the compiler's name is missing" },
     ["tune a.c --tim 5"] = { 2, "lope: unknown option '--tim'; did you mean" },
     ["tune a.c --compiler gcc"] = { 2, "--compiler goes with --env" },
     ["tune db.json"] = { 2, "did you mean --project db.json?" },

@@ -66,6 +66,7 @@ describe("a firmware", function()
       assert.is_true(tuned < plain)
       assert.matches(("flash +%d +%d "):format(plain, tuned), printed)
       h.contains(printed, "the audit and the check pass")
+      assert.matches("Speed +not measured", printed)
       assert.matches("Library .*qsort %d+", printed)
     end)
 

@@ -13,11 +13,13 @@ With LOPE_STRICT=1, it fails where it would otherwise warn and build without the
 
 ---@param argv string[]
 return function(argv)
-  if not argv[1] or argv[1]:find("^%-") then
-    local asked = argv[1] == "--help" or argv[1] == "-h"
-    local file = asked and io.stdout or io.stderr
-    file:write(USAGE:format(require("lope.core").llvm_major))
-    return asked and 0 or 2
+  local usage = USAGE:format(require("lope.core").llvm_major)
+  if argv[1] == "--help" or argv[1] == "-h" then
+    io.stdout:write(usage)
+    return 0
+  elseif not argv[1] or argv[1]:find("^%-") then
+    io.stderr:write("lope: the compiler's name is missing after lope cc\n\n", usage)
+    return 2
   end
   return require("lope.build.launcher").run(argv)
 end

@@ -69,9 +69,8 @@ local function announce(pack, say)
   local programs, tuners = text.count(pack:size(), "program"), text.count(#pack:tuners(), "tuner")
   say(("Added %s: %s, %s."):format(pack.name, programs, tuners))
   if not pack.trusted then
-    say(
-      ("Its Lua runs in a sandbox and its programs are not run. Read %s, then add it with --trust."):format(pack:root())
-    )
+    say("Its Lua runs in a sandbox and its programs are not run.")
+    say(("To lift that, read %s and add it again with --trust."):format(pack:root()))
   end
   local words = { "lope", "tune", name .. "/" .. pack:paths()(), tuner and "--tuner", tuner and name .. ":" .. tuner }
   say("Try: " .. text.printable(text.command(words)))

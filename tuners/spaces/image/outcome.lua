@@ -205,7 +205,7 @@ function outcome.of_search(search, delivered, options, better)
   elseif options.time and search.evaluations < FEWEST_TRIALS and search.probes == 0 then
     local trial = math.max(options.time / math.max(search.evaluations, 1), image.graph.seconds / search.env.jobs)
     local line = "the time allowed only %s; a search of this build needs about --time %d"
-    return { line:format(text.count(search.evaluations, "trial"), math.ceil(trial * FEWEST_TRIALS)) }
+    return { line:format(text.count(search.evaluations, "candidate"), math.ceil(trial * FEWEST_TRIALS)) }
   elseif not delivered and search.best.cost >= search.objective.baseline then
     local line = "none of %s was both safe and %s; a longer %s may find one"
     return { line:format(text.count(search.evaluations, "candidate"), better, options.time and "--time" or "--evals") }

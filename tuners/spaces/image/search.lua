@@ -46,7 +46,7 @@ end
 ---@param measure string?
 local function begin_measuring(delivery, room, measure)
   if room.others[1] and not measure then
-    local message = "--limit %s needs --measure, the command that prints that number; the regions are %s"
+    local message = "--limit %s names no region, and there is no --measure to print such a number; the regions are %s"
     errors.misuse(message, room.others[1], text.either(room:names()))
   end
   local limits = Limits.new(measure, room.others, function(program)
@@ -57,7 +57,7 @@ local function begin_measuring(delivery, room, measure)
     delivery.image.say("measuring your build")
     limits:set_baseline(delivery.own)
   elseif limits and lists.pluck(limits.bounds, "percent")[1] then
-    errors.fail("your build does not link, so it cannot be measured; give --limit a value, and not a share")
+    errors.fail("your build does not link, so it cannot be measured; give --limit a number, and not a percentage")
   end
 end
 

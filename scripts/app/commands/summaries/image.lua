@@ -93,6 +93,9 @@ return function(summary)
     lines:add("Saved", line:format(text.count(summary.baseline - ordinary, "byte"), ordinary - summary.best))
   end
   lines:add("Speed", summary.speedup and Lines.describe_speedup(summary.speedup, "your build"))
+  if summary.objective == "size" and summary.configuration and not (summary.measurements or {})[1] then
+    lines:add("Speed", "not measured; smaller code may be slower, unless --measure and --limit bound it")
+  end
   lines:add_measurements(summary.measurements)
   lines:add("Tuned", summary.way ~= "none" and ("%s; %s"):format(summary.method, Lines.describe_search(summary)))
   lines:add("Behaviour", summary.checked)

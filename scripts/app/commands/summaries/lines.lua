@@ -34,7 +34,8 @@ end
 function Lines:add_measurements(measurements)
   for _, each in ipairs(measurements or {}) do
     local function change(value)
-      return ("%+.1f%%"):format(0 - Lines.percent(each.baseline, value))
+      local shown = ("%+.1f%%"):format(-Lines.percent(each.baseline, value))
+      return shown == "-0.0%" and "+0.0%" or shown
     end
     local interval = each.low and ("; %s to %s at 95%% confidence"):format(change(each.low), change(each.high)) or ""
     local limit = each.limit and "; the limit is " .. each.limit or ""
