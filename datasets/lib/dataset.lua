@@ -155,6 +155,9 @@ function Dataset:benchmark(name)
         break
       end
     end
+    if path == "" and some[1] then
+      errors.fail("%s is a dataset; name one of its benchmarks, such as %s/%s", self.name, self.name, some[1])
+    end
     errors.fail("%s: %s", self.name, check.unknown_message("benchmark", path, some))
   end
   if self.deprecated then

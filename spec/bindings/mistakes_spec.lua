@@ -11,6 +11,7 @@ describe("a new user's mistake", function()
     ["two.csv"] = STATES:format("benchmark://two-v0/b"),
     ["own/results.csv"] = STATES:format("environment://counter"),
     ["dot.lua"] = "return { run = function(_, run)\n  run.evaluate({ 'sroa' })\nend }",
+    ["script.lua"] = "print(1)",
     ["raises.lua"] = "return { run = function() error('exploded') end }",
   })
 
@@ -25,6 +26,11 @@ describe("a new user's mistake", function()
     ["tune a.c --env gcc --objective instcount"] = { 2, "choose from size, runtime\n" },
     ["tune a.c --evals 1 --run '{} < absent.txt'"] = { 1, "absent.txt" },
     ["tune a.c --evals 1 --objective instcount --tuner dot.lua"] = { 2, "dot.lua:2: write ':evaluate(...)'" },
+    ["tune a.c --tuner dot"] = { 2, "did you mean the file 'dot.lua'?" },
+    ["tune a.c --env dot"] = { 2, "did you mean the file 'dot.lua'?" },
+    ["tune a.c --tuner script.lua"] = { 1, "the file returns nothing" },
+    ["tune starter-v0"] = { 1, "is a dataset; name one of its benchmarks, such as benchmark://starter-v0/" },
+    ["experiment script.lua --out out --time 10"] = { 1, "--time is ignored" },
     ["datasets add absent.tgz"] = { 1, "cannot read 'absent.tgz'" },
     ["report one.csv --baseline two.csv --fail-on-regression"] = { 1, "nothing was compared" },
     ["-e 'lope.make().step(\"sroa\")'"] = { 2, "write ':step(...)', with a colon" },

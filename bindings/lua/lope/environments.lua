@@ -103,6 +103,11 @@ local function find(name)
     elseif name == "lua" or lists.index(backends())[name] then
       return { module = "lope.native", declaration = name, options = {} }
     elseif not name:lower():find("%.lua$") then
+      for _, file in ipairs({ name .. ".lua", name .. ".so" }) do
+        if fs.kind(file) then
+          errors.misuse("unknown environment '%s'; did you mean the file '%s'?", name, file)
+        end
+      end
       check.unknown("environment", name, environments.names())
     end
     declaration, path = fs.run_lua(name), name

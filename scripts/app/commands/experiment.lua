@@ -1,6 +1,7 @@
 --- lope experiment: runs tuners on benchmarks, here or on a cluster.
 local cli = require("lope.cli")
 local contents = require("lope.report.contents")
+local errors = require("lope.util.errors")
 local lists = require("lope.util.lists")
 local lope = require("lope")
 local text = require("lope.util.text")
@@ -25,6 +26,11 @@ return function(argv)
     parser:option("--time", "As sbatch's --time takes it.")
   )
   local given = parser:parse(argv)
+  for _, option in ipairs({ "partition", "cores", "memory", "time" }) do
+    if given[option] and given.executor ~= "slurm" then
+      errors.warn("--%s is ignored, as it is only for --executor slurm; a search's budget is in the file", option)
+    end
+  end
   local summary = lope.experiment(given.file, {
     out = given.out,
     executor = given.executor,

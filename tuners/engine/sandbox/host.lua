@@ -27,7 +27,7 @@ local function converse(request, name, calls, overdue)
   local unread, prints = "", 0
   local function fail(why)
     errors.fail(
-      "%s: %s (it runs in the sandbox until you pass --trust)",
+      "%s: %s (it ran in the sandbox; if that is the cause, pass --trust)",
       name,
       text.printable(tostring(why)):sub(1, 500)
     )

@@ -160,9 +160,15 @@ function Tuner.resolve(given)
   if type(given) == "table" then
     return getmetatable(given) == Tuner and given or Tuner.new(given, "custom", "the tuner")
   elseif given:find("%.lua$") then
-    return Tuner.new(bundle.run(given), fs.name(given):sub(1, -5), given)
+    local declaration = bundle.run(given)
+    if declaration == nil then
+      errors.fail("%s: expected a table with `run`, but the file returns nothing; a script is run by lope FILE", given)
+    end
+    return Tuner.new(declaration, fs.name(given):sub(1, -5), given)
   elseif given:find(":") then
     return of_pack(given:match("^(.*):(.*)$"))
+  elseif fs.kind(given .. ".lua") and not renamed[given] and not lists.index(names())[given] then
+    errors.misuse("unknown tuner '%s'; did you mean the file '%s.lua'?", given, given)
   end
   return Tuner.built_in(given)
 end
