@@ -133,7 +133,11 @@ function Baseline:fault(image, now_merged)
     local pieces = lists.map(self.image.pieces, function(piece)
       return now_merged[piece.file] and lists.merge(piece, { file = "image.lto.o" }) or piece
     end)
-    own = placement.of(lists.merge(self.image, { pieces = pieces }))
+    local definers = self.image.definers and lists.merge(self.image.definers)
+    for name, file in pairs(definers or {}) do
+      definers[name] = now_merged[file] and "image.lto.o" or file
+    end
+    own = placement.of(lists.merge(self.image, { pieces = pieces, definers = definers }))
   end
   local moved = self.obstacle or placement.difference(place, own, { bitcode = self.bitcode })
   if not moved and self.overridden[1] then

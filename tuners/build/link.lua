@@ -11,6 +11,7 @@ local lfs = require("lfs")
 local linker = require("lope.toolchains.linker")
 local linker_script = require("lope.toolchains.linker_script")
 local lists = require("lope.util.lists")
+local read_object = require("lope.object").read
 local redirect = require("lope.build.redirect")
 local text = require("lope.util.text")
 
@@ -33,6 +34,7 @@ local text = require("lope.util.text")
 ---@field bytes string The image, with its symbols.
 ---@field map string
 ---@field is_relaxed boolean? Lope has turned on the linker's relaxation.
+---@field added_symbols table<string, any>? The global symbols that the added objects define.
 ---@field said string? What the linker has printed as warnings.
 ---@field overflows table<string, integer> Bytes, by region. With any, the image must never be run.
 ---@field files string[] Those that the linker has loaded.
@@ -179,6 +181,16 @@ function Link:new_mirror()
   return Mirror.new(fs.make_folder(("%s/mirror%d"):format(self.scratch.path, self.mirrors)))
 end
 
+---@param paths string[] Of objects.
+---@return table<string, any>
+local function symbols_of(paths)
+  local names = {}
+  for _, path in ipairs(paths) do
+    names = lists.join(names, read_object(fs.read(path)).exports)
+  end
+  return lists.index(names)
+end
+
 --- Links in a mirror, and writes none of the user's files. A region may overflow.
 ---@param changes lope.LinkChanges
 ---@return lope.Linked
@@ -199,6 +211,9 @@ function Link:try(changes)
       more = lists.join(more, linker.pass("--no-check-sections")) -- It may now run into the next region.
     end
     local words = redirect.words(self, changes, mirror, redirect.untried(link))
+    if linker.folds(link, words) then
+      more = lists.join(more, linker.pass("--cref"))
+    end
     return linker.run(link, lists.join(words, linker.TRACE, more), directory)
   end
 
@@ -230,6 +245,7 @@ function Link:try(changes)
     bytes = fs.read(mirror.root .. output),
     map = mirror:unmask(errors.protect(fs.read, map) or ""),
     said = result.stderr,
+    added_symbols = symbols_of(changes.added or {}),
     is_relaxed = changes.relaxes,
     overflows = overflows,
     files = files,

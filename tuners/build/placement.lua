@@ -7,6 +7,7 @@
 ---
 ---   - A symbol that both have comes from the same file, and is not a weak default in only one.
 ---   - It lies in the same output section, after the same symbol of the linker script.
+---   - A weak definition that LTO has chosen does not lose to another, even where the user's image has no such symbol.
 ---   - A table, which is data in a section with a name of its own, has the same entries in the same order.
 ---   - The entry point is the same function, and still comes first if it did.
 local Memory = require("lope.safety.memory")
@@ -18,7 +19,8 @@ local text = require("lope.util.text")
 --- A symbol, with the piece of the image that holds it.
 ---@class lope.PlacedSymbol: lope.Symbol
 ---@field piece lope.MapPiece
----@field origin string
+---@field origin string The file that defines it.
+---@field may_be_folded boolean? Its origin may only be that of an equal function.
 
 --- All the pieces of one name.
 ---@class lope.Table
@@ -69,7 +71,7 @@ local function stem(name)
   return name:match("^[^.]+") or name
 end
 
----@param piece lope.MapPiece
+---@param piece { file: string }
 ---@return string
 function placement.origin_of(piece)
   local is_generated = piece.file:find("%.lto%.") or piece.file:find(core.scratch() .. "/", 1, true)
@@ -131,6 +133,28 @@ local function add_to_table(place, piece, section, held)
   end
 end
 
+--- Whether a symbol was local before the link, which also makes the hidden ones local.
+---@param symbol lope.Symbol
+---@return boolean
+local function is_private(symbol)
+  return symbol.binding == "local" and symbol.visibility == "default"
+end
+
+--- Finds the file that defines a symbol. That is the file of its piece, unless the linker has folded it.
+---@param symbol lope.Symbol
+---@param piece lope.MapPiece
+---@param definers table<string, string>? Nil if the linker folds nothing.
+---@return lope.PlacedSymbol
+local function locate(symbol, piece, definers)
+  local placed = lists.merge(symbol, { piece = piece, origin = placement.origin_of(piece) })
+  if definers and definers[symbol.name] and not is_private(symbol) then
+    placed.origin = placement.origin_of({ file = definers[symbol.name] })
+  elseif definers then
+    placed.may_be_folded = piece.name:find("^%.text%.") ~= nil and not piece.name:find(symbol.name, 1, true)
+  end
+  return placed
+end
+
 --- Indexes an image by its symbols and its tables.
 ---@param image lope.ReadImage
 ---@return lope.Placement
@@ -143,9 +167,10 @@ function placement.of(image)
     local piece = section and is_thing and placement.piece_at(by_section[section.name] or {}, symbol.address)
     place.undefined[symbol.name] = symbol.is_undefined or nil
     if piece then
-      local origin = placement.origin_of(piece)
-      local key = symbol.binding == "local" and origin ~= GENERATED and symbol.name .. " " .. origin or symbol.name
-      place.symbols[key] = place.symbols[key] == nil and lists.merge(symbol, { piece = piece, origin = origin })
+      local placed = locate(symbol, piece, image.definers)
+      local is_static = is_private(symbol) and placed.origin ~= GENERATED
+      local key = is_static and symbol.name .. " " .. placed.origin or symbol.name
+      place.symbols[key] = place.symbols[key] == nil and placed
       held[piece] = held[piece] or {}
       table.insert(held[piece], symbol)
     end
@@ -172,9 +197,8 @@ end
 ---@param symbol lope.PlacedSymbol
 ---@return boolean
 local function is_anywhere(symbol)
-  local is_folded = symbol.piece.name:find("^%.text%.") ~= nil and not symbol.piece.name:find(symbol.name, 1, true)
   local is_copy = symbol.name:find("^_Z") and symbol.binding ~= "global" or symbol.name:find("%.") ~= nil
-  return is_folded or is_copy or symbol.origin == "<internal>"
+  return symbol.may_be_folded or is_copy or symbol.origin == "<internal>"
 end
 
 --- A piece's output section. Where the script has no rule for it, that takes the piece's own name, so
@@ -188,10 +212,12 @@ end
 ---@param old lope.PlacedSymbol
 ---@param new lope.PlacedSymbol
 ---@param bitcode table<string, any> The files whose code the link may generate.
+---@param merged table<string, any> The symbols for which LTO has chosen the merged module's definition.
 ---@return string?
-local function symbol_difference(old, new, bitcode)
+local function symbol_difference(old, new, bitcode, merged)
   local is_helper = old.name:find("^__") and old.origin:match("^(.*)%(") == (new.origin:match("^(.*)%(") or "")
-  local is_same_file = old.origin == new.origin or old.origin == GENERATED and bitcode[new.origin]
+  local is_kept_apart = old.origin == GENERATED and bitcode[new.origin] and not merged[new.name]
+  local is_same_file = old.origin == new.origin or is_kept_apart
   if not is_helper and not old.name:find("^_Z") and old.binding ~= "weak" and new.binding == "weak" then
     return ("a weak default from %s takes the place of %s"):format(new.origin, old.name)
   elseif not is_helper and not is_same_file and not is_anywhere(old) and not is_anywhere(new) then
@@ -312,11 +338,14 @@ function placement.difference(new, old, options)
       end
     end
   end
+  local merged = new.image.added_symbols or {}
   for _, key in ipairs(lists.keys(lists.merge(old.symbols, new.symbols))) do
     local before, after = old.symbols[key], new.symbols[key]
-    local why = before and after and symbol_difference(before, after, options.bitcode)
+    local why = before and after and symbol_difference(before, after, options.bitcode, merged)
     if why then
       return why
+    elseif after and not before and merged[key] and after.origin ~= GENERATED and not is_anywhere(after) then
+      return ("%s comes from %s, and LTO has chosen another definition"):format(key, after.origin)
     elseif (before and new.undefined[key]) or (after and old.undefined[key] and not key:find("^__")) then
       return ("the weak reference to %s is %s"):format(key, before and "no longer met" or "now met")
     elseif options.is_same_code and (before == nil or after == nil) and not key:find("^__") then

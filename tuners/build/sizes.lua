@@ -26,6 +26,7 @@ local text = require("lope.util.text")
 ---@field layout lope.Layout
 ---@field pieces lope.MapPiece[]
 ---@field regions lope.Region[] As its map has them.
+---@field definers table<string, string>? Where the linker has folded functions: the file of each global symbol.
 
 local sizes = {}
 

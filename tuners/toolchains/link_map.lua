@@ -13,6 +13,9 @@ local link_map = {}
 ---@class lope.LinkMap
 ---@field pieces lope.MapPiece[] In the script's order. None if the map has a form that Lope does not know.
 ---@field regions lope.Region[] lld's map has none.
+---@field definers table<string, string>? The file of each global symbol's definition, if the link had --cref.
+
+local FILE_COLUMN = 50 -- In a table of cross references.
 
 local DATA_COMMANDS = { BYTE = true, SHORT = true, LONG = true, QUAD = true, SQUAD = true }
 
@@ -82,13 +85,27 @@ local function read_lld(written)
   return map
 end
 
+--- Reads the table of cross references, in which the file that defines a symbol stands on its line.
+---@param references string
+---@return table<string, string>
+local function read_definers(references)
+  local definers = {}
+  for name, gap, file in references:gmatch("\n(%S+)( +)([^\n]*)") do
+    if #name + #gap >= FILE_COLUMN then -- Or else it is the first word of a name of C++'s.
+      definers[name] = file
+    end
+  end
+  return definers
+end
+
 ---@param written string
 ---@return lope.LinkMap
 function link_map.read(written)
-  if written:find("^ +VMA +LMA +Size") then
-    return read_lld(written)
-  end
-  return read_gnu(written)
+  local start = written:find("\nCross Reference Table\n", 1, true)
+  local sections = written:sub(1, start)
+  local map = sections:find("^ +VMA +LMA +Size") and read_lld(sections) or read_gnu(sections)
+  map.definers = start and read_definers(written:sub(start))
+  return map
 end
 
 return link_map

@@ -127,6 +127,18 @@ function linker.family(link)
   return family --[[@as "lld"|"wasm"|"gnu"]]
 end
 
+--- Whether a link with these words folds equal functions, so that a function may lie in another file's code.
+--- Only lld and gold do that and write a map that Lope reads.
+---@param link lope.LinkCommand
+---@param words string[]
+---@return boolean
+function linker.folds(link, words)
+  if not compiler_flags.find(words, { "%-Wl,%-%-?icf" }) then
+    return false
+  end
+  return linker.family(link) == "lld" or text.command(lists.join({ link.compiler }, words)):find("gold") ~= nil
+end
+
 --- Whether a link makes WebAssembly. Most say that they do not, which spares running the linker.
 ---@param link lope.LinkCommand
 ---@return boolean
