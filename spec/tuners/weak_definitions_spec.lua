@@ -37,3 +37,24 @@ describe("the first of two weak definitions still wins after tuning", function()
     end)
   end
 end)
+
+describe("a unit that leaves the merged module", function()
+  it("still calls the module's function, and not a library's of that name", function()
+    local folder = h.folder({
+      ["main.c"] = MAIN:format("__attribute__((noinline)) int hook(void) { return 1; }"),
+      ["other.c"] = "int hook(void); int other(void) { return hook(); }",
+      ["spare.c"] = "int hook(void) { return 2; }",
+    })
+    logger.must(folder, h.clang .. " -c spare.c && ar rc libspare.a spare.o")
+    local cc = ("lope cc %s -O2 -flto"):format(h.clang)
+    local build = ("export %s; %s -c main.c other.c; %s -fuse-ld=lld main.o other.o libspare.a -o program"):format(logger.PATH, cc, cc)
+    local env <close> = lope.make("image", { build = build, image = "program", directory = folder })
+    assert.equal("end", env.compiler.save({ level = "size" }).entries.image.position)
+    local tuning = h.json(folder .. "/lope-tuning.json")
+    assert.equal("other.c", tuning.units[2].file)
+    tuning.units[2].role = "apart" -- As when its settings have failed the check.
+    lope.json.write(folder .. "/lope-tuning.json", tuning)
+    logger.must(folder, build, { "LOPE_STRICT=1" })
+    assert.equal("1 1\n", h.output({ folder .. "/program" }))
+  end)
+end)

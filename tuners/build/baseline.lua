@@ -93,15 +93,16 @@ Baseline.__close = Baseline.close
 
 --- Where Lope's merged object must go in the link. It is the place at which the linker's own code for
 --- that module gives the user's image again: the same bytes, or else the same symbols and tables.
+---@param tried lope.LinkPosition[]? Those to pass over. An exact match ends the search, so there may be more.
 ---@return lope.LinkPosition[] positions The better first. It fails, with the reason, if there is none.
-function Baseline:reproduce_merged()
+function Baseline:reproduce_merged(tried)
   if self.image.escaped[1] then
     errors.fail("the linker finds %s by a path that Lope cannot redirect", self.image.escaped[1])
   elseif not self.code[1] then
     errors.fail("the linker does not give the code that it generates")
   end
   local alike, reason = {}, nil
-  for _, position in ipairs(Link.POSITIONS) do
+  for _, position in ipairs(lists.difference(Link.POSITIONS, tried or {})) do
     local changes = merged.replacing(self.link, self.objects, self.code, position)
     local linked, why = errors.protect(self.link.try, self.link, changes)
     if linked and digests.loaded(linked.bytes) == digests.loaded(self.image.bytes) then

@@ -58,11 +58,33 @@ local function restrict(job, baseline)
   end
 end
 
+--- Links with the merged module's object at each position in turn, until the image passes the audit.
+---@param job lope.LinkJob
+---@param baseline lope.Baseline
+---@param positions lope.LinkPosition[]
+---@return lope.LinkChanges? changes
+---@return string? why The last position has failed.
+local function first_passing(job, baseline, positions)
+  local why
+  for _, position in ipairs(positions) do
+    local changes = job:changes(position)
+    job.compared, why = errors.protect(job.link.try, job.link, changes)
+    if job.compared then
+      local failure = baseline:fault(require("lope.build.sizes").read(job.compared))
+      if not failure then
+        return changes
+      end
+      why = "the audit refuses it, as " .. failure.error_details
+    end
+  end
+  return nil, why
+end
+
 --- Compares the tuned image with the user's, or fails with the reason why it may not replace it.
 ---@param job lope.LinkJob
 ---@return lope.LinkChanges? changes Nil if the user's own link fails too.
 function link_audit.compare(job)
-  local Baseline, sizes = require("lope.build.baseline"), require("lope.build.sizes")
+  local Baseline = require("lope.build.baseline")
   if not job.session then -- The merged module is generated in this very link, and needs no labels.
     require_labels(job)
   end
@@ -77,14 +99,15 @@ function link_audit.compare(job)
   else
     restrict(job, baseline)
   end
-  for _, position in ipairs(positions or {}) do
-    local changes = job:changes(position)
-    job.compared = job.link:try(changes)
-    local failure = baseline:fault(sizes.read(job.compared))
-    if not failure then
-      return changes
-    end
-    why = "the audit refuses it, as " .. failure.error_details
+  local changes
+  if positions then
+    changes, why = first_passing(job, baseline, positions)
+  end
+  if positions and job.session and not changes then
+    changes = first_passing(job, baseline, errors.protect(baseline.reproduce_merged, baseline, positions) or {})
+  end
+  if changes then
+    return changes
   end
   if not job.is_main and not job.entry.is_linked_twice then
     return { objects = job:own_objects() } -- Nobody has asked for this image to be tuned.
